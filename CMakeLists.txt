@@ -1,0 +1,18 @@
+cmake_minimum_required(VERSION 3.22)
+project(tpusim VERSION 1.0.0 LANGUAGES CXX)
+
+option(TPUSIM_NATIVE "Use every SIMD extension of the host that builds" ON)
+option(TPUSIM_TESTS "Build the tests and benchmarks" OFF)
+
+include(cmake/compiler_options.cmake)
+include(cmake/dependencies.cmake)
+include(cmake/component.cmake)
+
+foreach(folder isa assembler compiler sim traces kernels driver cli)
+  add_subdirectory(${folder})
+endforeach()
+
+if(TPUSIM_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

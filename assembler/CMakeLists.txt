@@ -1,0 +1,1 @@
+tpusim_component(assembler USES isa)

@@ -1,0 +1,19 @@
+# Makes the current folder a library. Its headers are visible only to the targets that link it, so a dependency
+# that runs the wrong way fails to build.
+#
+#   tpusim_component(NAME [USES public libraries...] [PRIVATE libraries...])
+function(tpusim_component name)
+  cmake_parse_arguments(PARSE_ARGV 1 ARG "" "" "USES;PRIVATE")
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  if(NOT sources)
+    add_library(${name} INTERFACE)
+    return()
+  endif()
+  set(headers ${PROJECT_BINARY_DIR}/include/${name})
+  file(MAKE_DIRECTORY ${headers})
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${headers}/${name} SYMBOLIC)
+
+  add_library(${name} STATIC ${sources})
+  target_include_directories(${name} PUBLIC ${headers})
+  target_link_libraries(${name} PUBLIC ${ARG_USES} PRIVATE ${ARG_PRIVATE})
+endfunction()

@@ -1,0 +1,38 @@
+#include "isa/error.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <numeric>
+
+#include "isa/text.hpp"
+
+namespace tpusim {
+namespace {
+
+size_t edit_distance(std::string_view from, std::string_view to) {
+  std::vector<size_t> row(to.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : from) {
+    size_t diagonal = row[0]++;
+    for (size_t i = 1; i < row.size(); ++i) {
+      const size_t replaced = diagonal + (letter == to[i - 1] ? 0 : 1);
+      diagonal = std::exchange(row[i], std::min({replaced, row[i] + 1, row[i - 1] + 1}));
+    }
+  }
+  return row.back();
+}
+
+}  // namespace
+
+std::string suggest(std::string_view unknown, const std::vector<std::string>& choices) {
+  constexpr size_t most_listed = 24;
+  if (choices.empty()) return "there are none";
+  const std::string wanted = lower_case(unknown);
+  const auto distance = [&](const std::string& choice) { return edit_distance(wanted, lower_case(choice)); };
+  const std::string& nearest = *std::ranges::min_element(choices, {}, distance);
+  const bool is_near = distance(nearest) <= 1 + wanted.size() / 3;
+  if (is_near || choices.size() > most_listed) return fmt::format("did you mean '{}'?", nearest);
+  return "choose from " + join(choices);
+}
+
+}  // namespace tpusim

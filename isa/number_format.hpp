@@ -1,0 +1,27 @@
+// Moves elements between their stored form and the 32-bit words that tiles compute in.
+// A word holds a float for every floating-point type, and an int32 for integers and masks (0 or 1).
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "isa/type.hpp"
+
+namespace tpusim {
+
+// Fresh memory holds this NaN. Its mark survives arithmetic and bf16, so uninitialised data can be told from other NaNs.
+constexpr uint32_t poison_bits = 0x7FE50000;
+constexpr bool is_poison(uint32_t float_bits) { return (float_bits & 0x7FFF0000) == poison_bits; }
+
+void decode(DType dtype, const std::byte* stored, void* words, int64_t count);
+// Floats round to nearest even; integers wrap.
+void encode(DType dtype, const void* words, std::byte* stored, int64_t count);
+// Rounds floats in place to the nearest that `dtype` holds.
+void round_to(DType dtype, float* values, int64_t count);
+
+// Types without room for the mark get a plain NaN (fp8) or a fixed odd pattern (integers).
+void fill_with_poison(DType dtype, std::byte* stored, int64_t count);
+// The index of the first marked NaN, or -1.
+int64_t find_poison(DType dtype, const std::byte* stored, int64_t count);
+
+}  // namespace tpusim

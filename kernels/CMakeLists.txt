@@ -1,0 +1,1 @@
+tpusim_component(kernels USES isa PRIVATE Eigen3::Eigen)

@@ -1,0 +1,1 @@
+tpusim_component(sim USES isa PRIVATE PkgConfig::SYSTEMC)

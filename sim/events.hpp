@@ -1,0 +1,84 @@
+// What the model tells its listeners. Nothing here needs SystemC.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "isa/chip.hpp"
+#include "isa/opcode.hpp"
+#include "isa/type.hpp"
+
+namespace tpusim::sim {
+
+// Every cycle of a core has one cause: the busiest unit, or what the core waited for.
+enum class Cause : uint8_t { mxu, vpu, eup, xlu, vmem, latency, scalar, dma_issue, dma_wait };
+constexpr std::array<std::string_view, 9> cause_names{"mxu",     "vpu",    "eup",       "xlu",     "vmem",
+                                                      "latency", "scalar", "dma_issue", "dma_wait"};
+using CyclesByCause = std::array<Cycles, cause_names.size()>;
+
+// Cycles count from the start of the region. Instructions of one unit may overlap each other.
+struct InstructionTiming {
+  Cycles start = 0;
+  Cycles end = 0;          // equal to `start` for an instruction that costs nothing
+  CyclesByCause causes{};  // the region's cycles that are charged to this instruction
+};
+
+// The schedule of one run of straight-line code, the same each time it runs.
+struct RegionTiming {
+  int first_instruction = 0;
+  std::vector<InstructionTiming> instructions;
+  Cycles length = 0;
+  CyclesByCause causes{};                       // sums to `length`
+  std::array<double, unit_names.size()> busy{};  // by Unit: the cycles its work would take with all its slots full
+  int64_t flops = 0;                            // of products, without padding
+  int64_t vmem_read_bytes = 0;                  // by loads and reloads of spills
+  int64_t vmem_write_bytes = 0;
+};
+
+// The part of a tensor or buffer that a DMA touches, on the axes of its view's `whole` type.
+struct Box {
+  int rank = 0;
+  std::array<int32_t, max_rank> start{};
+  std::array<int32_t, max_rank> size{};
+};
+
+struct Transfer {
+  int64_t id = 0;  // from 1, in order of issue
+  int core = 0;
+  int instruction = 0;  // its operands name the source and the destination
+  int tensor = -1;      // into Program::tensors; -1 for a copy within the core
+  bool is_write = false;  // to HBM
+  bool uses_vmem = true;  // else SMEM
+  Box box;                // of the HBM tensor
+  int64_t bytes = 0;
+  Cycles issued = 0;
+  Cycles first_byte = 0;  // after start-up and queueing
+  Cycles finished = 0;
+};
+
+// Times are cycles from the start of the run. One core's steps, regions and waits arrive in order and do not overlap.
+class Listener {
+ public:
+  virtual ~Listener() = default;
+
+  virtual void stage_began(int /*stage*/, Cycles /*now*/) {}
+  // `last_core` finished last, so its regions and waits account for every cycle of the stage.
+  virtual void stage_ended(int /*stage*/, int /*last_core*/, Cycles /*now*/) {}
+  // Comes before the region that holds the `step` instruction.
+  virtual void step_began(int /*core*/, std::span<const int32_t> /*indices*/, Cycles /*now*/) {}
+  // `region` numbers the stage's regions densely. `timing` stays valid until stage_ended() returns.
+  virtual void region_ran(int /*core*/, int /*region*/, const RegionTiming& /*timing*/, Cycles /*start*/) {}
+  // `first_byte` and `finished` are not known yet.
+  virtual void transfer_issued(const Transfer& /*transfer*/) {}
+  virtual void transfer_finished(const Transfer& /*transfer*/) {}
+  // Only for a wait that blocked; it comes after the transfer that ended it has finished.
+  virtual void waited(int /*core*/, int /*instruction*/, int64_t /*transfer*/, Cycles /*from*/, Cycles /*to*/) {}
+  virtual void printed(const std::string& /*line*/) {}
+  virtual void warned(const std::string& /*message*/) {}
+};
+
+}  // namespace tpusim::sim

@@ -1,0 +1,32 @@
+// Runs a program on the SystemC model. May be called any number of times in a process, from one thread.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "isa/chip.hpp"
+#include "isa/program.hpp"
+#include "isa/tensor.hpp"
+#include "sim/events.hpp"
+
+namespace tpusim::sim {
+
+struct Options {
+  bool timing_only = false;     // run the scalar program alone; the cycles and bytes are the same
+  bool check = true;            // the kernel checker; accesses out of bounds fault even without it
+  bool trap_nan = false;        // fault at the first instruction that makes a NaN
+  bool reuse_schedules = true;  // off, every region is scheduled again each time it runs
+  int64_t max_regions_per_step = 20'000'000;  // beyond this a loop counts as runaway
+};
+
+// Whether a run needs the tensor's contents. A timing-only run needs just the integer tables that reach SMEM.
+bool needs_values(const Program& program, int tensor, const Options& options);
+
+// `hbm` holds, by name and in the declared type, each input and constant whose values are needed.
+// The run adds its outputs and temporaries. Throws ErrorKind::fault when the kernel is wrong.
+Cycles simulate(const Program& program, const Chip& chip, Tensors& hbm, const Options& options,
+                std::span<Listener* const> listeners);
+
+}  // namespace tpusim::sim

@@ -1,0 +1,1 @@
+tpusim_component(traces USES isa sim PRIVATE ZLIB::ZLIB)
