@@ -7,6 +7,7 @@ option(TPUSIM_TESTS "Build the tests and benchmarks" OFF)
 include(cmake/compiler_options.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/component.cmake)
+include(cmake/embed.cmake)
 
 foreach(folder isa assembler compiler sim traces kernels driver cli)
   add_subdirectory(${folder})

@@ -1,1 +1,9 @@
-tpusim_component(driver USES isa assembler compiler sim traces kernels nlohmann_json::nlohmann_json)
+tpusim_component(driver USES isa assembler compiler sim traces kernels nlohmann_json::nlohmann_json PRIVATE ZLIB::ZLIB)
+target_compile_definitions(driver PUBLIC TPUSIM_VERSION="${PROJECT_VERSION}")
+
+file(GLOB_RECURSE embedded CONFIGURE_DEPENDS
+  ${PROJECT_SOURCE_DIR}/kernels/*.tile
+  ${PROJECT_SOURCE_DIR}/configs/chips/*.json
+  ${PROJECT_SOURCE_DIR}/configs/measurements/*
+  ${PROJECT_SOURCE_DIR}/configs/models/*.json)
+tpusim_embed(driver ${embedded})

@@ -1,0 +1,18 @@
+# Run at build time by tpusim_embed(): writes the files that LIST_FILE names into OUTPUT, as C++.
+set(rows "")
+macro(embed name path)
+  file(READ "${path}" bytes HEX)
+  file(SIZE "${path}" size)
+  string(REGEX REPLACE "(..)" "\\\\x\\1" bytes "${bytes}")
+  string(APPEND rows "      {R\"(${name})\", {\"${bytes}\", ${size}}},\n")
+endmacro()
+include("${LIST_FILE}")
+
+file(WRITE "${OUTPUT}" "#include \"driver/embedded.hpp\"
+
+std::span<const tpusim::driver::EmbeddedFile> tpusim::driver::embedded_files() {
+  static const std::initializer_list<EmbeddedFile> files{
+${rows}  };
+  return files;
+}
+")
