@@ -1,0 +1,41 @@
+// Reading and writing files. Every failure is refused with the file's name and the system's reason.
+#pragma once
+
+#include <cstdint>
+#include <cstdio>
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+namespace tpusim::driver {
+
+constexpr int64_t max_file_bytes = int64_t{1} << 30;
+
+// For files that are read whole, which tensor files are not.
+std::string read_file(const std::filesystem::path& file);
+// As UTF-8 without a byte-order mark, from that or UTF-16.
+std::string decode_text(std::string_view bytes, const std::string& file_name);
+
+// A file that appears whole, on commit(), or not at all. A device or pipe is written directly.
+class OutputFile {
+ public:
+  explicit OutputFile(std::filesystem::path file);
+  OutputFile(const OutputFile&) = delete;
+  OutputFile& operator=(const OutputFile&) = delete;
+  ~OutputFile();
+
+  void write(std::string_view bytes);
+  void commit();
+
+ private:
+  [[noreturn]] void fail() const;
+
+  std::filesystem::path file_;
+  std::filesystem::path partial_;  // empty when writing directly, and once committed
+  std::FILE* stream_ = nullptr;
+};
+
+void write_file(const std::filesystem::path& file, std::string_view bytes);
+void make_folder(const std::filesystem::path& folder);
+
+}  // namespace tpusim::driver

@@ -1,0 +1,75 @@
+// What to run: a kernel, its shape, parameters and tiling, its inputs, and a chip. docs/jobs.md gives the format.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "driver/chips.hpp"
+#include "driver/json.hpp"
+#include "isa/fill.hpp"
+#include "isa/settings.hpp"
+#include "isa/tensor.hpp"
+
+namespace tpusim::driver {
+
+// A .npy file, or an array in a .npz or .safetensors file.
+struct TensorPath {
+  std::filesystem::path file;
+  std::string array;  // "" for the one named like the tensor, or the file's only one
+};
+
+// An inline list, one number or a range. With nothing set, it asks for an optional input to be generated.
+struct InlineTensor {
+  std::optional<Shape> shape;  // of a list
+  std::optional<Fill> fill;
+};
+
+// A tensor in memory is converted like one from a file, but the report's `job` cannot name it.
+using TensorSource = std::variant<InlineTensor, TensorPath, std::shared_ptr<const Tensor>>;
+
+struct Job {
+  std::string name;              // as messages show it
+  std::filesystem::path folder;  // where its paths start
+
+  std::string kernel;                      // a library name, or the absolute path of a .tile, .tasm or .tbin file
+  std::optional<std::string> kernel_text;  // stands in for that file's contents
+  ChipDescription chip;
+  Settings shape;
+  Settings params;
+  Settings tiling;
+  std::vector<std::string> tiling_overrides;  // keys that set_key() gave, in order; each outranks its aliases
+  bool use_example_shape = false;             // for dimensions that nothing else gives
+  std::map<std::string, TensorSource> inputs;
+  uint64_t seed = 0;
+  std::optional<double> vmem_limit_mib;  // the chip's scoped limit if absent; "max" is infinity
+
+  std::map<std::string, TensorSource> expected;
+  std::string reference;
+  std::optional<double> tolerance;
+
+  std::shared_ptr<const Json> sweep;  // as written; null if absent
+  bool tune = false;
+};
+
+// A job file, or a kernel by name or file, which then runs at its example shape.
+Job load_job(const std::string& argument);
+Job read_job(const Json& document, const std::filesystem::path& folder = ".", const std::string& name = "the job");
+
+// Replaces the value of a dotted key: "chip", "chip.mxu.count", "tiling.block_q". Paths start at the job's folder.
+void set_key(Job& job, std::string_view key, const Json& value);
+// Applies each KEY=VALUE of --set. Paths start at the working directory.
+void apply_assignments(Job& job, const std::vector<std::string>& assignments);
+
+int64_t vmem_limit_bytes(const Job& job);
+
+// With absolute paths, so that read_job() gives the same job from any folder.
+Json to_json(const Job& job);
+
+}  // namespace tpusim::driver

@@ -1,0 +1,50 @@
+// JSON as people really save it, for jobs, chips, sweeps and model files. Include <nlohmann/json.hpp> to use a Json.
+// In each function, `what` names the value for messages: "job.json: tiling.block_q".
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <nlohmann/json_fwd.hpp>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "isa/settings.hpp"
+
+namespace tpusim::driver {
+
+using Json = nlohmann::ordered_json;
+
+// Takes a byte-order mark, UTF-16, comments and trailing commas. Refuses a repeated key, and bad syntax by line.
+Json parse_json(std::string_view bytes, const std::string& file_name);
+Json read_json(const std::filesystem::path& file);
+// Indented, with a final newline. Bytes that are not UTF-8 are replaced.
+std::string write_json(const Json& value);
+
+// "tiling.block_q=1024", as --set takes it. A value that is not JSON is text.
+std::pair<std::string, Json> parse_assignment(std::string_view assignment);
+// Sets a dotted key of a document, and makes the objects on the way.
+void set_path(Json& document, std::string_view key, Json value);
+
+// Refuses anything but an object.
+const Json& as_object(const Json& value, std::string_view what);
+// Also refuses a key that is not listed, with the nearest one that is.
+void check_keys(const Json& object, const std::vector<std::string>& keys, std::string_view what);
+// Refuses any "format" but 1.
+void check_format(const Json& format, std::string_view what);
+
+// These take other spellings of the same value too: 512.0 and "512", or "True" and 1.
+int64_t as_integer(const Json& value, std::string_view what);
+double as_number(const Json& value, std::string_view what);
+bool as_boolean(const Json& value, std::string_view what);
+std::string as_text(const Json& value, std::string_view what);
+// A whole number becomes an integer, and a data type gets its usual name.
+Setting as_setting(const Json& value, std::string_view what);
+
+Json to_json(const Setting& setting);
+Json to_json(const Settings& settings);
+// As a job file spells it, but text has no quotes.
+std::string to_string(const Setting& setting);
+
+}  // namespace tpusim::driver
