@@ -1,1 +1,2 @@
 tpusim_component(kernels USES isa PRIVATE Eigen3::Eigen)
+tpusim_vectorise(kernels)

@@ -1,0 +1,60 @@
+// Row-major float64 matrices, and the little arithmetic that the references need fast.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "isa/tensor.hpp"
+
+namespace tpusim::reference {
+
+// A rectangle of a Matrix, which must outlive it.
+struct View {
+  const double* first = nullptr;
+  int64_t rows = 0;
+  int64_t columns = 0;
+  int64_t stride = 0;
+
+  [[nodiscard]] View row_range(int64_t start, int64_t count) const {
+    return {first + (start * stride), count, columns, stride};
+  }
+  [[nodiscard]] View column_range(int64_t start, int64_t count) const { return {first + start, rows, count, stride}; }
+};
+
+class Matrix {
+ public:
+  Matrix() = default;
+  Matrix(int64_t rows, int64_t columns) : rows_(rows), columns_(columns), values_(rows * columns) {}
+
+  [[nodiscard]] int64_t rows() const { return rows_; }
+  [[nodiscard]] int64_t columns() const { return columns_; }
+  [[nodiscard]] View view() const { return {values_.data(), rows_, columns_, columns_}; }
+  [[nodiscard]] std::span<double> values() { return values_; }
+  [[nodiscard]] std::span<const double> values() const { return values_; }
+  [[nodiscard]] std::span<double> row(int64_t index) { return values().subspan(index * columns_, columns_); }
+  [[nodiscard]] std::span<const double> row(int64_t index) const {
+    return values().subspan(index * columns_, columns_);
+  }
+
+ private:
+  int64_t rows_ = 0;
+  int64_t columns_ = 0;
+  std::vector<double> values_;
+};
+
+// How many rows a reference works on at once, so that its memory does not grow with the square of a length.
+constexpr int64_t band_rows = 128;
+
+// Both read consecutive elements, from the flat index `first` on.
+void read(const Tensor& tensor, int64_t first, std::span<double> out);
+Matrix read_matrix(const Tensor& tensor, int64_t first, int64_t rows, int64_t columns);
+
+Matrix product(View left, View right);
+Matrix transposed(View matrix);
+// Adds `values` to the elements of `sums` from `first` on.
+void accumulate(std::span<double> sums, int64_t first, std::span<const double> values);
+// Turns logits into probabilities.
+void softmax(std::span<double> row);
+
+}  // namespace tpusim::reference
