@@ -1,2 +1,4 @@
 tpusim_component(isa USES fmt::fmt PRIVATE Eigen3::Eigen)
 tpusim_vectorise(isa)
+# Generated inputs are the same on every host only if none fuses a multiply with an add.
+set_source_files_properties(fill.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=off)

@@ -25,6 +25,9 @@ struct Fill {
   bool operator==(const Fill&) const = default;
 };
 
+// Refuses a fill that cannot make a tensor of this type.
+void check_fill(const Fill& fill, const Type& type);
+
 // The same arguments give the same tensor on every host. The name keeps one job's tensors apart.
 Tensor generate(const Fill& fill, const Type& type, uint64_t seed, std::string_view name);
 

@@ -9,15 +9,20 @@
 
 namespace tpusim {
 
-// Fresh memory holds this NaN. Its mark survives arithmetic and bf16, so uninitialised data can be told from other NaNs.
+// Fresh memory holds this NaN. Its mark survives arithmetic and bf16, so uninitialised data can be told from other
+// NaNs.
 constexpr uint32_t poison_bits = 0x7FE50000;
 constexpr bool is_poison(uint32_t float_bits) { return (float_bits & 0x7FFF0000) == poison_bits; }
 
 void decode(DType dtype, const std::byte* stored, void* words, int64_t count);
 // Floats round to nearest even; integers wrap.
 void encode(DType dtype, const void* words, std::byte* stored, int64_t count);
-// Rounds floats in place to the nearest that `dtype` holds.
+// Rounds floats in place to the nearest that `dtype` holds. Past its largest, fp8_e4m3 has only NaN.
 void round_to(DType dtype, float* values, int64_t count);
+// Wraps integers in place to the width of `dtype`. A mask becomes 1 where it is not zero.
+void wrap_to(DType dtype, int32_t* values, int64_t count);
+// As the `convert` instruction. The two arrays of words may be the same one.
+void convert_words(DType from, const void* source, DType to, void* result, int64_t count);
 
 // Types without room for the mark get a plain NaN (fp8) or a fixed odd pattern (integers).
 void fill_with_poison(DType dtype, std::byte* stored, int64_t count);
