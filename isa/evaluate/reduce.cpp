@@ -1,0 +1,70 @@
+// Reductions along one axis. This file alone is built with leave to reorder float additions, so that sums vectorise.
+#include <algorithm>
+#include <functional>
+
+#include "isa/evaluate/operations.hpp"
+#include "isa/evaluate/rows.hpp"
+#include "isa/rounding.hpp"
+
+namespace tpusim {
+namespace {
+
+// Folds keys with `combine`. `key` makes one of a word, and `word` turns the last one back.
+template <typename Word, typename Combine, typename ToKey = std::identity, typename ToWord = std::identity>
+void fold(const AroundAxis& shape, const Word* source, Word* result, Word neutral, Combine combine, ToKey key = {},
+          ToWord word = {}) {
+  const auto [outer, size, inner] = shape;
+  for (int64_t slab = 0; slab < outer; ++slab, source += size * inner, result += inner) {
+    if (inner == 1) {
+      Word total = neutral;
+      for (int64_t i = 0; i < size; ++i) total = combine(total, key(source[i]));
+      *result = word(total);
+      continue;
+    }
+    std::fill_n(result, inner, neutral);
+    for (int64_t row = 0; row < size; ++row) {
+      for (int64_t i = 0; i < inner; ++i) result[i] = combine(result[i], key(source[row * inner + i]));
+    }
+    std::transform(result, result + inner, result, word);
+  }
+}
+
+constexpr auto larger = [](int32_t a, int32_t b) { return std::max(a, b); };
+constexpr auto smaller = [](int32_t a, int32_t b) { return std::min(a, b); };
+
+// Integer maxima vectorise, where those of floats with NaN do not. So each float gets an integer that keeps its order,
+// with every NaN above infinity. A minimum is the maximum with the signs flipped.
+void float_extreme(const AroundAxis& shape, const int32_t* source, int32_t* result, uint32_t flip) {
+  const auto ordered = [](int32_t bits) { return bits ^ ((bits >> 31) & INT32_MAX); };
+  // This turns the negative NaNs, which would come first, round to the far end.
+  constexpr uint32_t nans_of_one_sign = ~(sign_bit | infinity_bits);
+  const auto key = [=](uint32_t bits) {
+    return static_cast<int32_t>(ordered(static_cast<int32_t>(bits ^ flip)) - nans_of_one_sign);
+  };
+  const auto word = [=](uint32_t best) {
+    return static_cast<int32_t>(ordered(static_cast<int32_t>(best + nans_of_one_sign)) ^ flip);
+  };
+  fold(shape, source, result, INT32_MIN, larger, key, word);
+}
+
+}  // namespace
+
+void reduce(Opcode opcode, const Tile& source, int64_t axis, Tile& result) {
+  const AroundAxis shape(source.type().shape, axis);
+  const bool on_floats = is_float(source.type().dtype);
+  if (opcode == Opcode::reduce_sum && on_floats) {
+    fold(shape, source.floats(), result.floats(), 0.F, std::plus<>());
+  } else if (opcode == Opcode::reduce_sum) {
+    fold(shape, source.integers(), result.integers(), 0,
+         [](uint32_t a, uint32_t b) { return static_cast<int32_t>(a + b); });
+  } else if (on_floats) {
+    float_extreme(shape, source.integers(), result.integers(), opcode == Opcode::reduce_min ? sign_bit : 0);
+  } else if (opcode == Opcode::reduce_max) {
+    fold(shape, source.integers(), result.integers(), INT32_MIN, larger);
+  } else {
+    fold(shape, source.integers(), result.integers(), INT32_MAX, smaller);
+  }
+  round_to_type(result);
+}
+
+}  // namespace tpusim
