@@ -140,6 +140,16 @@ std::vector<Number> with_sorted_rows(std::vector<Number> values, const Shape& sh
   return values;
 }
 
+bool has_value_for_each_row(const Fill& fill, const Type& type) {
+  return type.rank() > 1 && std::ssize(fill.values) * type.shape.back() == element_count(type.shape);
+}
+
+std::vector<int32_t> each_repeated(const std::vector<int32_t>& values, int64_t times) {
+  std::vector<int32_t> repeated;
+  for (const int32_t value : values) repeated.insert(repeated.end(), times, value);
+  return repeated;
+}
+
 void check_whole_number(double value, DType dtype) {
   const auto [lowest, highest] = range_of(dtype);
   if (value != std::floor(value) || value < lowest || value > highest) {
@@ -167,7 +177,7 @@ void check_fill(const Fill& fill, const Type& type) {
       if (fill.high < 1) refuse("a shuffle needs at least one number, not {}", fill.high);
       return check_whole_number(fill.high - 1, type.dtype);
     case Fill::Kind::values:
-      if (std::ssize(fill.values) != element_count(type.shape)) {
+      if (std::ssize(fill.values) != element_count(type.shape) && !has_value_for_each_row(fill, type)) {
         refuse("{} needs {} values, not {}", to_string(type), element_count(type.shape), fill.values.size());
       }
       for (const int32_t value : fill.values) check_whole_number(value, type.dtype);
@@ -178,7 +188,9 @@ void check_fill(const Fill& fill, const Type& type) {
 Tensor generate(const Fill& fill, const Type& type, uint64_t seed, std::string_view name) {
   check_fill(fill, type);
   const Random random(seed, name);
-  if (fill.kind == Fill::Kind::values) return Tensor::from_integers(type, fill.values);
+  if (fill.kind == Fill::Kind::values) {
+    return Tensor::from_integers(type, each_repeated(fill.values, element_count(type.shape) / std::ssize(fill.values)));
+  }
   if (fill.kind == Fill::Kind::shuffled) {
     return Tensor::from_integers(type, deal(static_cast<int64_t>(fill.high), element_count(type.shape), random));
   }

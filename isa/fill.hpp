@@ -15,7 +15,7 @@ struct Fill {
     uniform,   // from `low` to `high`, both included for integers; a constant when they are equal
     shuffled,  // a permutation of 0 .. `high` - 1, drawn again as often as the tensor needs
     sorted,    // as uniform, but rising along the last axis, like segment ids
-    values,    // `values`, one for each element
+    values,    // `values`, one for each element, or for each row of the last axis
   };
   Kind kind = Kind::normal;
   double low = 0;
