@@ -7,15 +7,11 @@
 #include <cmath>
 #include <limits>
 
+#include "isa/lookup.hpp"
 #include "isa/text.hpp"
 
 namespace tpusim {
 namespace {
-
-template <typename Item>
-bool has_index(const std::vector<Item>& items, int index) {
-  return index >= 0 && index < std::ssize(items);
-}
 
 // The length of the well-formed UTF-8 sequence, of two bytes or more, that begins `text`; else 0.
 size_t utf8_length(std::string_view text) {
@@ -58,7 +54,9 @@ struct OperandSpeller {
   std::string operator()(int64_t integer) const { return std::to_string(integer); }
   std::string operator()(double value) const { return spell_float(value); }
   std::string operator()(const View& view) const { return to_text(program, stage, view); }
-  std::string operator()(Label label) const { return spell_label(stage, label.id); }
+  std::string operator()(Label label) const {
+    return has_index(stage.labels, label.id) ? spell_name(stage.labels[label.id].name) : fmt::format("L{}", label.id);
+  }
   std::string operator()(const std::string& text) const { return spell_text(text); }
 };
 
@@ -90,41 +88,20 @@ std::string spell_text(std::string_view text) {
   return spelled + '"';
 }
 
-std::string spell_name(std::string_view name, int64_t earlier) {
+std::string spell_name(std::string_view name) {
   const bool is_word = !name.empty() && starts_word(name[0]) && std::ranges::all_of(name, continues_word);
-  const std::string spelled = is_word ? std::string(name) : spell_text(name);
-  return earlier == 0 ? spelled : fmt::format("{}~{}", spelled, earlier + 1);
-}
-
-std::string spell_label(const Stage& stage, int id) {
-  if (!has_index(stage.labels, id)) return fmt::format("L{}", id);
-  const auto label = stage.labels.begin() + id;
-  return spell_name(label->name, std::ranges::count(stage.labels.begin(), label, label->name, &LabelDefinition::name));
-}
-
-std::string spell_buffer(const Stage& stage, int index) {
-  if (!has_index(stage.buffers, index)) return std::to_string(index);
-  const auto buffer = stage.buffers.begin() + index;
-  const auto is_namesake = [&](const Buffer& other) {
-    return other.space == buffer->space && other.name == buffer->name;
-  };
-  return spell_name(buffer->name, std::count_if(stage.buffers.begin(), buffer, is_namesake));
+  return is_word ? std::string(name) : spell_text(name);
 }
 
 std::string to_text(const Program& program, const Stage& stage, const View& view) {
-  std::string text = fmt::format("{}.", space_prefixes.at(static_cast<size_t>(view.space)));
-  const Type* declared = nullptr;
-  if (view.space != Space::hbm) {
-    text += spell_buffer(stage, view.index);
-    if (has_index(stage.buffers, view.index)) declared = &stage.buffers[view.index].type;
-  } else if (has_index(program.tensors, view.index)) {
-    text += spell_name(program.tensors[view.index].name);
-    declared = &program.tensors[view.index].type;
-  } else {
-    text += std::to_string(view.index);
-  }
-  if (declared == nullptr || *declared != view.whole) text += "<" + to_string(view.whole) + ">";
-
+  const auto spell_whole = [&](const auto& declarations) {
+    const bool is_declared = has_index(declarations, view.index);
+    const std::string name = is_declared ? spell_name(declarations[view.index].name) : std::to_string(view.index);
+    return is_declared && declarations[view.index].type == view.whole ? name : name + "<" + to_string(view.whole) + ">";
+  };
+  const std::string text =
+      fmt::format("{}.{}", space_prefixes.at(static_cast<size_t>(view.space)),
+                  view.space == Space::hbm ? spell_whole(program.tensors) : spell_whole(stage.buffers));
   std::vector<std::string> ranges;
   for (size_t axis = 0; axis < view.ranges.size(); ++axis) {
     ranges.push_back(spell(view.ranges[axis], axis < view.whole.shape.size() ? view.whole.shape[axis] : 0));

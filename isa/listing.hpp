@@ -28,9 +28,7 @@ constexpr bool continues_word(char letter) {
   return starts_word(letter) || (letter >= '0' && letter <= '9') || letter == '.';
 }
 
-// Quoted unless it is a plain word. Things that share a name are told apart by `earlier`: acc, acc~2, acc~3.
-std::string spell_name(std::string_view name, int64_t earlier = 0);
-std::string spell_label(const Stage& stage, int id);
-std::string spell_buffer(const Stage& stage, int index);
+// Quoted unless it is a plain word.
+std::string spell_name(std::string_view name);
 
 }  // namespace tpusim

@@ -1,0 +1,210 @@
+#include <algorithm>
+#include <span>
+
+#include "isa/error.hpp"
+#include "isa/listing.hpp"
+#include "isa/validate/rules.hpp"
+
+namespace tpusim {
+namespace {
+
+bool needs_integers(Opcode opcode) {
+  return opcode == Opcode::quotient || opcode == Opcode::remainder ||
+         (opcode >= Opcode::bit_and && opcode <= Opcode::shift_logical);
+}
+
+bool needs_floats(Opcode opcode) { return opcode >= Opcode::floor && opcode <= Opcode::reciprocal; }
+
+class TypeRules {
+ public:
+  TypeRules(const Stage& stage, const Instruction& instruction, const Type* stated)
+      : stage_(stage),
+        row_(info(instruction.opcode)),
+        sources_(std::span(instruction.operands).subspan(1)),
+        stated_(stated) {}
+
+  [[nodiscard]] Type result() const {
+    switch (row_.opcode) {
+      case Opcode::load: return std::get<View>(sources_[0]).type();
+      case Opcode::reshape: return reshape();
+      case Opcode::slice: return slice();
+      case Opcode::concatenate: return concatenate();
+      case Opcode::bitcast: return bitcast();
+      case Opcode::transpose: return transpose();
+      case Opcode::iota: return with_axis(stated(), integer(0));
+      case Opcode::roll: return with_axis(tile(0), integer(1));
+      case Opcode::convert: return {stated().dtype, tile(0).shape};
+      case Opcode::select: return select();
+      case Opcode::reduce_sum:
+      case Opcode::reduce_max:
+      case Opcode::reduce_min: return reduce();
+      case Opcode::matmul:
+      case Opcode::matmul_nt: return product();
+      default: return elementwise();
+    }
+  }
+
+ private:
+  [[nodiscard]] const Type& tile(size_t source) const { return stage_.type_of(sources_[source]); }
+  [[nodiscard]] int64_t integer(size_t source) const { return std::get<int64_t>(sources_[source]); }
+
+  [[nodiscard]] const Type& stated() const {
+    if (stated_ == nullptr) refuse("this {0} needs its result's type, as in `x: f32[8, 128] = {0} ...`", row_.mnemonic);
+    return *stated_;
+  }
+
+  [[nodiscard]] static Type with_axis(const Type& type, int64_t axis) {
+    if (axis < 0 || axis >= type.rank()) refuse("{} has no axis {}; axes count from 0", to_string(type), axis);
+    return type;
+  }
+
+  void expect_integers(size_t count, std::string_view what) const {
+    if (sources_.size() != count + 1) {
+      refuse("{} of {} takes {} integers, {}", row_.mnemonic, to_string(tile(0)), count, what);
+    }
+  }
+
+  // The element type of the first tile among `values`, in the shape that every source broadcasts to.
+  [[nodiscard]] Type common_type(std::span<const Operand> values) const {
+    const auto is_tile = [](const Operand& value) { return std::holds_alternative<TileRegister>(value); };
+    const auto first = std::ranges::find_if(values, is_tile);
+    if (first == values.end() && is_comparison(row_.opcode)) refuse("{} needs a tile to compare", row_.mnemonic);
+    Type type{first == values.end() ? stated().dtype : stage_.type_of(*first).dtype, {}};
+    if (stated_ != nullptr) {
+      type.shape = stated_->shape;
+    } else {
+      for (const Operand& source : sources_) {
+        if (is_tile(source))
+          type.shape = broadcast_shapes(type.shape, stage_.type_of(source).shape).value_or(type.shape);
+      }
+    }
+    for (const Operand& value : values) check_broadcasts_to(stage_, value, type);
+    return type;
+  }
+
+  [[nodiscard]] Type elementwise() const {
+    const Type type = row_.operands == "Tt" ? tile(0) : common_type(sources_);
+    if (is_float(type.dtype) ? needs_integers(row_.opcode) : needs_floats(row_.opcode)) {
+      refuse("{} does not take {}; convert it first", row_.mnemonic, name(type.dtype));
+    }
+    return is_comparison(row_.opcode) ? Type{DType::boolean, type.shape} : type;
+  }
+
+  [[nodiscard]] Type select() const {
+    Type type = common_type(sources_.subspan(1));
+    check_broadcasts_to(stage_, sources_[0], {DType::boolean, type.shape});
+    return type;
+  }
+
+  [[nodiscard]] Type reshape() const {
+    if (element_count(stated().shape) != element_count(tile(0).shape)) {
+      refuse("{} and {} differ in their number of elements", to_string(tile(0)), to_string(stated()));
+    }
+    return {tile(0).dtype, stated().shape};
+  }
+
+  [[nodiscard]] Type slice() const {
+    const Shape& whole = tile(0).shape;
+    const Shape& part = stated().shape;
+    expect_integers(2 * whole.size(), "a start and a step for each axis");
+    if (part.size() != whole.size()) refuse("a slice of {} keeps its {} axes", to_string(tile(0)), whole.size());
+    for (size_t axis = 0; axis < whole.size(); ++axis) {
+      const int64_t start = integer(1 + 2 * axis);
+      const int64_t step = integer(2 + 2 * axis);
+      if (start < 0 || step < 1 || start + (part[axis] - 1) * step >= whole[axis]) {
+        refuse("axis {} of {} has no {} elements from {}, {} apart", axis, to_string(tile(0)), part[axis], start, step);
+      }
+    }
+    return {tile(0).dtype, part};
+  }
+
+  [[nodiscard]] Type concatenate() const {
+    if (sources_.size() < 2) refuse("concat needs a tile after its axis");
+    const int64_t axis = integer(0);
+    Type joined = with_axis(tile(1), axis);
+    for (size_t source = 2; source < sources_.size(); ++source) {
+      Type expected = joined;
+      expected.shape[axis] = with_axis(tile(source), axis).shape[axis];
+      if (tile(source) != expected) {
+        refuse("{} and {} may differ only along axis {}", to_string(tile(1)), to_string(tile(source)), axis);
+      }
+      joined.shape[axis] += expected.shape[axis];
+    }
+    return joined;
+  }
+
+  [[nodiscard]] Type bitcast() const {
+    Type type{stated().dtype, tile(0).shape};
+    const int from = byte_size(tile(0).dtype);
+    const int to = byte_size(type.dtype);
+    if (from == to) return type;
+    if (type.rank() < 2 || type.shape.end()[-2] * from % to != 0) {
+      refuse("the rows of {} do not make whole rows of {}", to_string(tile(0)), name(type.dtype));
+    }
+    type.shape.end()[-2] = type.shape.end()[-2] * from / to;
+    return type;
+  }
+
+  [[nodiscard]] Type transpose() const {
+    expect_integers(tile(0).shape.size(), "each axis once");
+    Type type{tile(0).dtype, {}};
+    for (size_t source = 1; source < sources_.size(); ++source) {
+      type.shape.push_back(with_axis(tile(0), integer(source)).shape[integer(source)]);
+      if (std::ranges::count(sources_, sources_[source]) > 1) refuse("transpose lists axis {} twice", integer(source));
+    }
+    return type;
+  }
+
+  [[nodiscard]] Type reduce() const {
+    Type type = with_axis(tile(0), integer(1));
+    type.shape[integer(1)] = 1;
+    return type;
+  }
+
+  [[nodiscard]] Type product() const {
+    const Type& a = tile(0);
+    const Type& b = tile(1);
+    const auto cannot = [&](std::string_view reason) {
+      refuse("{} cannot multiply {} by {}: {}", row_.mnemonic, to_string(a), to_string(b), reason);
+    };
+    const size_t depth_axis = row_.opcode == Opcode::matmul_nt ? 1 : 0;
+    if (a.rank() != 2 || b.rank() != 2 || a.shape[1] != b.shape[depth_axis]) {
+      cannot(depth_axis == 0 ? "it takes [m, k] and [k, n]" : "it takes [m, k] and [n, k]");
+    }
+    const bool on_floats = is_float(a.dtype) && is_float(b.dtype);
+    if (!on_floats && (a.dtype != DType::i8 || b.dtype != DType::i8)) cannot("it takes two floats or two i8");
+    if (integer(2) != 1 && integer(2) != 6) refuse("a product takes 1 pass or 6, not {}", integer(2));
+    return {on_floats ? DType::f32 : DType::i32, {a.shape[0], b.shape[1 - depth_axis]}};
+  }
+
+  const Stage& stage_;
+  const OpcodeInfo& row_;
+  std::span<const Operand> sources_;
+  const Type* stated_;
+};
+
+}  // namespace
+
+Type result_type(const Stage& stage, const Instruction& instruction, const Type* stated) {
+  return TypeRules(stage, instruction, stated).result();
+}
+
+void check_broadcasts_to(const Stage& stage, const Operand& value, const Type& type) {
+  if (std::holds_alternative<TileRegister>(value)) {
+    const Type& own = stage.type_of(value);
+    if (own.dtype != type.dtype)
+      refuse("{} stands where {} is needed; convert it first", to_string(own), name(type.dtype));
+    if (broadcast_shapes(own.shape, type.shape) != type.shape) {
+      refuse("{} does not broadcast to {}", to_string(own), to_string(type.shape));
+    }
+  }
+  if (is_float(type.dtype)) return;
+  if (const auto* real = std::get_if<double>(&value)) {
+    refuse("{} stands where {} is needed; write an integer", spell_float(*real), name(type.dtype));
+  }
+  const auto* integer = std::get_if<int64_t>(&value);
+  if (integer != nullptr && (*integer < INT32_MIN || *integer > UINT32_MAX))
+    refuse("{} does not fit in 32 bits", *integer);
+}
+
+}  // namespace tpusim
