@@ -14,6 +14,8 @@ namespace tpusim::traces {
 struct Traffic {
   int64_t read_bytes = 0;
   int64_t write_bytes = 0;
+
+  Traffic& operator+=(const Traffic& other);
 };
 
 // Of one stage, or of a whole run.
