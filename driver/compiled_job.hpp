@@ -5,10 +5,10 @@
 #include <map>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "compiler/compile.hpp"
 #include "driver/job.hpp"
+#include "driver/kernel_source.hpp"
 
 namespace tpusim::driver {
 
@@ -19,8 +19,6 @@ struct CompiledJob : compiler::Compiled {
   [[nodiscard]] const Chip& chip() const { return job.chip.figures; }
   [[nodiscard]] std::map<std::string, std::string> source_texts() const;  // by file name
 };
-
-std::vector<std::string> library_kernel_names();
 
 // The kernel's options as the job resolves them. It works even for an illegal tiling.
 compiler::Signature describe_job(const Job& job);

@@ -8,31 +8,14 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <variant>
 #include <vector>
 
 #include "driver/chips.hpp"
 #include "driver/json.hpp"
-#include "isa/fill.hpp"
+#include "driver/tensor_source.hpp"
 #include "isa/settings.hpp"
-#include "isa/tensor.hpp"
 
 namespace tpusim::driver {
-
-// A .npy file, or an array in a .npz or .safetensors file.
-struct TensorPath {
-  std::filesystem::path file;
-  std::string array;  // "" for the one named like the tensor, or the file's only one
-};
-
-// An inline list, one number or a range. With nothing set, it asks for an optional input to be generated.
-struct InlineTensor {
-  std::optional<Shape> shape;  // of a list
-  std::optional<Fill> fill;
-};
-
-// A tensor in memory is converted like one from a file, but the report's `job` cannot name it.
-using TensorSource = std::variant<InlineTensor, TensorPath, std::shared_ptr<const Tensor>>;
 
 struct Job {
   std::string name;              // as messages show it
@@ -58,8 +41,14 @@ struct Job {
   bool tune = false;
 };
 
+// Whether a command's argument is a job or report file, and not a kernel.
+bool names_json_file(const std::string& argument);
+bool is_report(const Json& document);
+
 // A job file, or a kernel by name or file, which then runs at its example shape.
 Job load_job(const std::string& argument);
+Job example_job(const std::string& kernel);
+// A saved report stands for the job in it.
 Job read_job(const Json& document, const std::filesystem::path& folder = ".", const std::string& name = "the job");
 
 // Replaces the value of a dotted key: "chip", "chip.mxu.count", "tiling.block_q". Paths start at the job's folder.

@@ -5,12 +5,13 @@
 #include <cstdint>
 #include <filesystem>
 #include <nlohmann/json_fwd.hpp>
-#include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "isa/settings.hpp"
+#include "isa/type.hpp"
 
 namespace tpusim::driver {
 
@@ -27,10 +28,14 @@ std::pair<std::string, Json> parse_assignment(std::string_view assignment);
 // Sets a dotted key of a document, and makes the objects on the way.
 void set_path(Json& document, std::string_view key, Json value);
 
+// The start of a value's JSON text, for messages.
+std::string excerpt(const Json& value);
+
 // Refuses anything but an object.
 const Json& as_object(const Json& value, std::string_view what);
 // Also refuses a key that is not listed, with the nearest one that is.
 void check_keys(const Json& object, const std::vector<std::string>& keys, std::string_view what);
+[[noreturn]] void refuse_key(std::string_view key, const std::vector<std::string>& keys, std::string_view what);
 // Refuses any "format" but 1.
 void check_format(const Json& format, std::string_view what);
 
@@ -46,5 +51,6 @@ Json to_json(const Setting& setting);
 Json to_json(const Settings& settings);
 // As a job file spells it, but text has no quotes.
 std::string to_string(const Setting& setting);
+using tpusim::to_string;
 
 }  // namespace tpusim::driver

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "driver/job.hpp"
+#include "driver/tensor_source.hpp"
 #include "isa/tensor.hpp"
 
 namespace tpusim::driver {

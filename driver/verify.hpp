@@ -36,6 +36,9 @@ struct Verification : Comparison {
   std::vector<Mismatch> worst;  // of the outputs that failed, the worst first
 };
 
+// `count` elements from the flat index `first` on. A double holds every element type exactly.
+std::vector<double> exact_values(const Tensor& tensor, int64_t first, int64_t count);
+
 // Compares each output that has an expected value of the same shape. Leaves `reference` and each `writer` empty.
 Verification verify(const Tensors& outputs, const reference::Outputs& expected, double tolerance);
 

@@ -8,6 +8,12 @@ else()
   target_link_libraries(test_main INTERFACE Catch2::Catch2WithMain)
 endif()
 
+# Runs jobs for the tests of every folder.
+add_library(test_support STATIC support/run.cpp)
+target_include_directories(test_support PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_compile_definitions(test_support PRIVATE TPUSIM_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_link_libraries(test_support PUBLIC driver)
+
 # Builds every source of tests/FOLDER into the executable FOLDER_tests.
 function(tpusim_tests folder)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
@@ -24,8 +30,8 @@ endfunction()
 
 tpusim_tests(isa isa)
 tpusim_tests(assembler assembler)
-tpusim_tests(compiler driver)
-tpusim_tests(sim driver)
-tpusim_tests(traces driver)
-tpusim_tests(kernels driver)
-tpusim_tests(driver driver)
+tpusim_tests(compiler test_support)
+tpusim_tests(sim test_support)
+tpusim_tests(traces test_support)
+tpusim_tests(kernels test_support)
+tpusim_tests(driver test_support)

@@ -51,7 +51,7 @@ class ScratchFolder {
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
   [[nodiscard]] std::string operator/(const std::string& name) const { return path_ / name; }
   // Returns the file's path.
-  std::string write(const std::string& name, const std::string& bytes) const;  // NOLINT(modernize-use-nodiscard)
+  std::string write(const std::string& name, const std::string& bytes) const;
 
  private:
   std::filesystem::path path_;
