@@ -1,1 +1,5 @@
+tpusim_component(cli USES driver PRIVATE Boost::program_options)
 
+add_executable(tpusim main.cpp)
+target_link_libraries(tpusim PRIVATE cli)
+set_target_properties(tpusim PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

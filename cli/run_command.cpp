@@ -1,0 +1,61 @@
+#include <nlohmann/json.hpp>
+
+#include "cli/commands.hpp"
+#include "cli/console_listener.hpp"
+#include "cli/job_arguments.hpp"
+#include "cli/report_text.hpp"
+#include "cli/terminal.hpp"
+#include "driver/report.hpp"
+#include "driver/tensor_file.hpp"
+#include "isa/error.hpp"
+
+namespace tpusim::cli {
+namespace {
+
+driver::RunOptions options_of(const Arguments& arguments) {
+  for (const char* flag : {"save-outputs", "trap-nan"}) {
+    if (arguments.has(flag) && arguments.has("timing-only")) {
+      refuse("--{} needs values, which --timing-only does not compute; drop one of them", flag);
+    }
+  }
+  return {.simulation = {.timing_only = arguments.has("timing-only"),
+                         .check = !arguments.has("no-check"),
+                         .trap_nan = arguments.has("trap-nan")},
+          .verify = !arguments.has("no-verify")};
+}
+
+int run(const Arguments& arguments) {
+  driver::RunOptions options = options_of(arguments);
+  const driver::CompiledJob compiled = driver::compile_job(job_of(arguments));
+  ConsoleListener console(compiled.program, arguments.has("json"));
+  options.listeners.push_back(&console);
+
+  const driver::Result result = driver::run(compiled, options);
+  console.erase_progress();
+  if (const auto folder = arguments.value("save-outputs")) driver::save_tensors(*folder, result.outputs);
+
+  const driver::Json report = driver::make_report(compiled, result);
+  print(arguments.has("json") ? driver::write_json(report) : report_text(report));
+  return exit_status_of(report);
+}
+
+}  // namespace
+
+Command run_command() {
+  return {.name = "run",
+          .operands = {"JOB"},
+          .summary = "Compile a kernel, simulate it, verify its outputs and report.",
+          .details = job_details,
+          .flags = {set_flag(),
+                    {"timing-only", "", "compute no values: the same cycles and bytes, much sooner"},
+                    {"no-verify", "", "compute values, but compare them with nothing"},
+                    {"no-check", "", "switch off the checks for races and uninitialised data"},
+                    {"trap-nan", "", "stop at the first instruction that makes a NaN"},
+                    {"save-outputs", "DIR", "write each output as DIR/NAME.npy"},
+                    json_flag()},
+          .examples = {"configs/jobs/flash_attention.json",
+                       "flash_attention --set shape.q_len=8192 --set params.causal=true --timing-only"},
+          .run = run};
+}
+
+}  // namespace tpusim::cli
