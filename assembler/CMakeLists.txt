@@ -1,1 +1,1 @@
-tpusim_component(assembler USES isa)
+tpusim_component(assembler USES isa PRIVATE ZLIB::ZLIB)

@@ -90,7 +90,7 @@ std::string spell_text(std::string_view text) {
 
 std::string spell_name(std::string_view name) {
   const bool is_word = !name.empty() && starts_word(name[0]) && std::ranges::all_of(name, continues_word);
-  return is_word ? std::string(name) : spell_text(name);
+  return is_word && name != "if" ? std::string(name) : spell_text(name);
 }
 
 std::string to_text(const Program& program, const Stage& stage, const View& view) {

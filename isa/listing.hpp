@@ -28,7 +28,7 @@ constexpr bool continues_word(char letter) {
   return starts_word(letter) || (letter >= '0' && letter <= '9') || letter == '.';
 }
 
-// Quoted unless it is a plain word.
+// Quoted unless it is a plain word that cannot be taken for a guard.
 std::string spell_name(std::string_view name);
 
 }  // namespace tpusim

@@ -92,6 +92,7 @@ struct HbmTensor {
 
   [[nodiscard]] bool is_input() const { return role == Role::input || role == Role::in_out; }
   [[nodiscard]] bool is_output() const { return role == Role::output || role == Role::in_out; }
+  [[nodiscard]] bool has_fill() const { return is_input() || role == Role::constant; }
   bool operator==(const HbmTensor&) const = default;
 };
 

@@ -87,7 +87,7 @@ void check_tensor(const HbmTensor& tensor) {
     refuse("a tensor's name must be able to name a file: not empty, and without slashes or control characters");
   }
   check_shape(tensor.type.shape);
-  if (tensor.is_input() || tensor.role == Role::constant) check_fill(tensor.fill, tensor.type);
+  if (tensor.has_fill()) check_fill(tensor.fill, tensor.type);
 }
 
 void check_buffer(const Buffer& buffer) {
@@ -112,7 +112,8 @@ void check_tile_type(const Type& type) {
 void check_instruction(const Program& program, const Stage& stage, const Instruction& instruction) {
   if (instruction.source != SourceLine{} && !is_known(program, instruction.source))
     refuse("its source line does not exist");
-  check_operands(program, stage, instruction);
+  check_sources(program, stage, instruction);
+  if (has_result(instruction.opcode)) check_operand(program, stage, instruction, 0);
   check_views(program, stage, instruction);
   if (!info(instruction.opcode).operands.starts_with('T')) return;
   const Type& stated = stage.type_of(instruction.operands.front());
@@ -122,9 +123,11 @@ void check_instruction(const Program& program, const Stage& stage, const Instruc
 }
 
 Type infer_result_type(const Program& program, const Stage& stage, const Instruction& instruction) {
-  check_operands(program, stage, instruction);
+  check_sources(program, stage, instruction);
   check_views(program, stage, instruction);
-  return result_type(stage, instruction, nullptr);
+  Type type = result_type(stage, instruction, nullptr);
+  check_tile_type(type);
+  return type;
 }
 
 void validate(const Program& program) {

@@ -37,7 +37,8 @@ void check_buffer(const Buffer& buffer);
 void check_tile_type(const Type& type);
 void check_instruction(const Program& program, const Stage& stage, const Instruction& instruction);
 
-// The type of tile that an instruction makes. Refuses one that needs it stated, such as `reshape`.
+// The type of tile that an instruction makes. Its result operand is not looked at.
+// Refuses one that needs the type stated, such as `reshape`.
 Type infer_result_type(const Program& program, const Stage& stage, const Instruction& instruction);
 
 struct UnsetRead {

@@ -74,29 +74,35 @@ struct ExistenceCheck {
 
 }  // namespace
 
-void check_operands(const Program& program, const Stage& stage, const Instruction& instruction) {
+void check_operand(const Program& program, const Stage& stage, const Instruction& instruction, size_t position) {
+  const Operand& operand = instruction.operands[position];
+  const char letter = operand_letter(instruction.opcode, position);
+  if (const auto [is_met, description] = expected(letter, operand); !is_met) {
+    const size_t number = has_result(instruction.opcode) ? position : position + 1;
+    refuse("{} of {} must be {}", number == 0 ? "the result" : fmt::format("operand {}", number),
+           info(instruction.opcode).mnemonic, description);
+  }
+  if (letter != 'v') check_fits_a_word(operand);
+  std::visit(ExistenceCheck{program, stage}, operand);
+}
+
+void check_sources(const Program& program, const Stage& stage, const Instruction& instruction) {
   const OpcodeInfo& row = info(instruction.opcode);
   check_count(stage, instruction);
-  const ExistenceCheck exists{program, stage};
-  for (size_t position = 0; position < instruction.operands.size(); ++position) {
-    const Operand& operand = instruction.operands[position];
-    const char letter = operand_letter(instruction.opcode, position);
-    if (const auto [is_met, description] = expected(letter, operand); !is_met) {
-      const size_t number = has_result(instruction.opcode) ? position : position + 1;
-      refuse("{} of {} must be {}", number == 0 ? "the result" : fmt::format("operand {}", number), row.mnemonic,
-             description);
-    }
-    const auto* integer = std::get_if<int64_t>(&operand);
-    if (integer != nullptr && letter != 'v' && (*integer < INT32_MIN || *integer > UINT32_MAX)) {
-      refuse("{} does not fit in 32 bits", *integer);
-    }
-    std::visit(exists, operand);
+  for (size_t position = has_result(row.opcode) ? 1 : 0; position < instruction.operands.size(); ++position) {
+    check_operand(program, stage, instruction, position);
   }
   if (!instruction.guard) return;
-  if (is_tile_instruction(instruction.opcode) || row.cost == Cost::branch) {
+  if (is_tile_instruction(row.opcode) || row.cost == Cost::branch) {
     refuse("{} cannot have a guard; branch around it with bz", row.mnemonic);
   }
-  exists(*instruction.guard);
+  ExistenceCheck{program, stage}(*instruction.guard);
+}
+
+void check_fits_a_word(const Operand& operand) {
+  const auto* integer = std::get_if<int64_t>(&operand);
+  if (integer != nullptr && (*integer < INT32_MIN || *integer > UINT32_MAX))
+    refuse("{} does not fit in 32 bits", *integer);
 }
 
 }  // namespace tpusim

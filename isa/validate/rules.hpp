@@ -5,8 +5,10 @@
 
 namespace tpusim {
 
-// How many operands there are and of what kinds, and that each register, label and buffer exists.
-void check_operands(const Program& program, const Stage& stage, const Instruction& instruction);
+// That an operand is of the right kind, and that each register, label and buffer in it exists.
+void check_operand(const Program& program, const Stage& stage, const Instruction& instruction, size_t position);
+// The number of operands, each of them but the result, and the guard.
+void check_sources(const Program& program, const Stage& stage, const Instruction& instruction);
 
 // The spaces, bounds and types of its views.
 void check_views(const Program& program, const Stage& stage, const Instruction& instruction);
@@ -17,5 +19,7 @@ Type result_type(const Stage& stage, const Instruction& instruction, const Type*
 
 // Refuses a tile, scalar register or literal that cannot stand for a tile of this type.
 void check_broadcasts_to(const Stage& stage, const Operand& value, const Type& type);
+// Refuses an integer that is neither an int32 nor a uint32.
+void check_fits_a_word(const Operand& operand);
 
 }  // namespace tpusim

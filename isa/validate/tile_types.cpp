@@ -202,9 +202,7 @@ void check_broadcasts_to(const Stage& stage, const Operand& value, const Type& t
   if (const auto* real = std::get_if<double>(&value)) {
     refuse("{} stands where {} is needed; write an integer", spell_float(*real), name(type.dtype));
   }
-  const auto* integer = std::get_if<int64_t>(&value);
-  if (integer != nullptr && (*integer < INT32_MIN || *integer > UINT32_MAX))
-    refuse("{} does not fit in 32 bits", *integer);
+  check_fits_a_word(value);
 }
 
 }  // namespace tpusim
