@@ -1,0 +1,182 @@
+"""The code around the kernels, what a result holds, and what is refused."""
+
+import re
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from jax import lax
+from jax.experimental import pallas as pl
+from jax.experimental.pallas import tpu as pltpu
+
+import tpusim
+import tpusim.pallas
+from support import check, normal, place, spec
+
+X = normal(0, 16, 128, dtype=np.float32)
+
+
+def double_kernel(x_ref, o_ref):
+    o_ref[...] = x_ref[...] * 2
+
+
+def double(x, **options):
+    return pl.pallas_call(double_kernel, out_shape=spec(*x.shape), **options)(x)
+
+
+def on_x(kernel, **options):
+    return tpusim.pallas.run(pl.pallas_call(kernel, out_shape=X, **options), X)
+
+
+WRAPPERS = {
+    "jit": (lambda f: jax.jit(lambda x: {"a": f(jnp.sin(x)) + 1, "b": x}), 1),
+    "vmap": (lambda f: lambda x: jax.vmap(f)(x.reshape(2, 8, 128)), 1),
+    "checkpoint": (jax.checkpoint, 1),
+    "scan": (lambda f: lambda x: lax.scan(lambda c, r: (f(c) + r, c), x, x[:3], reverse=True), 3),
+    "while": (lambda f: lambda x: lax.while_loop(lambda c: c.max() < x.max() * 3, f, x), 2),
+    "cond": (lambda f: lambda x: lax.cond(x.max() > 0, f, lambda x: f(f(x)), x), 1),
+}
+
+
+@pytest.mark.parametrize("name", WRAPPERS)
+def test_kernels_inside(name):
+    wrap, calls = WRAPPERS[name]
+    result = check(wrap(double), (X,), wrap(lambda x: x * 2)(X), 1e-6)
+    assert len(result.reports) == calls
+    assert result.time_us == sum(report["time_us"] for report in result.reports)
+
+
+def test_code_that_asks_for_its_platform_takes_the_tpu_path():
+    def fn(x):
+        assert jax.default_backend() == "tpu"
+        scale = pltpu.get_tpu_info().generation
+        return lax.platform_dependent(x, cpu=lambda x: x, tpu=double) * scale
+
+    check(fn, (X,), X * 10, chip="v5e")
+    check(fn, (X,), X * 12, chip={"base": "v6e", "clock_ghz": 1.0})
+    assert jax.devices()[0].platform == jax.default_backend() == "cpu"
+
+
+def test_a_kernel_that_asks_to_be_interpreted_is_simulated():
+    result = check(lambda x: double(x, interpret=True), (X,), X * 2)
+    assert result.time_us == tpusim.pallas.run(double, X).time_us
+
+
+def test_only_arrays_are_traced():
+    check(lambda x, rows, name: double(x[:rows], name=name), (X, 8, "for"), X[:8] * 2)
+
+
+def test_operations_around_the_calls_are_listed():
+    result = tpusim.pallas.run(lambda x: jnp.exp(double(jnp.exp(x))).T, spec(16, 128))
+    assert result.not_timed == {"exp": 2, "transpose": 1}
+    assert result.output == spec(128, 16)
+    assert "not timed: exp x2, transpose x1" in repr(result)
+
+
+def test_cycles_are_charged_to_python_lines():
+    def kernel(x_ref, o_ref):
+        x = x_ref[...] + 1
+        for _ in range(8):
+            x = jnp.where(x > 0, jnp.sin(x), x + 1)
+        o_ref[...] = x
+
+    lines = {f"{line['file']}:{line['line']}": line for line in on_x(kernel).reports[0]["lines"]}
+    assert "jnp.sin" in lines[place(kernel, "jnp.sin")]["text"]
+    assert lines[place(kernel, "jnp.sin")]["cycles"] > 100
+
+
+def test_a_fault_names_the_python_line_and_leaves_the_source(tmp_path):
+    def kernel(x_ref, o_ref, buffer, done):
+        copy = pltpu.make_async_copy(x_ref, buffer, done)
+        copy.start()
+        o_ref[...] = buffer[...]
+        copy.wait()
+
+    scratch = [pltpu.VMEM(X.shape, X.dtype), pltpu.SemaphoreType.DMA]
+    call = pl.pallas_call(kernel, out_shape=X, in_specs=[pl.BlockSpec(memory_space=pl.ANY)], scratch_shapes=scratch)
+    with pytest.raises(tpusim.KernelFault, match=re.escape(place(kernel, "= buffer"))):
+        tpusim.pallas.run(call, X, save=tmp_path)
+    assert "start_copy(x, buffer" in (tmp_path / "0_kernel.tile").read_text()
+
+
+def test_a_saved_kernel_can_be_moved_edited_and_run(tmp_path):
+    result = tpusim.pallas.run(double, X, save=tmp_path / "first")
+    folder = (tmp_path / "first").rename(tmp_path / "second")
+    source = folder / "0_double_kernel.tile"
+    assert source.read_text() == result.sources[0]
+    source.write_text(source.read_text().replace("* 2.0", "* 3.0"))
+    np.testing.assert_array_equal(tpusim.run(folder / "0_double_kernel.json").outputs["o"], X * 3)
+
+
+def test_the_kernels_own_vmem_limit_holds_unless_replaced():
+    def limited(x):
+        return double(x, compiler_params=pltpu.CompilerParams(vmem_limit_bytes=2**20))
+
+    with pytest.raises(tpusim.DoesNotFit, match="VMEM"):
+        tpusim.pallas.run(limited, spec(1024, 256))
+    assert tpusim.pallas.run(limited, spec(1024, 256), vmem_limit_mib=4).reports[0]["vmem"]["limit_bytes"] == 2**22
+
+
+def test_tables_need_values():
+    def kernel(count_ref, x_ref, o_ref):
+        o_ref[...] = lax.fori_loop(0, count_ref[0], lambda _, x: x * x, x_ref[...])
+
+    call = pl.pallas_call(kernel, out_shape=X, in_specs=[pl.BlockSpec(memory_space=pltpu.SMEM), pl.BlockSpec()])
+    with pytest.raises(tpusim.InputError, match="depends on the values of count; pass arrays"):
+        tpusim.pallas.run(call, spec(1, dtype=np.int32), X)
+
+
+def random_bits(x_ref, o_ref):
+    pltpu.prng_seed(1)  # refused
+    o_ref[...] = pltpu.prng_random_bits(o_ref.shape).astype(o_ref.dtype)
+
+
+def running_sum(x_ref, o_ref):
+    o_ref[...] = lax.cumsum(x_ref[...], 1)  # refused
+
+
+def branch_on_data(x_ref, o_ref):
+    @pl.when(x_ref[...].sum() > 0)  # refused
+    def _():
+        o_ref[...] = x_ref[...]
+
+
+def nibbles(x_ref, o_ref):
+    o_ref[...] = x_ref[...].astype(jnp.int4).astype(o_ref.dtype)  # refused
+
+
+@pytest.mark.parametrize(
+    ("kernel", "named"),
+    [
+        (random_bits, "the operation tpu.prng_set_seed_32 is not supported"),
+        (running_sum, "cumsum is not supported"),
+        (branch_on_data, "the condition of a branch depends on a vector"),
+        (nibbles, "the element type i4 is not supported"),
+    ],
+)
+def test_what_is_unsupported_is_refused_by_name_and_line(kernel, named):
+    with pytest.raises(tpusim.Unsupported, match=re.escape(f"{place(kernel, '# refused')}: {named}")):
+        on_x(kernel)
+
+
+def test_what_jax_refuses_is_an_input_error():
+    block = pl.BlockSpec((4, 128), lambda i: (i, 0))
+    with pytest.raises(tpusim.InputError, match=r"JAX refuses this kernel for TPU v5 lite.*divisible by 8"):
+        on_x(double_kernel, grid=4, in_specs=[block], out_specs=block)
+
+
+def test_a_function_without_a_kernel_is_refused():
+    with pytest.raises(tpusim.InputError, match="calls no Pallas kernel"):
+        tpusim.pallas.run(jnp.exp, X)
+
+
+def test_an_unknown_chip_is_refused():
+    with pytest.raises(tpusim.InputError, match="v5e"):
+        tpusim.pallas.run(double, X, chip="v9")
+
+
+def test_an_untested_jax_warns(monkeypatch):
+    monkeypatch.setattr(jax, "__version__", "0.99.0")
+    with pytest.warns(UserWarning, match=r"not 0\.99\.0"):
+        check(double, (X,), X * 2)

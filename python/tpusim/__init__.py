@@ -1,0 +1,21 @@
+"""A cycle-approximate TPU simulator: values, time and traffic of a kernel, without a TPU.
+
+`run` and `sweep` take jobs. `tpusim.pallas` takes JAX functions, and `tpusim.cluster` spreads sweeps over Dask.
+"""
+
+from tpusim._run import Result, run
+from tpusim._sweep import Sweep, sweep
+from tpusim.errors import DoesNotFit, Error, InputError, KernelFault, Unsupported, VerificationError
+
+__all__ = [
+    "DoesNotFit",
+    "Error",
+    "InputError",
+    "KernelFault",
+    "Result",
+    "Sweep",
+    "Unsupported",
+    "VerificationError",
+    "run",
+    "sweep",
+]

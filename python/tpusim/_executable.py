@@ -1,0 +1,77 @@
+"""Finds the `tpusim` executable, and talks to it in JSON. Each call is a process, so none can affect the next."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from tpusim import errors
+
+Document = dict[str, Any]
+
+_PACKAGE = Path(__file__).resolve().parent
+_REBUILD = "Build the package on this machine: pip install --no-cache-dir --force-reinstall PATH_TO_TPUSIM"
+
+
+def locate() -> Path:
+    """The one that TPUSIM names, else the wheel's, else that of the checkout around this file."""
+    named = os.environ.get("TPUSIM")
+    choices = [Path(named)] if named else [_PACKAGE / "bin/tpusim", _PACKAGE.parent.parent / "build/tpusim"]
+    for choice in choices:
+        if choice.is_file() and os.access(choice, os.X_OK):
+            check_processor(choice.with_name("cpu_features.txt"), Path("/proc/cpuinfo"))
+            return choice.absolute()
+    raise errors.Error(f"no tpusim executable is at {choices[0]}; install the package with pip, or set TPUSIM to one")
+
+
+def check_processor(needed: Path, present: Path) -> None:
+    if needed.exists() and present.exists():
+        with present.open() as lines:
+            flags = next((line.split() for line in lines if line.startswith("flags")), [])
+        missing = [feature for feature in needed.read_text().split() if feature not in flags]
+        if flags and missing:
+            raise errors.Error(
+                f"this build of tpusim needs {', '.join(missing)}, which this processor lacks. {_REBUILD}"
+            )
+
+
+def environment() -> dict[str, str]:
+    return {"TPUSIM_PYTHON": sys.executable, **os.environ}
+
+
+def execute(arguments: Sequence[str | Path], given: str = "", *, show_progress: bool = False) -> str:
+    """Returns the standard output, even of a run that the executable ends with an error of its own."""
+    process = subprocess.run(
+        [locate(), *arguments],
+        input=given,
+        stdout=subprocess.PIPE,
+        stderr=None if show_progress else subprocess.PIPE,
+        env=environment(),
+        encoding="utf-8",
+        errors="replace",
+        check=False,
+    )
+    said = process.stderr or ""
+    if process.returncode == -signal.SIGILL:
+        raise errors.Error(f"this build of tpusim uses instructions that this processor lacks. {_REBUILD}")
+    if process.returncode < 0:
+        raise errors.Error(f"tpusim was ended by {signal.Signals(-process.returncode).name}. {said}".strip())
+    if process.returncode == 127:
+        raise errors.Error(f"{said.strip()}. Install that library from your system's packages. Or: {_REBUILD}")
+    if process.returncode != 0 and not process.stdout:
+        raise errors.Error(said.strip() or f"tpusim ended with status {process.returncode}")
+    if process.returncode == 0:
+        sys.stderr.write(said)
+    return process.stdout
+
+
+def query(arguments: Sequence[str | Path], given: str = "", *, show_progress: bool = False) -> Document:
+    """The document that a command prints with --json. One that reports an error is raised."""
+    document: Document = json.loads(execute([*arguments, "--json"], given, show_progress=show_progress))
+    if "error" in document:
+        raise errors.from_document(document["error"])
+    return document

@@ -1,0 +1,80 @@
+"""Puts a job that may hold arrays into the form that the executable reads."""
+
+import dataclasses
+import json
+import os
+import shutil
+import tempfile
+import weakref
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from tpusim import _arrays
+from tpusim.errors import InputError
+
+Job = Mapping[str, Any] | str | os.PathLike[str]
+
+
+class Workspace:
+    """A temporary folder that lasts as long as this object."""
+
+    def __init__(self) -> None:
+        self.path = Path(tempfile.mkdtemp(prefix="tpusim-"))
+        weakref.finalize(self, shutil.rmtree, self.path, ignore_errors=True)
+
+
+@dataclasses.dataclass(frozen=True)
+class StagedJob:
+    arguments: list[str]
+    text: str  # for standard input
+    workspace: Workspace
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if isinstance(value, Mapping):
+        return dict(value)
+    if isinstance(value, range):
+        return list(value)
+    if _arrays.is_array(value):
+        return _arrays.to_numpy(value).tolist()
+    raise InputError(f"a job cannot hold {value!r}; use numbers, strings, lists, dicts and arrays")
+
+
+def to_json(value: Any) -> str:
+    try:
+        return json.dumps(value, default=_plain, allow_nan=False)
+    except InputError:
+        raise
+    except (TypeError, ValueError) as error:
+        raise InputError(f"the job cannot be written as JSON: {error}") from None
+
+
+def _as_files(tensors: Mapping[str, Any], role: str, folder: Path) -> dict[str, Any]:
+    """Arrays become files. A single number stays one, which fills its tensor."""
+    files = dict(tensors)
+    for index, (name, value) in enumerate(tensors.items()):
+        if _arrays.is_array(value) and value.shape:
+            files[name] = folder / f"{role}_{name if str(name).isidentifier() else index}.npy"
+            _arrays.save(files[name], name, value)
+    return files
+
+
+def stage(job: Job, inputs: Mapping[str, Any] | None) -> StagedJob:
+    workspace = Workspace()
+    if isinstance(job, str | os.PathLike):
+        files = _as_files(inputs or {}, "inputs", workspace.path)
+        overrides = [f"--set=inputs.{name}={to_json(value)}" for name, value in files.items()]
+        return StagedJob([os.fspath(job), *overrides], "", workspace)
+    if not isinstance(job, Mapping):
+        raise InputError(f"a job is a dict, a file's path or a kernel's name, not a {type(job).__name__}")
+
+    document = dict(job)
+    if inputs and isinstance(document.setdefault("inputs", {}), Mapping):
+        document["inputs"] = {**document["inputs"], **inputs}
+    for role in ("inputs", "expected"):
+        if isinstance(document.get(role), Mapping):
+            document[role] = _as_files(document[role], role, workspace.path)
+    return StagedJob(["-"], to_json(document), workspace)

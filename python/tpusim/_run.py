@@ -1,0 +1,72 @@
+"""Runs one job."""
+
+import dataclasses
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tpusim import _executable, _jobs
+from tpusim._executable import Document
+from tpusim._page import Viewable
+from tpusim.errors import VerificationError
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class Result(Viewable):
+    """`report` is what `tpusim run --json` prints. `outputs` is empty after a timing-only run; floats are float32."""
+
+    report: Document
+    outputs: dict[str, NDArray[Any]]
+    _workspace: _jobs.Workspace  # holds the arrays that the report's job names
+
+    @property
+    def time_us(self) -> float:
+        return float(self.report["time_us"])
+
+    def _write_page(self, file: Path) -> None:
+        # The timeline is recorded only on demand, by running again. It needs no values.
+        mode = [] if self.report["verification"] else ["--timing-only"]
+        _executable.query(["run", "-", *mode, "--html", file], _jobs.to_json(self.report["job"]))
+
+    def __repr__(self) -> str:
+        report = self.report
+        return f"<{report['kernel']} on {report['chip']['name']}: {self.time_us:.1f} us, bound by {report['bound']}>"
+
+
+def _differs(result: Result) -> VerificationError:
+    found = result.report["verification"]
+    lines = [
+        f"{result.report['kernel']} differs from its expected outputs: the relative L2 error is "
+        f"{found['relative_l2_error']} ({found['tolerance']} is allowed), "
+        f"and {found['not_finite']} elements are not finite"
+    ]
+    lines += [f"  {e['output']}{e['index']} is {e['got']}, not {e['expected']}" for e in found["worst"]]
+    error = VerificationError("\n".join(lines))
+    error.result = result
+    return error
+
+
+def run(
+    job: _jobs.Job, inputs: Mapping[str, Any] | None = None, *, timing_only: bool = False, verify: bool = True
+) -> Result:
+    """Compiles, simulates and verifies a job: a dict, a job file's path or a kernel's name.
+
+    `inputs` adds to the job's own. In both, and in `expected`, a tensor may be a NumPy, JAX or PyTorch array.
+    """
+    staged = _jobs.stage(job, inputs)
+    saved = staged.workspace.path / "outputs"
+    flags: list[str | Path] = ["--timing-only"] if timing_only else ["--save-outputs", saved]
+    if not verify and not timing_only:
+        flags.append("--no-verify")
+    report = _executable.query(["run", *staged.arguments, *flags], staged.text)
+
+    outputs = {file.stem: np.load(file) for file in sorted(saved.glob("*.npy"))}
+    shutil.rmtree(saved, ignore_errors=True)
+    result = Result(report, outputs, staged.workspace)
+    if report["verification"] and not report["verification"]["passed"]:
+        raise _differs(result)
+    return result

@@ -1,0 +1,73 @@
+"""Sweeps a job, on this machine or a Dask cluster."""
+
+import dataclasses
+import os
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from tpusim import _executable, _jobs
+from tpusim._executable import Document
+from tpusim._page import Viewable
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class Sweep(Viewable):
+    """`document` is what `tpusim sweep --json` prints."""
+
+    document: Document
+    _workspace: _jobs.Workspace  # holds the files that the points' jobs name
+
+    @property
+    def points(self) -> list[Document]:
+        return list(self.document["points"])
+
+    @property
+    def best(self) -> Document:
+        return dict(self.document["best"])
+
+    @property
+    def groups(self) -> list[Document]:
+        """The best point for each combination of the swept keys that are not tilings."""
+        return list(self.document["groups"])
+
+    def _write_page(self, file: Path) -> None:
+        saved = self._workspace.path / "sweep.json"
+        saved.write_text(_jobs.to_json(self.document))
+        _executable.execute(["view", saved, "--html", file])
+
+    def __repr__(self) -> str:
+        return (
+            f"<{len(self.points)} points; the best is {self.best['values']}: {self.best['report']['time_us']:.1f} us>"
+        )
+
+
+def sweep(
+    job: _jobs.Job,
+    client: Any = None,
+    *,
+    inputs: Mapping[str, Any] | None = None,
+    timing_only: bool = False,
+    jobs: int | None = None,
+    out: str | os.PathLike[str] | None = None,
+) -> Sweep:
+    """Times every point of the job's `sweep`, or else of the kernel's tiling candidates, and verifies the best.
+
+    The points run on the Dask `client`, or else in `jobs` local processes. The folder `out` keeps each finished point,
+    so that the same call resumes.
+    """
+    staged = _jobs.stage(job, inputs)
+    arguments: list[str | Path] = ["sweep", *staged.arguments, *["--timing-only"] * timing_only]
+    if jobs is not None:
+        arguments += ["--jobs", str(jobs)]
+    if out is not None:
+        arguments += ["--out", Path(out)]
+    return Sweep(_executable.query(arguments, staged.text, show_progress=sys.stderr.isatty()), staged.workspace)
+
+
+def rank(timed: Sequence[Document], workspace: _jobs.Workspace) -> Sweep:
+    """Makes a sweep of points that have been timed already."""
+    file = workspace.path / "points.json"
+    file.write_text(_jobs.to_json({"points": timed}))
+    return Sweep(_executable.query(["sweep", "--rank", file]), workspace)

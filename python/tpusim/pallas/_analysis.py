@@ -1,0 +1,71 @@
+"""What the translation must know about a function before it writes the first line."""
+
+from collections.abc import Iterator
+
+from tpusim.pallas._mosaic import Block, Op, Place, Variable
+from tpusim.pallas._values import is_float
+
+_CHANGES_MEMORY = ("store", "dma")
+
+
+def _flows(op: Op) -> Iterator[tuple[Variable, Variable]]:
+    """Pairs of variables in which the first one's value reaches the second."""
+    yielded = [region.ops[-1].operands if region.ops else [] for region in op.regions]
+    if op.name == "scf.for":
+        carried = op.regions[0].arguments[1:]
+        yield from zip(op.operands[3:] + yielded[0] + carried, carried + carried + op.results, strict=True)
+    elif op.name == "scf.while":
+        before, after = (region.arguments for region in op.regions)
+        sources = op.operands + yielded[1] + yielded[0][1:] + after
+        yield from zip(sources, before + before + after + op.results, strict=True)
+    elif op.regions:
+        for values in yielded:
+            yield from zip(values, op.results, strict=False)
+    else:
+        yield from ((operand, result) for operand in op.operands if not operand.type.space for result in op.results)
+
+
+def tile_variables(body: Block) -> set[Variable]:
+    """Those that live in vector registers: vectors, floats, and the integers that are computed from either."""
+    successors: dict[Variable, list[Variable]] = {}
+    for op in body.walk():
+        for source, target in _flows(op):
+            successors.setdefault(source, []).append(target)
+    results = (result for op in body.walk() for result in op.results)
+    tiles = {v for v in (*results, *successors) if not v.type.space and (v.type.shape or is_float(v.type.dtype))}
+    pending = list(tiles)
+    while pending:
+        fresh = set(successors.get(pending.pop(), ())) - tiles
+        tiles |= fresh
+        pending += fresh
+    return tiles
+
+
+def _is_elsewhere(user: Op, op: Op) -> bool:
+    return user.place != op.place and user.name != "scf.condition"
+
+
+def inline_variables(block: Block) -> set[Variable]:
+    """Those that need no name: one operation of the same Python line uses them, before memory can change."""
+    inline: set[Variable] = set()
+    stretch: set[Op] = set()
+    for op in block.ops:
+        stretch.add(op)
+        if op.regions or any(word in op.name for word in _CHANGES_MEMORY) or op is block.ops[-1]:
+            for result in (result for earlier in stretch for result in earlier.results if not earlier.regions):
+                if len(result.users) == 1 and result.users[0] in stretch:
+                    inline.add(result)
+            stretch = set()
+    for op in block.ops:
+        inline -= {result for result in op.results if result.users and _is_elsewhere(result.users[0], op)}
+        for region in op.regions:
+            inline |= inline_variables(region)
+    return inline
+
+
+def fill_places(block: Block, place: Place | None) -> None:
+    """Gives each operation that has no Python line that of the one before it."""
+    for op in block.ops:
+        place = op.place = op.place or place
+        for region in op.regions:
+            fill_places(region, place)

@@ -1,0 +1,113 @@
+"""Translates branches, loops and printing. A loop that reaches Mosaic is rolled, and stays so."""
+
+import re
+
+from tpusim.pallas import _mosaic
+from tpusim.pallas._mosaic import Op, Variable
+from tpusim.pallas._values import Binding, Value
+from tpusim.pallas._writer import Writer, rule
+
+
+def _declare(writer: Writer, hint: str, variables: list[Variable]) -> list[Value]:
+    """Gives each a name that can be assigned more than once."""
+    for variable in variables:
+        name, (dtype, shape, _) = writer.names.fresh(hint), variable.type
+        is_tile = writer.is_tile(variable)
+        writer.bind(variable, Value.tile(name, dtype, shape, Binding.NAME) if is_tile else Value(name, dtype))
+    return writer.values(variables)
+
+
+def _share(writer: Writer, variables: list[Variable], values: list[Value]) -> None:
+    for variable, value in zip(variables, values, strict=True):
+        writer.bind(variable, value)
+
+
+def _assign(writer: Writer, targets: list[Value], sources: list[Variable]) -> None:
+    pairs = zip(targets, writer.values(sources), strict=True)
+    texts = {target.text: (value.whole() if target.is_tile else value).text for target, value in pairs}
+    changed = {name: text for name, text in texts.items() if name != text}
+    if changed:
+        writer.emit(f"{', '.join(changed)} = {', '.join(changed.values())}")
+
+
+@rule("scf.if")
+def _branch(writer: Writer, op: Op) -> None:
+    condition = writer.scalar(op.operands[0], op, "the condition of a branch")
+    results = _declare(writer, "chosen", op.results)
+    taken, other = op.regions
+    with writer.indented(f"if {condition.text}:"):
+        _assign(writer, results, writer.translate(taken))
+    if results or len(other.ops) > 1:
+        with writer.indented("else:"):
+            _assign(writer, results, writer.translate(other))
+
+
+@rule("scf.for")
+def _counted_loop(writer: Writer, op: Op) -> None:
+    first, end, step = (writer.scalar(bound, op, "the bound of a loop") for bound in op.operands[:3])
+    (body,) = op.regions
+    (index,) = _declare(writer, "n", body.arguments[:1])
+    carried = _declare(writer, "carried", body.arguments[1:])
+    _assign(writer, carried, op.operands[3:])
+    bounds = (first, end) if step.constant == 1 else (first, end, step)
+    with writer.indented(f"for {index.text} in loop({', '.join(bound.text for bound in bounds)}):"):
+        _assign(writer, carried, writer.translate(body))
+    _share(writer, op.results, carried)
+
+
+@rule("scf.while")
+def _while_loop(writer: Writer, op: Op) -> None:
+    test, body = op.regions
+    if test.ops[-1].operands[1:] != test.arguments:
+        raise op.unsupported("scf.while with a condition that changes the loop's values is not supported")
+    carried = _declare(writer, "carried", test.arguments)
+    _assign(writer, carried, op.operands)
+    _share(writer, body.arguments, carried)
+    _share(writer, op.results, carried)
+    going = writer.names.fresh("going")
+
+    def decide() -> None:
+        condition = writer.scalar(writer.translate(test)[0], op, "the condition of a loop")
+        writer.emit(f"{going} = {condition.text}")
+
+    decide()
+    with writer.indented(f"while {going}:"):
+        _assign(writer, carried, writer.translate(body))
+        decide()
+
+
+@rule("tpu.region")
+def _scope(writer: Writer, op: Op) -> None:
+    yielded = writer.translate(op.regions[0])
+    _share(writer, op.results, [writer.named(value) for value in writer.values(yielded)])
+    buffers = [inner.results[0] for inner in op.regions[0].ops if inner.name == "memref.alloca"]
+    writer.released += [(buffer.type, writer.reference(buffer)) for buffer in buffers]
+
+
+@rule("tpu.iteration_bound")
+def _grid_extent(writer: Writer, op: Op) -> Value:
+    return Value(writer.extents[op.integer("dim")], "i32", Binding.CALL)
+
+
+@rule("tpu.trace_start", "tpu.trace_stop")
+def _profiler_mark(_writer: Writer, _op: Op) -> None:
+    """These only label a hardware profile."""
+
+
+def _quoted(text: str) -> str:
+    return '"' + text.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'
+
+
+@rule("tpu.log", "tpu.log_buffer")
+def _print(writer: Writer, op: Op) -> None:
+    tag = _mosaic.string(op.attributes["tag"])
+    if op.name == "tpu.log_buffer":
+        values = [writer.reference(op.operands[0]).contents]
+    else:
+        values = [value.unbroadcast().text for value in writer.values(op.operands)]
+    pieces = re.split(r"\$[a-z]?\d+", tag) if op.attributes.get("formatted") == "true" else [tag]
+    arguments = []
+    for piece in pieces:
+        arguments += [_quoted(piece.strip())] * bool(piece.strip()) + values[:1]
+        values = values[1:]
+    writer.emit(f"print({', '.join(arguments + values)})")

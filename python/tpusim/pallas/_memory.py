@@ -1,0 +1,146 @@
+"""Translates views of memory, loads, stores and DMAs."""
+
+import dataclasses
+
+from tpusim.pallas._arithmetic import infix
+from tpusim.pallas._mosaic import DYNAMIC, Op, Type, Variable
+from tpusim.pallas._values import Binding, Reference, Shape, Span, Value, is_float
+from tpusim.pallas._writer import Writer, rule
+
+
+def declare_scratch(writer: Writer, hint: str, declared: Type) -> Reference:
+    name = writer.names.fresh(hint)
+    stored = declared._replace(shape=declared.shape or (1,))
+    writer.scratch.append(writer.located(f"scratch {name}: {stored}{' in smem' if declared.space == 'smem' else ''}"))
+    return whole_of(name, declared)
+
+
+def whole_of(name: str, declared: Type, tensor: str | None = None) -> Reference:
+    """A buffer of Mosaic's may have no axis. Ours then has one of size 1."""
+    if declared.shape:
+        return Reference.to(name, declared.dtype, declared.shape, tensor)
+    return _dropping(Reference.to(name, declared.dtype, (1,), tensor), [True])
+
+
+def _dropping(reference: Reference, dropped: list[bool]) -> Reference:
+    pairs = zip(reference.axes, dropped, strict=True)
+    return reference.with_axes([dataclasses.replace(span, dropped=drop) for span, drop in pairs])
+
+
+def _addresses(writer: Writer, op: Op, variables: list[Variable]) -> list[Value]:
+    return [writer.scalar(variable, op, "an index") for variable in variables]
+
+
+@rule("memref.alloca", "tpu.sem_alloc")
+def _allocate(writer: Writer, op: Op) -> Reference:
+    for entry in writer.released:
+        if entry[0] == op.type:
+            writer.released.remove(entry)
+            return entry[1]
+    return declare_scratch(writer, "done" if op.type.dtype == "semaphore" else "buffer", op.type)
+
+
+@rule("tpu.memref_slice")
+def _slice(writer: Writer, op: Op) -> Reference:
+    (base,), starts, sizes = op.operand_groups()[:3]
+    reference = writer.reference(base)
+    counts = iter(_addresses(writer, op, sizes))
+    spans = []
+    for start, size, most in zip(_addresses(writer, op, starts), op.type.shape, reference.shape, strict=True):
+        # A reference is spelled out at each use, by when memory may have changed.
+        count = writer.named(next(counts)) if size == DYNAMIC else None
+        if count is not None and count.constant is not None:
+            size, count = int(count.constant), None
+        spans.append(Span(writer.named(start), most if count else size, count=count))
+    return reference.part(spans)
+
+
+@rule("tpu.memref_squeeze")
+def _squeeze(writer: Writer, op: Op) -> Reference:
+    kept, dropped = list(op.type.shape), []
+    for size in reversed(op.operands[0].type.shape):
+        dropped.append(kept[-1:] != [size])
+        if not dropped[-1]:
+            kept.pop()
+    return _dropping(writer.reference(op.operands[0]), dropped[::-1])
+
+
+@rule("tpu.memref_reshape", "tpu.memref_bitcast")
+def _reinterpret(writer: Writer, op: Op) -> Reference:
+    base = writer.reference(op.operands[0])
+    change = f"reshape({op.type.shape})" if op.name == "tpu.memref_reshape" else f"bitcast({op.type.dtype})"
+    name = writer.names.fresh("view")
+    writer.emit(f"{name} = {base.view}.{change}")
+    return Reference.to(name, op.type.dtype, op.type.shape, base.tensor)
+
+
+def _window(writer: Writer, op: Op, base: Variable, starts: list[Variable], shape: Shape) -> Reference:
+    """The part that a vector is loaded from or stored to, less the leading axes of size 1."""
+    reference = writer.reference(base)
+    shape = (1,) * (len(starts) - len(shape)) + shape
+    steps = op.integers("strides") or [1] * len(shape)
+    parts = zip(_addresses(writer, op, starts), shape, steps, strict=True)
+    part = reference.part([Span(start, size, step) for start, size, step in parts])
+    return _dropping(part, [size == 1 and axis < len(shape) - 2 for axis, size in enumerate(shape)])
+
+
+@rule("vector.load", "tpu.strided_load")
+def _load(writer: Writer, op: Op) -> Value:
+    part = _window(writer, op, op.operands[0], op.operands[1:], op.type.shape)
+    return Value.tile(part.contents, part.dtype, part.shape).reshaped(op.type.shape)
+
+
+@rule("tpu.vector_store", "tpu.strided_store", "vector.store")
+def _store(writer: Writer, op: Op) -> None:
+    stored, base, *rest = op.operands
+    starts, masks = rest[: len(base.type.shape)], rest[len(base.type.shape) :]
+    part = _window(writer, op, base, starts, stored.type.shape)
+    value = writer.value(stored).reshaped(part.shape)
+    if op.attributes.get("add") == "true":
+        value = infix(Value.tile(part.contents, part.dtype, part.shape), "+", value)
+    if masks:
+        mask = writer.value(masks[0]).reshaped(part.shape).whole()
+        writer.emit(f"store({part.view}, {value.unbroadcast().text}, {mask.text})")
+    else:
+        writer.emit(f"{part.contents} = {value.unbroadcast().text}")
+
+
+def _element(writer: Writer, op: Op, base: Variable, indices: list[Variable]) -> str:
+    spans = [Span(index, 1, dropped=True) for index in _addresses(writer, op, indices)]
+    return writer.reference(base).part(spans).contents
+
+
+@rule("memref.load")
+def _load_scalar(writer: Writer, op: Op) -> Value:
+    text = _element(writer, op, op.operands[0], op.operands[1:])
+    return Value(text, op.type.dtype, Binding.CALL, is_tile=is_float(op.type.dtype))
+
+
+@rule("memref.store")
+def _store_scalar(writer: Writer, op: Op) -> None:
+    stored, base, *indices = op.operands
+    writer.emit(f"{_element(writer, op, base, indices)} = {writer.value(stored).unbroadcast().text}")
+
+
+def _bounded(reference: Reference, other: Reference) -> Reference:
+    """A run-time size can be no more than either end of the copy holds."""
+    if len(reference.shape) != len(other.shape):
+        return reference
+    pairs = zip(reference.axes, other.shape, strict=True)
+    return reference.with_axes([dataclasses.replace(s, size=min(s.size, most)) if s.count else s for s, most in pairs])
+
+
+@rule("tpu.enqueue_dma")
+def _start_copy(writer: Writer, op: Op) -> None:
+    if len(op.operands) != 3:
+        raise op.unsupported("tpu.enqueue_dma to another device or core is not supported; the simulator has one chip")
+    source, target, semaphore = map(writer.reference, op.operands)
+    if source.tensor and op.operands[1].type.space == "smem":
+        writer.tables.add(source.tensor)
+    writer.emit(f"start_copy({_bounded(source, target).view}, {_bounded(target, source).view}, {semaphore.view})")
+
+
+@rule("tpu.wait_dma2")
+def _wait_for_copy(writer: Writer, op: Op) -> None:
+    semaphore, source, target = map(writer.reference, op.operands[:3])
+    writer.emit(f"wait_copy({_bounded(target, source).view}, {semaphore.view})")

@@ -1,0 +1,187 @@
+"""Turns one kernel call's Mosaic module into source in the kernel language: its tensors, grid, blocks and body."""
+
+import dataclasses
+from collections.abc import Iterable, Sequence
+
+from tpusim.pallas import _compound, _control, _mosaic, _tiles  # noqa: F401  (they register their rules)
+from tpusim.pallas._memory import declare_scratch, whole_of
+from tpusim.pallas._mosaic import Op, Place, Type, Variable
+from tpusim.pallas._values import Reference, Value
+from tpusim.pallas._writer import Names, Writer, check_dtype
+
+
+@dataclasses.dataclass(frozen=True)
+class Lowered:
+    """A kernel call as JAX hands it to the TPU compiler."""
+
+    name: str
+    module: str
+    inputs: list[Type]  # the run-time extents of the grid, the prefetched tables, and then the other operands
+    outputs: list[Type]
+    aliases: dict[int, int]  # for an output, the input whose memory it takes over
+    argument_names: Sequence[str]  # of the kernel's references
+    operand_names: Sequence[str]  # of the inputs, where the calling function has one for them
+    vmem_limit_bytes: int | None
+    place: Place | None
+
+
+@dataclasses.dataclass(frozen=True)
+class Kernel:
+    name: str
+    inputs: list[str]
+    outputs: list[str]  # one that is updated in place has the name of its input
+    types: dict[str, Type]
+    tables: frozenset[str]  # the integer inputs that can steer the kernel, and so its time
+    body: list[str]
+    vmem_limit_bytes: int | None
+
+    def _declared(self, names: Iterable[str], suffix: str = "") -> list[str]:
+        return [f"{name}{suffix}: {self.types[name]._replace(shape=self.types[name].shape or (1,))}" for name in names]
+
+    @property
+    def source(self) -> str:
+        return _source([], self.name, self._declared(self.inputs), self._declared(self.outputs), self.body)
+
+
+def suffix_of(stage: int) -> str:
+    """Keeps the tensors of a chain's stages apart. No translated name has two underscores in a row."""
+    return f"__{stage}"
+
+
+def chain(kernels: Sequence[Kernel]) -> str:
+    """One source that runs each kernel as a stage, on tensors of its own."""
+    functions, inputs, outputs, stages, names = [], [], [], [], Names()
+    for index, kernel in enumerate(kernels):
+        suffix = suffix_of(index)
+        inputs += kernel._declared(kernel.inputs, suffix)
+        outputs += kernel._declared(kernel.outputs, suffix)
+        functions += [f"def call{suffix}({', '.join(kernel.types)}):", *_indented(kernel.body), ""]
+        arguments = ", ".join(name + suffix for name in kernel.types)
+        stages += [f"stage {names.fresh(kernel.name)}:", f"    call{suffix}({arguments})"]
+    return _source(functions, kernels[0].name, inputs, outputs, stages)
+
+
+def _indented(lines: Iterable[str]) -> list[str]:
+    return [f"    {line}" if line else "" for line in lines]
+
+
+def _source(functions: list[str], name: str, inputs: list[str], outputs: list[str], body: list[str]) -> str:
+    head = f"kernel {name}({', '.join(inputs)}) -> ({', '.join(outputs)}):"
+    opening = ['"""Translated from Pallas."""', "lenient()"]
+    return "\n".join(["format 1", "", *functions, head, *_indented(opening + body), ""])
+
+
+class _Translation:
+    def __init__(self, call: Lowered) -> None:
+        self.call = call
+        self.functions = _mosaic.parse(call.module)
+        self.main = next(iter(self.functions.values()))
+        self.main.place = call.place
+        self.writer = Writer()
+        self.writer.place = call.place
+        self.extents = self.main.integers("iteration_bounds")
+
+        arguments = self.main.regions[0].arguments
+        tables_start = len(self.extents)
+        operands_start = tables_start + self.main.integer("scalar_prefetch")
+        scratch_start = len(arguments) - self.main.integer("scratch_operands")
+        self.indices = arguments[:tables_start]
+        self.tables = arguments[tables_start:operands_start]
+        self.operands = arguments[operands_start:scratch_start]
+        self.scratch = arguments[scratch_start:]
+
+        self.hints = dict(zip(arguments[tables_start:], self._hints(), strict=True))
+
+    def _hints(self) -> list[str]:
+        """A name for each reference: the kernel's own, else its caller's, else its role."""
+        call, bounds = self.call, sum(extent < 0 for extent in self.extents)
+        outer = [name or "x" for name in call.operand_names[bounds:]]
+        outer += ["out"] * len(call.outputs) + ["buffer"] * len(self.scratch)
+        own = call.argument_names if len(call.argument_names) == len(outer) else outer
+        return [a.replace("_ref", "") if a.isidentifier() else b for a, b in zip(own, outer, strict=True)]
+
+    def kernel(self) -> Kernel:
+        self._check()
+        call, writer = self.call, self.writer
+        bounds = [writer.names.fresh("extent") for extent in self.extents if extent < 0]
+        stored = self.tables + self.operands
+        names = bounds + [writer.names.fresh(self.hints[variable]) for variable in stored]
+        inputs, outputs = names[: len(call.inputs)], names[len(call.inputs) :]
+        outputs = [inputs[call.aliases[i]] if i in call.aliases else name for i, name in enumerate(outputs)]
+        tensors = inputs + outputs
+        types = dict(zip(tensors, call.inputs + call.outputs, strict=True))
+
+        prefetched = names[: len(bounds) + len(self.tables)]
+        if prefetched:
+            writer.emit(f"prefetch {', '.join(prefetched)}")
+            writer.tables.update(prefetched)
+        for variable, name in zip(self.tables, prefetched[len(bounds) :], strict=True):
+            writer.bind(variable, whole_of(name, variable.type))
+        self._grid(bounds)
+        self._blocks(names[len(prefetched) :], tensors[len(prefetched) :])
+        for variable in self.scratch:
+            writer.bind(variable, declare_scratch(writer, self.hints[variable], variable.type))
+
+        head, writer.lines = writer.lines, []
+        writer.enter(self.main.regions[0])
+        writer.translate(self.main.regions[0])
+        tables = frozenset(name for name in writer.tables if name in inputs and types[name].dtype.startswith("i"))
+        body = [*head, *writer.scratch, "", *writer.lines]
+        return Kernel(Names().fresh(call.name), inputs, outputs, types, tables, body, call.vmem_limit_bytes)
+
+    def _check(self) -> None:
+        if "<tc>" not in self.main.attributes.get("tpu.core_type", "<tc>"):
+            raise self.main.unsupported("a SparseCore kernel is not supported; the simulator models TensorCores")
+        for variable in self.main.regions[0].arguments:
+            check_dtype(self.main, variable.type.dtype)
+        if any(variable.type.dtype == "semaphore" for variable in self.operands):
+            raise self.main.unsupported("a semaphore that outlives its kernel is not supported; make it scratch")
+
+    def _grid(self, bounds: list[str]) -> None:
+        writer, rest = self.writer, iter(bounds)
+        writer.extents = [f"{next(rest)}[0]" if extent < 0 else str(extent) for extent in self.extents]
+        semantics = _mosaic.split(self.main.attributes.get("dimension_semantics", "[]")[1:-1])
+        axes = []
+        for axis, (variable, extent) in enumerate(zip(self.indices, writer.extents, strict=True)):
+            name = writer.names.fresh(f"i{axis}")
+            writer.bind(variable, Value(name, "i32"))
+            axes.append(f"{name}: parallel({extent})" if "parallel" in semantics[axis] else f"{name}: {extent}")
+        writer.emit(f"grid {', '.join(axes) or writer.names.fresh('once') + ': 1'}")
+
+    def _blocks(self, names: list[str], tensors: list[str]) -> None:
+        windows = _mosaic.split(self.main.attributes.get("window_params", "[]")[1:-1]) or ["{}"] * len(names)
+        for name, tensor in zip(names, tensors, strict=True):
+            if name != tensor:
+                self.writer.emit(f"{name} = {tensor}")
+        for variable, name, tensor, window in zip(self.operands, names, tensors, windows, strict=True):
+            in_hbm = variable.type.space in ("any", "hbm")
+            self.writer.bind(variable, whole_of(name, variable.type, tensor if in_hbm else None))
+            if not in_hbm:
+                self._block(variable, name, _mosaic.dictionary(window))
+            if variable.type.space == "smem":
+                self.writer.tables.add(tensor)
+
+    def _block(self, variable: Variable, name: str, window: dict[str, str]) -> None:
+        if "element_window" in window.get("window_kind", ""):
+            raise self.main.unsupported(f"the pl.Element block of {name} is not supported; copy it with a DMA")
+        shape = variable.type.shape or (1,)
+        index_map = self.functions.get(window.get("transform_indices", "").removeprefix("@"))
+        index = self._index(index_map) if index_map else ["0"] * len(shape)
+        space = " in smem" if variable.type.space == "smem" else ""
+        buffers = " buffers 1" if "synchronous" in window.get("pipeline_mode", "") else ""
+        at = ", ".join(index) + "," * (len(index) == 1)
+        self.writer.emit(f"block {name}[{', '.join(map(str, shape))}] at ({at}){space}{buffers}")
+
+    def _index(self, index_map: Op) -> list[str]:
+        writer, (body,) = self.writer, index_map.regions
+        known: list[Value | Reference] = [*writer.values(self.indices), *map(writer.reference, self.tables)]
+        for argument, value in zip(body.arguments, known, strict=True):
+            writer.bind(argument, value)
+        writer.enter(body)
+        index = [writer.scalar(variable, body.ops[-1], "a block's index").text for variable in writer.translate(body)]
+        writer.place = self.call.place
+        return index
+
+
+def translate(call: Lowered) -> Kernel:
+    return _Translation(call).kernel()

@@ -1,0 +1,140 @@
+"""Runs the JAX code around the kernels on the host, and hands over each kernel call that it comes to.
+
+An array may be unknown, in which case a `jax.ShapeDtypeStruct` stands for it and for all that is computed from it.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from tpusim.errors import InputError, Unsupported
+from tpusim.pallas import _jax
+from tpusim.pallas._jax import ClosedJaxpr, Equation
+
+KernelRunner = Callable[[Equation, list[Any], list[str]], list[Any]]  # a call, its operands and their names
+
+# The primitives that only call a jaxpr, and the parameter that holds it.
+_CALLS = {
+    **dict.fromkeys(("jit", "pjit", "remat2", "checkpoint"), "jaxpr"),
+    **dict.fromkeys(("closed_call", "core_call", "custom_jvp_call", "custom_vjp_call"), "call_jaxpr"),
+}
+
+
+def is_known(value: Any) -> bool:
+    return not isinstance(value, jax.ShapeDtypeStruct)
+
+
+def unknown(variable: Any) -> jax.ShapeDtypeStruct:
+    return jax.ShapeDtypeStruct(variable.aval.shape, variable.aval.dtype)
+
+
+def _is_kernel(eqn: Equation) -> bool:
+    return eqn.primitive.name in _jax.KERNEL_PRIMITIVES
+
+
+class Wrapper:
+    def __init__(self, run_kernel: KernelRunner) -> None:
+        self._run_kernel = run_kernel
+        self.not_timed: Counter[str] = Counter()
+
+    def run(self, closed: ClosedJaxpr, arguments: Sequence[Any], outer_names: Sequence[str] = ()) -> list[Any]:
+        jaxpr = closed.jaxpr
+        values: dict[Any, Any] = dict(zip([*jaxpr.constvars, *jaxpr.invars], [*closed.consts, *arguments], strict=True))
+        names = dict(zip(jaxpr.invars, outer_names, strict=False)) | _jax.argument_names(jaxpr)
+        pending: list[Equation] = []  # these wait to be compiled together
+
+        def read(variable: Any) -> Any:
+            return variable.val if isinstance(variable, _jax.Literal) else values[variable]
+
+        def flush(later: Sequence[Equation]) -> None:
+            made = {v for eqn in pending for v in eqn.outvars}
+            needed = _variables([*jaxpr.outvars, *(v for eqn in later for v in eqn.invars)])
+            inputs = {v: values[v] for eqn in pending for v in _variables(eqn.invars) if v not in made}
+            outputs = [v for v in needed if v in made]
+            if outputs:
+                values.update(zip(outputs, _jax.evaluate(pending, inputs, outputs), strict=True))
+            pending.clear()
+
+        for position, eqn in enumerate(jaxpr.eqns):
+            known = [is_known(values.get(v)) for v in _variables(eqn.invars)]
+            is_mixed_call = eqn.primitive.name in _CALLS and not all(known)
+            if is_mixed_call or any(_is_kernel(e) or e.primitive.name == "platform_index" for e in _jax.nested(eqn)):
+                flush(jaxpr.eqns[position:])
+                hints = ["" if isinstance(v, _jax.Literal) else names.get(v, "") for v in eqn.invars]
+                results = self._step_into(eqn, [read(v) for v in eqn.invars], hints)
+                values.update(zip(eqn.outvars, results, strict=True))
+                continue
+            self.not_timed.update(e.primitive.name for e in _jax.nested(eqn) if e.primitive.name not in _CALLS)
+            if all(known):
+                pending.append(eqn)
+            else:
+                values.update((v, unknown(v)) for v in eqn.outvars)
+        flush([])
+        return [read(v) for v in jaxpr.outvars]
+
+    def _step_into(self, eqn: Equation, operands: list[Any], names: list[str]) -> list[Any]:
+        name = eqn.primitive.name
+        if _is_kernel(eqn):
+            return self._run_kernel(eqn, operands, names)
+        if name in _CALLS:
+            return self.run(_jax.closed(eqn.params[_CALLS[name]]), operands, names)
+        if name == "platform_index":
+            choices = list(eqn.params["platforms"])
+            return [np.int32(next(i for i, choice in enumerate(choices) if choice is None or "tpu" in choice))]
+        if name == "cond":
+            branches = eqn.params["branches"]
+            return self.run(branches[min(max(_decision(eqn, operands[0]), 0), len(branches) - 1)], operands[1:])
+        if name == "while":
+            return self._while(eqn, operands)
+        if name == "scan":
+            return self._scan(eqn, operands)
+        raise Unsupported(
+            f"{_jax.place_of(eqn)}: a kernel inside {name} is not supported; run the function it is given"
+        )
+
+    def _while(self, eqn: Equation, operands: list[Any]) -> list[Any]:
+        test_fixed, body_fixed, carried = _split(operands, eqn.params["cond_nconsts"], eqn.params["body_nconsts"])
+        while _decision(eqn, self.run(eqn.params["cond_jaxpr"], test_fixed + carried)[0]):
+            carried = self.run(eqn.params["body_jaxpr"], body_fixed + carried)
+        return carried
+
+    def _scan(self, eqn: Equation, operands: list[Any]) -> list[Any]:
+        fixed, carried, stacked = _split(operands, eqn.params["num_consts"], eqn.params["num_carry"])
+        order = -1 if eqn.params["reverse"] else 1
+        steps = []
+        for index in range(eqn.params["length"])[::order]:
+            rows = [x[index] if is_known(x) else jax.ShapeDtypeStruct(x.shape[1:], x.dtype) for x in stacked]
+            results = self.run(eqn.params["jaxpr"], fixed + carried + rows)
+            carried, step = results[: len(carried)], results[len(carried) :]
+            steps.append(step)
+        collected = eqn.outvars[len(carried) :]
+        return carried + [_stacked(v, [step[i] for step in steps[::order]]) for i, v in enumerate(collected)]
+
+
+def _variables(atoms: Sequence[Any]) -> list[Any]:
+    return list(dict.fromkeys(atom for atom in atoms if not isinstance(atom, _jax.Literal)))
+
+
+def _split(items: list[Any], first: int, second: int) -> tuple[list[Any], list[Any], list[Any]]:
+    return items[:first], items[first : first + second], items[first + second :]
+
+
+def _stacked(variable: Any, rows: list[Any]) -> Any:
+    if not all(map(is_known, rows)):
+        return unknown(variable)
+    return jnp.stack(rows) if rows else jnp.zeros(variable.aval.shape, variable.aval.dtype)
+
+
+def _decision(eqn: Equation, value: Any) -> int:
+    if not is_known(value):
+        raise InputError(
+            f"{_jax.place_of(eqn)}: which kernels this {eqn.primitive.name} runs depends on values that a timing-only "
+            "run does not have; pass arrays in place of jax.ShapeDtypeStruct"
+        )
+    if np.ndim(value):
+        raise Unsupported(f"{_jax.place_of(eqn)}: a kernel in a while loop with a mapped condition is not supported")
+    return int(value)

@@ -1,0 +1,159 @@
+"""Collects the lines of a translation, and knows which expression stands for each Mosaic variable."""
+
+import contextlib
+import dataclasses
+import keyword
+import linecache
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+
+from tpusim.pallas import _analysis
+from tpusim.pallas._mosaic import Block, Op, Place, Type, Variable
+from tpusim.pallas._values import BITS, Binding, Reference, Value
+
+Rule = Callable[["Writer", Op], Value | Reference | None]
+RULES: dict[str, Rule] = {}
+
+# The language's own words, which a name taken from the user's Python must not hide.
+_RESERVED = """abs alias assert_within at block broadcast buffers cdiv ceil chip concatenate cos dot ds erf example exp
+exp2 float floor format full given grid inf input int int8 iota kernel last len lenient log log1p loop max min parallel
+param powers_of_two precision prefetch print quot range reciprocal reduce_max reduce_min reduce_sum reference rem roll
+round round_up rsqrt scratch semaphore shape shift_logical sin smem sqrt stage start_copy store sum tanh tensor tiling
+transpose unrolled upstream_call upstream_requires useful_flops values wait_copy where"""
+_ASSIGNMENT = re.compile(r"\s*(\w+)\s*[-+*/]?=[^=]")
+_LONGEST_INLINE = 100
+
+
+def rule(*names: str) -> Callable[[Rule], Rule]:
+    """Registers the translation of Mosaic operations. It returns the operation's result, if there is just one."""
+
+    def register(function: Rule) -> Rule:
+        RULES.update(dict.fromkeys(names, function))
+        return function
+
+    return register
+
+
+class Names:
+    def __init__(self) -> None:
+        self._taken = {*_RESERVED.split(), *BITS, *keyword.kwlist}
+        self._uses: Counter[str] = Counter()
+
+    def fresh(self, hint: str) -> str:
+        stem = re.sub(r"[^A-Za-z0-9]+", "_", hint).strip("_")
+        name = stem = stem if stem[:1].isalpha() else f"t{stem}"
+        while name in self._taken:
+            self._uses[stem] += 1
+            name = f"{stem}_{self._uses[stem]}"
+        self._taken.add(name)
+        return name
+
+
+class Writer:
+    def __init__(self) -> None:
+        self.names = Names()
+        self.lines: list[str] = []
+        self.scratch: list[str] = []  # declarations, which must stand outside loops and branches
+        self.released: list[tuple[Type, Reference]] = []  # scoped buffers whose scope has ended
+        self.extents: list[str] = []  # of the grid
+        self.tables: set[str] = set()  # the tensors that reach SMEM, where they can steer the kernel
+        self.place: Place | None = None
+        self._depth = 0
+        self._bound: dict[Variable, Value | Reference] = {}
+        self._tiles: set[Variable] = set()
+        self._inline: set[Variable] = set()
+
+    def enter(self, function: Block) -> None:
+        """Prepares to translate a function."""
+        _analysis.fill_places(function, self.place)
+        self._tiles = _analysis.tile_variables(function)
+        self._inline = _analysis.inline_variables(function)
+
+    def is_tile(self, variable: Variable) -> bool:
+        return variable in self._tiles
+
+    def value(self, variable: Variable) -> Value:
+        value = self._bound[variable]
+        assert isinstance(value, Value)
+        return value
+
+    def values(self, variables: list[Variable]) -> list[Value]:
+        return [self.value(variable) for variable in variables]
+
+    def reference(self, variable: Variable) -> Reference:
+        reference = self._bound[variable]
+        assert isinstance(reference, Reference)
+        return reference
+
+    def scalar(self, variable: Variable, op: Op, role: str) -> Value:
+        value = self.value(variable)
+        if value.is_tile:
+            raise op.unsupported(
+                f"{role} depends on a vector or a float. The simulator keeps timing independent of data, so compute it "
+                "from program ids and integers in SMEM, or choose between values with jnp.where"
+            )
+        return value
+
+    def bind(self, variable: Variable, value: Value | Reference) -> None:
+        self._bound[variable] = value
+
+    def located(self, statement: str) -> str:
+        return f"{statement}  #@ {self.place}" if self.place and str(self.place).isprintable() else statement
+
+    def emit(self, statement: str) -> None:
+        self.lines.append("    " * self._depth + self.located(statement))
+
+    @contextlib.contextmanager
+    def indented(self, header: str) -> Iterator[None]:
+        self.emit(header)
+        length, place = len(self.lines), self.place
+        self._depth += 1
+        yield
+        self.place = place
+        if len(self.lines) == length:
+            self.emit("pass")
+        self._depth -= 1
+
+    def named(self, value: Value, hint: str = "t") -> Value:
+        """The same value, safe to use many times and after memory has changed."""
+        if value.binding == Binding.NAME or value.constant is not None:
+            return value
+        name = self.names.fresh(hint)
+        self.emit(f"{name} = {value.text}")
+        return dataclasses.replace(value, text=name, binding=Binding.NAME)
+
+    def translate(self, block: Block) -> list[Variable]:
+        """Writes a block's operations, and returns what it yields."""
+        for op in block.ops[:-1]:
+            self.place = op.place
+            _check(op)
+            result = RULES[op.name](self, op)
+            if isinstance(result, Value) and not op.results[0].users:
+                continue
+            if isinstance(result, Value) and (op.results[0] not in self._inline or len(result.text) > _LONGEST_INLINE):
+                result = self.named(result, _hint(op))
+            if result is not None:
+                self.bind(op.results[0], result)
+        return block.ops[-1].operands if block.ops else []
+
+
+def _check(op: Op) -> None:
+    if op.name not in RULES:
+        raise op.unsupported(f"the operation {op.name} is not supported; the Python page of the manual lists what is")
+    for result in op.results:
+        check_dtype(op, result.type.dtype)
+
+
+def check_dtype(op: Op, dtype: str) -> None:
+    if dtype not in BITS and dtype != "semaphore":
+        raise op.unsupported(f"the element type {dtype} is not supported; use one of {', '.join(BITS)}")
+
+
+def _hint(op: Op) -> str:
+    """The name that the user's line assigns, for the last value that the line computes."""
+    if op.place and all(user.place != op.place for user in op.results[0].users):
+        assignment = _ASSIGNMENT.match(linecache.getline(*op.place))
+        if assignment:
+            return assignment[1]
+    return "t"
