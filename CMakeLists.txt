@@ -13,6 +13,10 @@ foreach(folder isa assembler compiler sim traces kernels driver cli)
   add_subdirectory(${folder})
 endforeach()
 
+if(SKBUILD)
+  add_subdirectory(python)
+endif()
+
 if(TPUSIM_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -11,7 +11,8 @@ inline Flag set_flag() {
 }
 
 inline constexpr const char* job_details =
-    "JOB is a job file. It may also be a kernel's name or file, which runs at its example shape.";
+    "JOB is a job file, or - for standard input. It may also be a kernel's name or file, which runs at its example "
+    "shape.";
 
 // The job that an operand names, after each --set.
 inline driver::Job job_of(const Arguments& arguments, size_t operand = 0) {

@@ -20,10 +20,18 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   add_compile_options(-Wno-maybe-uninitialized -Wno-restrict)
 endif()
 
+# A wheel travels, so it asks for no more than AVX2, and the package checks for that before each run.
+if(SKBUILD AND CMAKE_SYSTEM MATCHES "Linux" AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  include(CheckCXXSourceRuns)
+  check_cxx_source_runs([[int main() { return !__builtin_cpu_supports("avx2"); }]] TPUSIM_AVX2)
+endif()
+
 # Optimises a target's arithmetic for the SIMD of the host.
 function(tpusim_vectorise target)
   target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O3> -fno-math-errno -fno-trapping-math)
   if(TPUSIM_NATIVE)
     target_compile_options(${target} PRIVATE -march=native)
+  elseif(TPUSIM_AVX2)
+    target_compile_options(${target} PRIVATE -mavx2 -mfma)
   endif()
 endfunction()

@@ -186,6 +186,7 @@ bool names_json_file(const std::string& argument) {
 bool is_report(const Json& document) { return document.contains("job") && document.contains("cycles"); }
 
 Job load_job(const std::string& argument) {
+  if (argument == "-") return read_job(parse_json(read_file("/dev/stdin"), "the job"));
   if (!names_json_file(argument)) return example_job(argument);
   return read_job(read_json(argument), resolve_path(".", argument).parent_path(), argument);
 }

@@ -45,7 +45,7 @@ struct Job {
 bool names_json_file(const std::string& argument);
 bool is_report(const Json& document);
 
-// A job file, or a kernel by name or file, which then runs at its example shape.
+// A job file, "-" for standard input, or a kernel by name or file, which then runs at its example shape.
 Job load_job(const std::string& argument);
 Job example_job(const std::string& kernel);
 // A saved report stands for the job in it.

@@ -1,5 +1,6 @@
 """Finds the `tpusim` executable, and talks to it in JSON. Each call is a process, so none can affect the next."""
 
+import itertools
 import json
 import os
 import signal
@@ -7,11 +8,13 @@ import subprocess
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from tpusim import errors
 
 Document = dict[str, Any]
+# What becomes of standard error: nothing, only what the kernel prints is passed on, or the terminal shows it all.
+Messages = Literal["dropped", "printed", "live"]
 
 _PACKAGE = Path(__file__).resolve().parent
 _REBUILD = "Build the package on this machine: pip install --no-cache-dir --force-reinstall PATH_TO_TPUSIM"
@@ -43,13 +46,13 @@ def environment() -> dict[str, str]:
     return {"TPUSIM_PYTHON": sys.executable, **os.environ}
 
 
-def execute(arguments: Sequence[str | Path], given: str = "", *, show_progress: bool = False) -> str:
+def execute(arguments: Sequence[str | Path], given: str = "", *, messages: Messages = "dropped") -> str:
     """Returns the standard output, even of a run that the executable ends with an error of its own."""
     process = subprocess.run(
         [locate(), *arguments],
         input=given,
         stdout=subprocess.PIPE,
-        stderr=None if show_progress else subprocess.PIPE,
+        stderr=None if messages == "live" else subprocess.PIPE,
         env=environment(),
         encoding="utf-8",
         errors="replace",
@@ -64,14 +67,15 @@ def execute(arguments: Sequence[str | Path], given: str = "", *, show_progress: 
         raise errors.Error(f"{said.strip()}. Install that library from your system's packages. Or: {_REBUILD}")
     if process.returncode != 0 and not process.stdout:
         raise errors.Error(said.strip() or f"tpusim ended with status {process.returncode}")
-    if process.returncode == 0:
-        sys.stderr.write(said)
+    if messages == "printed":
+        lines = itertools.takewhile(lambda line: not line.startswith("error: "), said.splitlines(keepends=True))
+        sys.stderr.writelines(line for line in lines if not line.startswith("warning: "))
     return process.stdout
 
 
-def query(arguments: Sequence[str | Path], given: str = "", *, show_progress: bool = False) -> Document:
+def query(arguments: Sequence[str | Path], given: str = "", *, messages: Messages = "dropped") -> Document:
     """The document that a command prints with --json. One that reports an error is raised."""
-    document: Document = json.loads(execute([*arguments, "--json"], given, show_progress=show_progress))
+    document: Document = json.loads(execute([*arguments, "--json"], given, messages=messages))
     if "error" in document:
         raise errors.from_document(document["error"])
     return document

@@ -65,9 +65,10 @@ def _as_files(tensors: Mapping[str, Any], role: str, folder: Path) -> dict[str, 
 def stage(job: Job, inputs: Mapping[str, Any] | None) -> StagedJob:
     workspace = Workspace()
     if isinstance(job, str | os.PathLike):
+        name = os.fspath(job)
         files = _as_files(inputs or {}, "inputs", workspace.path)
-        overrides = [f"--set=inputs.{name}={to_json(value)}" for name, value in files.items()]
-        return StagedJob([os.fspath(job), *overrides], "", workspace)
+        overrides = [f"--set=inputs.{key}={to_json(value)}" for key, value in files.items()]
+        return StagedJob([f"./{name}" if name.startswith("-") else name, *overrides], "", workspace)
     if not isinstance(job, Mapping):
         raise InputError(f"a job is a dict, a file's path or a kernel's name, not a {type(job).__name__}")
 

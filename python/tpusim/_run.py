@@ -2,6 +2,7 @@
 
 import dataclasses
 import shutil
+import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -62,7 +63,9 @@ def run(
     flags: list[str | Path] = ["--timing-only"] if timing_only else ["--save-outputs", saved]
     if not verify and not timing_only:
         flags.append("--no-verify")
-    report = _executable.query(["run", *staged.arguments, *flags], staged.text)
+    report = _executable.query(["run", *staged.arguments, *flags], staged.text, messages="printed")
+    for message in report["warnings"]:
+        warnings.warn(message, stacklevel=2)
 
     outputs = {file.stem: np.load(file) for file in sorted(saved.glob("*.npy"))}
     shutil.rmtree(saved, ignore_errors=True)

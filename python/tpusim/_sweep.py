@@ -63,7 +63,8 @@ def sweep(
         arguments += ["--jobs", str(jobs)]
     if out is not None:
         arguments += ["--out", Path(out)]
-    return Sweep(_executable.query(arguments, staged.text, show_progress=sys.stderr.isatty()), staged.workspace)
+    document = _executable.query(arguments, staged.text, messages="live" if sys.stderr.isatty() else "dropped")
+    return Sweep(document, staged.workspace)
 
 
 def rank(timed: Sequence[Document], workspace: _jobs.Workspace) -> Sweep:

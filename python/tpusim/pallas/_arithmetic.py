@@ -139,7 +139,8 @@ def inverted(mask: Value) -> Value:
 def where(mask: Value, a: Value, b: Value) -> Value:
     if mask.constant is not None:
         return a if mask.constant else b
-    if not a.is_tile and not b.is_tile and (is_float(a.dtype) or mask.is_tile):
+    is_implied = a.dtype in ("f32", "i32") if mask.is_tile else not is_float(a.dtype)
+    if not (a.is_tile or b.is_tile or is_implied):
         a = _typed(a)
     return call("where", mask, a, b)
 

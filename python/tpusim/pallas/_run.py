@@ -3,7 +3,6 @@
 import dataclasses
 import json
 import os
-import warnings
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
@@ -84,6 +83,4 @@ def run(
         return calls[-1].outputs
 
     output, not_timed = _calls.evaluate(fn, args, target, simulate)
-    for message in dict.fromkeys(message for call in calls for message in call.report["warnings"]):
-        warnings.warn(message, stacklevel=2)
     return Result(output, calls, sources, dict(not_timed), workspace)
