@@ -9,7 +9,7 @@ include(cmake/dependencies.cmake)
 include(cmake/component.cmake)
 include(cmake/embed.cmake)
 
-foreach(folder isa assembler compiler sim traces kernels driver cli)
+foreach(folder isa assembler compiler sim traces kernels viz driver cli)
   add_subdirectory(${folder})
 endforeach()
 

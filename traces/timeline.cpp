@@ -1,0 +1,218 @@
+#include "traces/timeline.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "isa/footprint.hpp"
+#include "isa/text.hpp"
+
+namespace tpusim::traces {
+namespace {
+
+constexpr int chip_process = 1;
+constexpr int core_process(int core) { return 2 + core; }
+
+constexpr int lanes_per_kind = 100'000;
+constexpr size_t remembered_transfers = 4096;
+
+struct TrackName {
+  std::string_view kind;
+  std::string_view title;
+};
+constexpr std::array<TrackName, 9> track_names{{{"steps", "Grid steps"},
+                                                {"causes", "Cause"},
+                                                {"mxu", "MXU"},
+                                                {"vpu", "VPU"},
+                                                {"eup", "EUP"},
+                                                {"xlu", "XLU"},
+                                                {"vmem", "VMEM ports"},
+                                                {"scalar", "Scalar"},
+                                                {"dma", "DMA"}}};
+
+// "[0, 512:1024, 0:128]"
+std::string to_string(const sim::Box& box) {
+  std::vector<std::string> axes;
+  for (int axis = 0; axis < box.rank; ++axis) {
+    const int64_t start = box.start[axis];
+    axes.push_back(box.size[axis] == 1 ? std::to_string(start) : fmt::format("{}:{}", start, start + box.size[axis]));
+  }
+  return fmt::format("[{}]", join(axes));
+}
+
+std::string vmem_use(const Footprint& use) {
+  return fmt::format(R"("buffers":{},"spills":{})", use.declared_bytes / 1024, use.spill_bytes / 1024);
+}
+
+}  // namespace
+
+Timeline::Timeline(TraceFile& file, const Program& program, const Chip& chip, const Window& window)
+    : file_(file), program_(program), chip_(chip), window_(window), bandwidth_(file, chip_process, chip.clock_ghz) {
+  file_.name_process(chip_process, fmt::format("Chip {}", chip.name));
+  stages_ = file_.add_track(chip_process, "Stages", "stages", 0, 0);
+  for (int core = 0; core < chip.cores; ++core) {
+    file_.name_process(core_process(core), fmt::format("Core {}", core));
+    for (size_t kind = 0; kind < track_names.size(); ++kind) track(core, static_cast<Kind>(kind));
+    if (window.steps.first > 0) cores_[core].step_window.first = Interval::unbounded;
+  }
+}
+
+void Timeline::stage_began(int stage, Cycles now) {
+  stage_ = &program_.stages[stage];
+  stage_start_ = now;
+  stage_multiplies_ = std::ranges::any_of(
+      stage_->code, [](const Instruction& instruction) { return info(instruction.opcode).unit == Unit::mxu; });
+  regions_.clear();
+  for (Core& core : cores_) core.now = now;
+  file_.counter(chip_process, "VMEM KiB", now, vmem_use(footprint(*stage_, chip_)));
+}
+
+void Timeline::stage_ended(int /*stage*/, int /*last_core*/, Cycles now) { end_stage(now); }
+
+void Timeline::finish() {
+  if (stage_ != nullptr) end_stage(std::ranges::max_element(cores_, {}, &Core::now)->now);
+  bandwidth_.flush(Interval::unbounded);
+  if (!stopped_at_) return;
+  const std::string note = fmt::format("Not recorded: the trace reached its limit of {} events", window_.max_events);
+  file_.slice(file_.add_track(chip_process, "Notes", "notes", 0, 1), *stopped_at_, std::max(*stopped_at_, end_),
+              slice_label(note, "note", ""));
+}
+
+void Timeline::end_stage(Cycles now) {
+  for (int core = 0; core < chip_.cores; ++core) {
+    end_step(core);
+    count_vmem_traffic(core, cores_[core].now, 0, 0);
+  }
+  file_.slice(stages_, stage_start_, now,
+              slice_label(stage_->name, "stage", fmt::format(R"("stage":{})", stage_ - program_.stages.data())));
+  stage_ = nullptr;
+  end_ = now;
+}
+
+void Timeline::step_began(int core, std::span<const int32_t> indices, Cycles now) {
+  Core& state = cores_[core];
+  state.now = now;
+  end_step(core);
+  if (state.steps_begun == window_.steps.first) state.step_window.first = std::min(state.step_window.first, now);
+  if (state.steps_begun == window_.steps.end) state.step_window.end = now;
+  ++state.steps_begun;
+  state.step = Step{.indices = {indices.begin(), indices.end()}, .start = now};
+}
+
+void Timeline::end_step(int core) {
+  const Cycles now = cores_[core].now;
+  const std::optional<Step> step = std::exchange(cores_[core].step, std::nullopt);
+  if (!step || !records(core, step->start, now)) return;
+
+  const bool computed = stage_multiplies_ ? step->flops > 0 : step->has_tile_work;
+  const std::string_view work = step->builds_mask ? "masked" : "computed";
+  const std::string indices = join(step->indices);
+  const std::string args = fmt::format(R"("number":{},"indices":[{}],"flops":{},"waited":{})",
+                                       cores_[core].steps_begun - 1, indices, step->flops, step->waited);
+  file_.slice(track(core, Kind::steps), step->start, now,
+              slice_label(fmt::format("step ({})", indices), computed ? work : "skipped", args));
+}
+
+void Timeline::region_ran(int core, int region, const sim::RegionTiming& timing, Cycles start) {
+  if (!stopped_at_ && file_.events() >= window_.max_events && records(core, start, start + timing.length)) {
+    stopped_at_ = start;
+    window_.cycles.end = start;
+  }
+  auto entry = regions_.find(region);
+  if (entry == regions_.end()) entry = regions_.emplace(region, slice_region(program_, *stage_, timing)).first;
+  const RegionSlices& slices = entry->second;
+
+  Core& state = cores_[core];
+  state.now = start + timing.length;
+  if (state.step) {
+    state.step->flops += timing.flops;
+    state.step->has_tile_work |= slices.has_tile_work;
+    state.step->builds_mask |= slices.builds_mask;
+  }
+  if (timing.length == 0) return;
+  if (!records(core, start, state.now)) {
+    count_vmem_traffic(core, start, 0, 0);
+    return;
+  }
+
+  is_empty_ = false;
+  file_.slice(track(core, Kind::causes), start, state.now, slices.label);
+  for (const InstructionSlice& slice : slices.instructions) {
+    // By Unit; DMA instructions run on the scalar core.
+    constexpr std::array kinds{Kind::scalar, Kind::scalar, Kind::vmem, Kind::vpu, Kind::eup, Kind::xlu, Kind::mxu};
+    file_.slice(track(core, kinds[static_cast<size_t>(slice.unit)], slice.lane), start + slice.start, start + slice.end,
+                slice.label);
+  }
+  const auto length = static_cast<double>(timing.length);
+  count_vmem_traffic(core, start, static_cast<double>(timing.vmem_read_bytes) / length,
+                     static_cast<double>(timing.vmem_write_bytes) / length);
+}
+
+void Timeline::count_vmem_traffic(int core, Cycles at, double read_bytes_per_cycle, double write_bytes_per_cycle) {
+  const bool is_idle = read_bytes_per_cycle + write_bytes_per_cycle == 0;
+  if (std::exchange(cores_[core].vmem_is_idle, is_idle) && is_idle) return;
+  file_.counter(core_process(core), "VMEM GB/s", at,
+                fmt::format(R"("read":{},"write":{})", std::llround(read_bytes_per_cycle * chip_.clock_ghz),
+                            std::llround(write_bytes_per_cycle * chip_.clock_ghz)));
+}
+
+void Timeline::transfer_issued(const sim::Transfer& transfer) { bandwidth_.issued(transfer); }
+
+void Timeline::transfer_finished(const sim::Transfer& transfer) {
+  std::optional<Track> lane;
+  if (records(transfer.core, transfer.issued, transfer.finished)) {
+    lane = track(transfer.core, Kind::dma, cores_[transfer.core].dma_lanes.place(transfer.issued, transfer.finished));
+    file_.slice(*lane, transfer.issued, transfer.finished, transfer_label(transfer));
+  }
+  bandwidth_.finished(transfer, lane.has_value());
+  if (recent_transfers_.size() == remembered_transfers) recent_transfers_.erase(recent_transfers_.begin());
+  recent_transfers_[transfer.id] = {transfer.tensor, lane, transfer.finished};
+}
+
+std::string Timeline::transfer_label(const sim::Transfer& transfer) const {
+  const std::string args =
+      fmt::format(R"({},"dma":{},"bytes":{},"startup":{})", origin_args(program_, *stage_, transfer.instruction),
+                  transfer.id, transfer.bytes, transfer.first_byte - transfer.issued);
+  if (transfer.tensor < 0) return slice_label("copy", "copy", args);
+  const std::string& tensor = program_.tensors[transfer.tensor].name;
+  const std::string_view direction = transfer.is_write ? "write" : "read";
+  return slice_label(fmt::format("{} {}", direction, tensor), direction,
+                     fmt::format(R"({},"tensor":{},"block":"{}")", args, json_string(tensor), to_string(transfer.box)));
+}
+
+void Timeline::waited(int core, int instruction, int64_t transfer, Cycles from, Cycles to) {
+  Core& state = cores_[core];
+  state.now = to;
+  if (state.step) state.step->waited += to - from;
+  count_vmem_traffic(core, from, 0, 0);
+  if (!records(core, from, to)) return;
+
+  is_empty_ = false;
+  const auto entry = recent_transfers_.find(transfer);
+  const FinishedTransfer awaited = entry == recent_transfers_.end() ? FinishedTransfer{} : entry->second;
+  const std::string name = awaited.tensor < 0 ? "wait" : "wait for " + program_.tensors[awaited.tensor].name;
+  const std::string args = fmt::format(R"({},"dma":{})", origin_args(program_, *stage_, instruction), transfer);
+  file_.slice(track(core, Kind::causes), from, to, slice_label(name, "dma_wait", args));
+  if (awaited.track) file_.flow(transfer, *awaited.track, awaited.finished - 1, track(core, Kind::causes), to - 1);
+}
+
+bool Timeline::records(int core, Cycles from, Cycles to) const {
+  return window_.cycles.overlaps(from, to) && cores_[core].step_window.overlaps(from, to);
+}
+
+Track Timeline::track(int core, Kind kind, int lane) {
+  const auto index = static_cast<size_t>(kind);
+  std::vector<Track>& known = cores_[core].tracks[index];
+  while (std::ssize(known) <= lane) {
+    const int next = static_cast<int>(known.size());
+    const auto [key, title] = track_names[index];
+    known.push_back(file_.add_track(core_process(core),
+                                    next == 0 ? std::string(title) : fmt::format("{} +{}", title, next), key, next,
+                                    static_cast<int>(index) * lanes_per_kind + next));
+  }
+  return known[lane];
+}
+
+}  // namespace tpusim::traces

@@ -1,0 +1,105 @@
+// The Compare view: two runs side by side.
+import type { Run } from "./data/document";
+import { causes, chipName, movedBytes, type Report, units } from "./data/report";
+import { dataFlow } from "./summary/data_flow";
+import { roofline } from "./summary/roofline";
+import { jobSettings } from "./summary/summary";
+import { verdict } from "./summary/verdict";
+import { color } from "./ui/colors";
+import { h } from "./ui/dom";
+import { bytes, count, duration, flops, percent, ratio, setting } from "./ui/format";
+import { causeTerms, type Term, terms, unitTerms } from "./ui/glossary";
+import { type Column, table } from "./ui/table";
+import { bar, card, explained, settings, swatch } from "./ui/widgets";
+
+interface Figure {
+  term: Term;
+  of: (report: Report) => number;
+  format: (value: number) => string;
+}
+
+const headlineFigures: Figure[] = [
+  { term: terms.time, of: (report) => report.time_us, format: duration },
+  { term: terms.cycles, of: (report) => report.cycles, format: count },
+  { term: terms.flops, of: (report) => report.flops, format: flops },
+  { term: terms.peak, of: (report) => report.share_of_peak, format: percent },
+  { term: terms.traffic, of: (report) => movedBytes(report.hbm), format: bytes },
+  { term: terms.vmem, of: (report) => report.vmem.used_bytes, format: bytes },
+  { term: terms.steps, of: (report) => report.grid_steps, format: count },
+];
+const causeFigures = causes.map((cause): Figure => ({
+  term: causeTerms[cause],
+  of: (report) => report.cycles_by_cause[cause] ?? 0,
+  format: count,
+}));
+const unitFigures = units.map((unit): Figure => ({
+  term: unitTerms[unit],
+  of: (report) => report.utilization[unit],
+  format: percent,
+}));
+
+const letter = (side: number) => (side === 0 ? "A" : "B");
+const sideColor = (side: number) => color(side === 0 ? "accent" : "dma_issue");
+
+/** The bars of a row fill their width at `full`, or else at the larger of the two. */
+function sideBySide(figures: Figure[], reports: Report[], full?: number): HTMLElement {
+  const bars = ({ of }: Figure) => {
+    const largest = full ?? Math.max(...reports.map(of));
+    return reports.map((report, side) => bar([{ share: of(report) / largest, fill: sideColor(side) }]));
+  };
+  const columns: Column<Figure>[] = [
+    { title: "", isText: true, cell: ({ term }) => explained(term) },
+    { title: "", isText: true, cell: (figure) => h("div", { class: "pair" }, bars(figure)) },
+    ...reports.map((report, side) => ({ title: letter(side), cell: ({ of, format }: Figure) => format(of(report)) })),
+    { title: "B ÷ A", cell: ({ of }) => ratio(of(reports[1]!) / of(reports[0]!)) },
+  ];
+  return table(columns, figures);
+}
+
+function outcome(a: Report, b: Report): string {
+  if (a.time_us === b.time_us) return "A and B take the same time";
+  const [faster, slower] = a.time_us < b.time_us ? ["A", "B"] : ["B", "A"];
+  return `${faster} is ${ratio(Math.max(a.time_us / b.time_us, b.time_us / a.time_us))} as fast as ${slower}`;
+}
+
+export function compareView(runs: [Run, Run]): HTMLElement {
+  const reports = runs.map(({ report }) => report);
+  const jobs = reports.map(jobSettings);
+  const differs = (key: string) => setting(jobs[0]![key]) !== setting(jobs[1]![key]);
+  const head = ({ name, report }: Run, side: number) =>
+    h(
+      "section",
+      { class: "card stack", "aria-label": `Run ${letter(side)}` },
+      h("h2", {}, swatch(sideColor(side)), `${letter(side)}: ${report.kernel} on ${chipName(report.chip)} `, [
+        h("span", { class: "quiet" }, name),
+      ]),
+      settings(Object.fromEntries(Object.entries(jobs[side]!).filter(([key]) => differs(key)))),
+      verdict(report),
+    );
+  const largestCause = Math.max(...causeFigures.flatMap(({ of }) => reports.map(of)));
+  const points = reports.map((report, side) => ({
+    label: letter(side),
+    fill: sideColor(side),
+    figures: report,
+    chip: report.chip,
+  }));
+
+  return h(
+    "div",
+    { class: "stack" },
+    h("h2", { class: "outcome" }, outcome(runs[0].report, runs[1].report)),
+    settings(Object.fromEntries(Object.entries(jobs[0]!).filter(([key]) => !differs(key)))),
+    h(
+      "div",
+      { class: "cards wide" },
+      runs.map(head),
+      card({ name: "Figures", meaning: "The totals of each run." }, sideBySide(headlineFigures, reports)),
+      card(terms.roofline, roofline(points)),
+      card(terms.causes, sideBySide(causeFigures, reports, largestCause)),
+      card(terms.utilization, sideBySide(unitFigures, reports, 1)),
+      reports.map((report, side) =>
+        card({ ...terms.flow, name: `Data flow of ${letter(side)}` }, dataFlow(report, report.chip)),
+      ),
+    ),
+  );
+}

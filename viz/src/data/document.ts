@@ -1,0 +1,66 @@
+// Tells which of tpusim's files some JSON is.
+import { BadFile } from "./file";
+import type { Report } from "./report";
+import type { Sweep } from "./sweep";
+import { Trace } from "./trace";
+import type { TraceFile } from "./trace_format";
+
+export interface Run {
+  name: string;
+  report: Report;
+}
+
+export type Document =
+  | { kind: "run"; report: Report | undefined; trace: Trace | undefined }
+  | { kind: "comparison"; runs: [Run, Run] }
+  | { kind: "sweep"; sweep: Sweep<Report> };
+
+type JsonObject = Record<string, unknown>;
+
+const newestFormat = 1;
+const foreign = "is not a report, trace, sweep or comparison from tpusim.";
+
+function isObject(value: unknown): value is JsonObject {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+function checkFormat(format: unknown): void {
+  if (typeof format !== "number") throw new BadFile(foreign);
+  if (format > newestFormat) {
+    throw new BadFile(
+      `has format ${String(format)}, and this page knows ${String(newestFormat)}. Open it with a newer tpusim.`,
+    );
+  }
+}
+
+function asReport(json: unknown): Report {
+  if (!isObject(json)) throw new BadFile(foreign);
+  checkFormat(json.format);
+  const missing = ["kernel", "job", "chip", "cycles", "stages", "utilization", "hbm", "vmem"].find((key) => !json[key]);
+  if (missing) throw new BadFile(`is a report that lacks "${missing}". Write it again.`);
+  return json as unknown as Report;
+}
+
+function asTrace(json: JsonObject): Document {
+  if (!isObject(json.metadata) || !("tpusim_trace" in json.metadata)) {
+    throw new BadFile("is a trace from another program. Perfetto can open it.");
+  }
+  checkFormat(json.metadata.tpusim_trace);
+  const report = json.metadata.report ? asReport(json.metadata.report) : undefined;
+  return { kind: "run", report, trace: new Trace(json as unknown as TraceFile) };
+}
+
+export function classify(json: unknown): Document {
+  if (!isObject(json)) throw new BadFile(foreign);
+  if (Array.isArray(json.traceEvents)) return asTrace(json);
+  if (isObject(json.error)) throw new BadFile(`holds only an error: ${String(json.error.message)}`);
+  checkFormat(json.format);
+
+  if ("cycles_by_cause" in json) return { kind: "run", report: asReport(json), trace: undefined };
+  if (Array.isArray(json.points)) return { kind: "sweep", sweep: json as unknown as Sweep<Report> };
+  if ("a" in json && "b" in json) {
+    const run = (name: string, report: unknown) => ({ name, report: asReport(report) });
+    return { kind: "comparison", runs: [run("A", json.a), run("B", json.b)] };
+  }
+  throw new BadFile(foreign);
+}

@@ -1,0 +1,117 @@
+// The report of a run, as docs/report.md defines it.
+
+export const causes = ["mxu", "vpu", "eup", "xlu", "vmem", "latency", "scalar", "dma_issue", "dma_wait"] as const;
+export type Cause = (typeof causes)[number];
+export type CyclesByCause = Partial<Record<Cause, number>>;
+
+export const units = ["mxu", "vpu", "eup", "xlu", "vmem", "scalar", "hbm"] as const;
+export type Unit = (typeof units)[number];
+
+export interface Traffic {
+  read_bytes: number;
+  write_bytes: number;
+}
+
+export interface TensorTraffic extends Traffic {
+  type: string;
+  role: string;
+  bytes: number;
+  least_bytes: number;
+}
+
+export interface VmemBuffer {
+  name: string;
+  type: string;
+  copies: number;
+  address: number;
+  bytes: number;
+}
+
+export interface Vmem extends Traffic {
+  buffers: VmemBuffer[];
+  declared_bytes: number;
+  spill_bytes: number;
+  reserved_bytes: number;
+  used_bytes: number;
+  limit_bytes: number;
+  capacity_bytes: number;
+}
+
+export interface Figures {
+  cycles: number;
+  time_us: number;
+  grid_steps: number;
+  flops: number;
+  share_of_peak: number;
+  bound: Cause | "hbm";
+  utilization: Record<Unit, number>;
+  cycles_by_cause: CyclesByCause;
+  hbm: Traffic & { least_bytes: number; transfers: number; tensors: Record<string, TensorTraffic> };
+  vmem: Vmem;
+}
+
+export interface GridAxis {
+  name: string;
+  extent: number;
+}
+
+export interface StageFigures extends Figures {
+  name: string;
+  cores: number;
+  grid: GridAxis[];
+  start_cycle: number;
+}
+
+export interface Chip {
+  name: string;
+  modified: boolean;
+  clock_ghz: number;
+  cores: number;
+  peak_flops_per_s: number;
+  peak_hbm_bytes_per_s: number;
+}
+
+export interface LineCost {
+  file: string;
+  line: number;
+  text: string;
+  cycles: number;
+  cycles_by_cause: CyclesByCause;
+}
+
+export interface Verification {
+  passed: boolean;
+  tolerance: number;
+  relative_l2_error: number;
+  not_finite: number;
+  worst: { output: string; index: number[]; got: number | string; expected: number | string }[];
+}
+
+export interface Report extends Figures {
+  kernel: string;
+  job: Partial<Record<"shape" | "params" | "tiling", Record<string, unknown>>>;
+  timing_only: boolean;
+  chip: Chip;
+  useful_flops: number;
+  stages: StageFigures[];
+  lines?: LineCost[];
+  warnings: string[];
+  verification: Verification | null;
+}
+
+export function totalCycles(byCause: CyclesByCause): number {
+  return causes.reduce((sum, cause) => sum + (byCause[cause] ?? 0), 0);
+}
+
+/** The cycles in which the core only waited. */
+export function stallCycles(byCause: CyclesByCause): number {
+  return (byCause.latency ?? 0) + (byCause.dma_wait ?? 0);
+}
+
+export function movedBytes(traffic: Traffic): number {
+  return traffic.read_bytes + traffic.write_bytes;
+}
+
+export function chipName(chip: Chip): string {
+  return chip.modified ? `${chip.name} (modified)` : chip.name;
+}

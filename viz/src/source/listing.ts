@@ -1,0 +1,73 @@
+// Lines of code with the cycles charged to each. One can be picked, by click or by the arrow keys.
+import { type CyclesByCause, stallCycles, totalCycles } from "../data/report";
+import { type Child, h } from "../ui/dom";
+import { count, percent } from "../ui/format";
+import { terms } from "../ui/glossary";
+import { causeBar, explained } from "../ui/widgets";
+
+export interface ListedLine {
+  number: number;
+  text: Child;
+  labels?: string[] | undefined;
+  byCause: CyclesByCause;
+}
+
+/** The browser lays out only the chunks in view, which keeps a long program quick. */
+const linesPerChunk = 100;
+
+export class Listing {
+  readonly element: HTMLElement;
+  private readonly rows = new Map<number, HTMLElement>();
+  private picked: number | undefined;
+
+  constructor(name: string, lines: ListedLine[], runCycles: number, pick: (number: number) => void) {
+    const largest = lines.reduce((most, { byCause }) => Math.max(most, totalCycles(byCause)), 1);
+    const chunks: HTMLElement[] = [];
+    lines.forEach(({ number, text, labels = [], byCause }, i) => {
+      if (i % linesPerChunk === 0) chunks.push(h("div", { class: "chunk" }));
+      const [cycles, stalls] = [totalCycles(byCause), stallCycles(byCause)];
+      const row = h(
+        "div",
+        { class: "line", role: "option", "data-number": number, on: { click: () => pick(number) } },
+        h("span", { class: "cycles", tip: cycles > 0 ? `${percent(cycles / runCycles)} of the run` : undefined }, [
+          cycles > 0 && count(cycles),
+        ]),
+        h("span", { class: "stalls" }, stalls > 0 && count(stalls)),
+        cycles > 0 ? causeBar(byCause, largest) : h("span"),
+        h("span", { class: "quiet" }, String(number)),
+        h("code", {}, text),
+      );
+      this.rows.set(number, row);
+      chunks.at(-1)!.append(...labels.map((label) => h("div", { class: "line" }, h("b", {}, `${label}:`))), row);
+    });
+
+    const head = h("div", { class: "line head" }, [terms.cycles, terms.stalls].map(explained), [
+      explained({ ...terms.causes, name: "Causes" }),
+    ]);
+    this.element = h("div", { class: "listing", role: "listbox", "aria-label": name, tabindex: 0 }, head, chunks);
+    this.element.addEventListener("keydown", (event) => {
+      const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+      const next = step && lines[lines.findIndex(({ number }) => number === this.picked) + step];
+      if (!next) return;
+      event.preventDefault();
+      pick(next.number);
+    });
+  }
+
+  /** Marks these lines, and brings `picked`, or else the first of them, into view. */
+  mark(related: number[], picked?: number): void {
+    this.picked = picked ?? related[0];
+    const marked = new Set(related);
+    for (const [number, row] of this.rows) {
+      row.classList.toggle("related", marked.has(number));
+      row.ariaSelected = number === picked ? "true" : null;
+    }
+    const row = this.rows.get(this.picked ?? -1);
+    requestAnimationFrame(() => {
+      if (!row) return;
+      const [own, frame] = [row.getBoundingClientRect(), this.element.getBoundingClientRect()];
+      const isInView = own.top >= frame.top + 2 * own.height && own.bottom <= frame.bottom - own.height;
+      if (!isInView) this.element.scrollTop += own.top - frame.top - frame.height / 3;
+    });
+  }
+}

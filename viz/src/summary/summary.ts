@@ -1,0 +1,121 @@
+// The Summary view: a run, or one of its stages, on one screen.
+import { causes, type Figures, movedBytes, type Report, type StageFigures, units } from "../data/report";
+import { color } from "../ui/colors";
+import { type Child, fill, h } from "../ui/dom";
+import { bytes, count, counted, duration, flops, percent, ratio, rounded } from "../ui/format";
+import { boundTerm, causeTerms, terms, unitTerms } from "../ui/glossary";
+import { numeric, Table, textual } from "../ui/table";
+import { card, causeBar, meters, notice, settings, stat } from "../ui/widgets";
+import { dataFlow } from "./data_flow";
+import { tensorTraffic, vmemMap } from "./memory";
+import { roofline } from "./roofline";
+import { verdict } from "./verdict";
+
+export function jobSettings({ job }: Report): Record<string, unknown> {
+  return { ...job.shape, ...job.params, ...job.tiling };
+}
+
+export function utilizationMeters({ utilization }: Figures): HTMLElement {
+  return meters(units.map((unit) => ({ term: unitTerms[unit], share: utilization[unit], fill: color(unit) })));
+}
+
+function causeMeters({ cycles_by_cause, cycles }: Figures): HTMLElement {
+  return meters(
+    causes.map((cause) => {
+      const charged = cycles_by_cause[cause] ?? 0;
+      return { term: causeTerms[cause], share: charged / cycles, fill: color(cause), amount: count(charged) };
+    }),
+  );
+}
+
+function verificationStat({ verification, timing_only }: Report): HTMLElement {
+  if (!verification) return stat(terms.verification, "None", timing_only ? "timing only" : "nothing was compared");
+  const { passed, relative_l2_error, tolerance } = verification;
+  const detail = `error ${relative_l2_error.toExponential(1)}, allowed ${tolerance.toExponential(0)}`;
+  const element = stat(terms.verification, passed ? "Passed" : "Failed", detail);
+  element.classList.add(passed ? "good" : "bad");
+  return element;
+}
+
+function stats(report: Report, figures: Figures): HTMLElement {
+  const { hbm, vmem } = figures;
+  const isWhole = figures === report;
+  const useful = isWhole && report.useful_flops < report.flops ? report.useful_flops / report.flops : undefined;
+  return h(
+    "div",
+    { class: "stats" },
+    stat(terms.time, duration(figures.time_us), counted(figures.cycles, "cycle")),
+    stat(
+      terms.throughput,
+      `${rounded(figures.flops / figures.time_us / 1e6)} TFLOP/s`,
+      `${percent(figures.share_of_peak)} of peak`,
+    ),
+    stat(
+      terms.flops,
+      flops(figures.flops),
+      useful === undefined ? counted(figures.grid_steps, "grid step") : `${percent(1 - useful)} of it masked away`,
+    ),
+    stat(terms.traffic, bytes(movedBytes(hbm)), `${ratio(movedBytes(hbm) / hbm.least_bytes)} the least possible`),
+    stat(terms.vmem, bytes(vmem.used_bytes), `of a limit of ${bytes(vmem.limit_bytes)}`),
+    verificationStat(report),
+  );
+}
+
+function problems({ verification, warnings }: Report): Child {
+  const worst = verification?.worst.map(
+    ({ output, index, got, expected }) => `\n${output}[${index.join(", ")}] is ${String(got)}, not ${String(expected)}`,
+  );
+  return [
+    verification?.passed === false && notice("failure", "The outputs differ from what was expected.", worst),
+    warnings.map((warning) => notice("warning", warning)),
+  ];
+}
+
+function stagePicker(report: Report, show: (figures: Figures) => void): HTMLElement {
+  type Row = Report | StageFigures;
+  const stages = new Table<Row>(
+    [
+      textual("Stage", (row) => ("name" in row ? row.name : "All stages")),
+      numeric(terms.time, (row) => row.time_us, duration),
+      numeric(terms.steps, (row) => row.grid_steps, count),
+      numeric(terms.traffic, (row) => movedBytes(row.hbm), bytes),
+      numeric(terms.peak, (row) => row.share_of_peak, percent),
+      textual(terms.bound, (row) => boundTerm(row.bound).name),
+      { title: terms.causes, cell: (row) => causeBar(row.cycles_by_cause, report.cycles), isText: true },
+    ],
+    [report, ...report.stages],
+    (row) => {
+      stages.mark(row);
+      show(row);
+    },
+  );
+  stages.mark(report);
+  return card({ name: "Stages", meaning: "One for each kernel launch. Pick one to see its figures." }, stages.element);
+}
+
+export function summaryView(report: Report): HTMLElement {
+  const [head, cards] = [h("div", { class: "stack" }), h("div", { class: "cards" })];
+  const show = (figures: Figures) => {
+    const label = report.stages.find((stage) => stage === figures)?.name ?? report.kernel;
+    fill(head, verdict(figures), stats(report, figures));
+    fill(
+      cards,
+      card(terms.causes, causeMeters(figures)),
+      card(terms.utilization, utilizationMeters(figures)),
+      card(terms.roofline, roofline([{ label, fill: color("accent"), figures, chip: report.chip }])),
+      card(terms.flow, dataFlow(figures, report.chip)),
+      card({ ...terms.vmem, name: "VMEM map" }, vmemMap(figures.vmem)),
+      card({ ...terms.traffic, name: "HBM traffic by tensor" }, tensorTraffic(figures)),
+    );
+  };
+  show(report);
+  return h(
+    "div",
+    { class: "stack" },
+    settings(jobSettings(report)),
+    problems(report),
+    head,
+    report.stages.length > 1 && stagePicker(report, show),
+    cards,
+  );
+}

@@ -1,0 +1,64 @@
+// What limits a run, in a sentence, and what usually helps.
+import { type Figures, movedBytes } from "../data/report";
+import { color } from "../ui/colors";
+import { h } from "../ui/dom";
+import { bytes, count, percent, ratio } from "../ui/format";
+import { terms } from "../ui/glossary";
+
+const limits: Record<Figures["bound"], string> = {
+  hbm: "HBM bandwidth",
+  mxu: "the matrix units",
+  vpu: "the vector ALUs",
+  eup: "the transcendental unit",
+  xlu: "the cross-lane units",
+  vmem: "VMEM loads and stores",
+  latency: "latency",
+  scalar: "scalar code",
+  dma_issue: "issuing DMAs",
+  dma_wait: "waiting for DMAs",
+};
+
+function evidence({ bound, utilization, cycles_by_cause, cycles }: Figures): string {
+  if (bound === "hbm") return `HBM runs at ${percent(utilization.hbm)} of its peak.`;
+  const share = percent((cycles_by_cause[bound] ?? 0) / cycles);
+  return `That is the cause of ${share} of the cycles; the matrix units are ${percent(utilization.mxu)} busy.`;
+}
+
+function remedy({ bound, hbm, vmem, cycles, grid_steps }: Figures): string {
+  switch (bound) {
+    case "hbm": {
+      const excess = movedBytes(hbm) / hbm.least_bytes;
+      if (!Number.isFinite(excess))
+        return "All of its traffic is to temporaries, which fusing the stages would remove.";
+      return excess > 1.1
+        ? `It moves ${ratio(excess)} the least possible: larger blocks or fused stages would move less.`
+        : "It moves little more than it must, so only smaller data would help.";
+    }
+    case "mxu":
+      return "Only less matrix work would help: skip masked blocks, and avoid sizes that leave the arrays part empty.";
+    case "vpu":
+    case "eup":
+      return "The Source view shows the lines whose elementwise work costs the most.";
+    case "xlu":
+      return "Wider blocks need fewer reductions for the same work.";
+    case "vmem":
+      return vmem.spill_bytes > 0
+        ? `Values spill ${bytes(vmem.spill_bytes)} from the registers; smaller compute chunks spill less.`
+        : "Do more with each tile between its load and its store.";
+    case "latency":
+    case "scalar":
+      return `A grid step lasts ${count(cycles / Math.max(grid_steps, 1))} cycles; larger blocks spread its fixed cost.`;
+    case "dma_issue":
+    case "dma_wait":
+      return `A DMA moves ${bytes(movedBytes(hbm) / Math.max(hbm.transfers, 1))} on average; larger ones spread their fixed cost.`;
+  }
+}
+
+export function verdict(figures: Figures): HTMLElement {
+  return h(
+    "div",
+    { class: "verdict", style: { "--bound": color(figures.bound) } },
+    h("h2", { tabindex: 0, tip: terms.bound.meaning }, `Bound by ${limits[figures.bound]}`),
+    h("p", {}, `${evidence(figures)} ${remedy(figures)}`),
+  );
+}

@@ -1,0 +1,49 @@
+// What the Sweep view needs to know about the things that were swept.
+import { movedBytes, type Report } from "../data/report";
+import type { Point } from "../data/sweep";
+import { summaryView } from "../summary/summary";
+import { bytes, duration, percent, setting } from "../ui/format";
+import { boundTerm, type Term, terms } from "../ui/glossary";
+
+export interface Metric<R> {
+  term: Term;
+  of: (report: R) => number;
+  format: (value: number) => string;
+  higherIsBetter?: boolean;
+}
+
+export interface Subject<R> {
+  time: Metric<R>;
+  space: Metric<R>;
+  others: Metric<R>[];
+  bound?: (report: R) => string;
+  summary: (report: R) => HTMLElement;
+}
+
+export const kernelSubject: Subject<Report> = {
+  time: { term: terms.time, of: (report) => report.time_us, format: duration },
+  space: { term: terms.vmem, of: (report) => report.vmem.used_bytes, format: bytes },
+  others: [
+    { term: terms.traffic, of: (report) => movedBytes(report.hbm), format: bytes },
+    { term: terms.peak, of: (report) => report.share_of_peak, format: percent, higherIsBetter: true },
+  ],
+  bound: (report) => boundTerm(report.bound).name,
+  summary: summaryView,
+};
+
+export function metricsOf<R>({ time, space, others }: Subject<R>): Metric<R>[] {
+  return [time, space, ...others];
+}
+
+export function statusName({ status }: Point<unknown>): string {
+  return status.replaceAll("_", " ");
+}
+
+export function pointTip<R>(point: Point<R>, subject: Subject<R>): string {
+  const { report } = point;
+  const values = Object.entries(point.values).map(([key, value]) => `${key} = ${setting(value)}`);
+  const outcome = report
+    ? metricsOf(subject).map(({ term, of, format }) => `${term.name}: ${format(of(report))}`)
+    : [`${statusName(point)}: ${point.reason ?? ""}`];
+  return [...values, "", ...outcome].join("\n");
+}

@@ -1,0 +1,102 @@
+// The Sweep view: a heat map, the Pareto plot and a table. Picking a point in any of them shows its summary.
+import { isSame, type Point, type Sweep, type SweptKey, sweptKeys } from "../data/sweep";
+import { type Child, fill, h } from "../ui/dom";
+import { count, counted, setting } from "../ui/format";
+import { terms } from "../ui/glossary";
+import { type Column, numeric, Table, textual } from "../ui/table";
+import { guarded } from "../ui/tabs";
+import { card, notice, settings } from "../ui/widgets";
+import { HeatMap } from "./heat_map";
+import { paretoPlot } from "./pareto";
+import { metricsOf, statusName, type Subject } from "./subject";
+
+function tags(point: Point<unknown>, isBest: boolean): Child {
+  const tag = (kind: string, name: string, tip: string) => h("span", { class: `tag ${kind}`, tip }, name);
+  if (!point.report) return [tag("bad", statusName(point), point.reason ?? ""), point.reason?.split("\n")[0]];
+  const refusals = point.upstream_refusals ?? [];
+  return [
+    isBest && tag("good", "best", "The fastest of its group: the points that differ only in tiling."),
+    !isBest && point.tied && tag("good", "tied", "Within the model's error of its group's best."),
+    point.pareto && tag("", "Pareto", "No other point of its group is both faster and smaller."),
+    refusals.length > 0 && tag("warning", "refused upstream", refusals.join("\n")),
+  ];
+}
+
+function columns<R>(keys: SweptKey[], subject: Subject<R>, winners: Set<Point<R>>): Column<Point<R>>[] {
+  const { bound } = subject;
+  return [
+    ...keys.map(({ key, name, values }) => ({
+      title: name,
+      isText: typeof values[0] !== "number",
+      cell: (point: Point<R>) => setting(point.values[key]),
+      key: (point: Point<R>) => values.findIndex((value) => isSame(value, point.values[key])),
+    })),
+    ...metricsOf(subject).map(({ term, of, format }) =>
+      numeric<Point<R>>(term, ({ report }) => (report ? of(report) : undefined), format),
+    ),
+    ...(bound ? [textual<Point<R>>(terms.bound, ({ report }) => (report ? bound(report) : ""))] : []),
+    { title: "Notes", isText: true, cell: (point) => h("div", { class: "notes" }, tags(point, winners.has(point))) },
+  ];
+}
+
+function headline<R>(ranked: Point<R>[], groups: number, { time }: Subject<R>): HTMLElement {
+  const timed = ranked.flatMap(({ report }) => (report ? time.of(report) : []));
+  const rejected = ranked.length - timed.length;
+  const tally = `${counted(ranked.length, "point")}${groups > 1 ? ` in ${count(groups)} groups` : ""}`;
+  const slowest = timed.length > 1 ? `; the slowest takes ${time.format(timed.at(-1)!)}` : "";
+  return h(
+    "div",
+    { class: "verdict" },
+    h("h2", {}, timed.length > 0 ? `The fastest point takes ${time.format(timed[0]!)}` : "Every point was rejected"),
+    h("p", {}, `${tally}, of which ${count(rejected)} rejected${slowest}.`),
+    timed.length > 0 && settings(ranked[0]!.values),
+  );
+}
+
+export function sweepView<R>(sweep: Sweep<R>, subject: Subject<R>): HTMLElement {
+  const timeOf = ({ report }: Point<R>) => (report ? subject.time.of(report) : Number.MAX_VALUE);
+  // A winner's own entry is the one that was run with values and verified.
+  const bests = [...(sweep.groups ?? []).map(({ best }) => best), sweep.best].flatMap((best) => best ?? []);
+  const bestByValues = new Map(bests.map((best) => [JSON.stringify(best.values), best]));
+  const ranked = sweep.points
+    .map((point) => ({ ...point, ...bestByValues.get(JSON.stringify(point.values)) }))
+    .sort((a, b) => timeOf(a) - timeOf(b));
+  if (ranked.length === 0) return notice("note", "The sweep has no points.");
+  const winners = new Set(ranked.filter(({ values }) => bestByValues.has(JSON.stringify(values))));
+  const keys = sweptKeys(sweep.points);
+  const varied = keys.filter(({ values }) => values.length > 1);
+
+  const picked = h("section", { class: "stack picked", "aria-label": "Picked point" });
+  const show = (point: Point<R>) => {
+    const { report, values } = point;
+    table.mark(point);
+    fill(
+      picked,
+      h("h2", {}, keys.map(({ key, name }) => `${name} = ${setting(values[key])}`).join(", ")),
+      point.upstream_refusals?.map((refusal) => notice("warning", `Upstream would refuse this: ${refusal}`)),
+      report
+        ? guarded(() => subject.summary(report))
+        : notice("warning", `${statusName(point)}: ${point.reason ?? ""}`),
+    );
+  };
+  const pick = (point: Point<R>) => {
+    show(point);
+    picked.scrollIntoView({ behavior: "smooth" });
+  };
+  const table = new Table(columns(keys, subject, winners), ranked, pick);
+  show(ranked[0]!);
+
+  return h(
+    "div",
+    { class: "stack" },
+    headline(ranked, sweep.groups?.length ?? 1, subject),
+    h(
+      "div",
+      { class: "cards wide" },
+      new HeatMap(ranked, varied.length > 0 ? varied : keys, subject, pick).element,
+      ranked[0]!.report ? paretoPlot(ranked, subject, pick) : undefined,
+    ),
+    card({ name: "Points", meaning: "Click a heading to sort, and a row to see that point's summary." }, table.element),
+    picked,
+  );
+}

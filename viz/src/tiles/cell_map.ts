@@ -1,0 +1,89 @@
+// A map of square cells, for the grid's steps and a tensor's pages.
+import * as Plot from "@observablehq/plot";
+import { chart, eachShape } from "../ui/chart";
+import { color } from "../ui/colors";
+
+export interface Cell<Item> {
+  item: Item;
+  x: number;
+  y: number;
+  fill: string;
+  tip: string;
+}
+
+export interface MapAxis {
+  name: string | null;
+  extent: number;
+  /** The index that each place stands for is this many times the place. */
+  stride?: number;
+}
+
+/** Folds one long axis into rows. */
+export function wrapped(name: string, extent: number, stride = 1): { x: MapAxis; y: MapAxis } {
+  const columns = Math.min(extent, Math.max(32, 2 ** Math.ceil(Math.log2(2 * Math.sqrt(extent)))));
+  const rows = Math.ceil(extent / columns);
+  return {
+    x: { name: rows === 1 ? name : `${name}, added to the row's`, extent: columns, stride },
+    y: { name: null, extent: rows, stride: columns * stride },
+  };
+}
+
+function scale({ name, extent, stride = 1 }: MapAxis, size: number): Plot.ScaleOptions {
+  const domain = Array.from({ length: extent }, (_, i) => i);
+  const every = 2 ** Math.ceil(Math.log2(Math.max(1, 26 / size)));
+  const tickFormat = (place: number) => String(place * stride);
+  return { domain, label: name, ticks: domain.filter((i) => i % every === 0), tickFormat, tickSize: 0, round: false };
+}
+
+export class CellMap<Item> {
+  readonly element: HTMLElement;
+  private readonly shapes = new Map<Item, SVGElement>();
+  private marked = new Set<Item>();
+
+  constructor(cells: Cell<Item>[], axes: { x: MapAxis; y: MapAxis }, height: number, pick?: (item: Item) => void) {
+    const margins = { marginLeft: 52, marginTop: 36, marginRight: 8, marginBottom: 4 };
+    const decorate = (shape: SVGElement, { item, tip }: Cell<Item>) => {
+      this.shapes.set(item, shape);
+      shape.dataset.tip = tip;
+      shape.classList.toggle("marked", this.marked.has(item));
+      if (pick) shape.addEventListener("click", () => pick(item));
+    };
+    this.element = chart((room) => {
+      const size = Math.min(56, (room - 60) / axes.x.extent, Math.max(height / axes.y.extent, 6));
+      const shape = { x: "x", y: "y", fill: "fill", inset: size > 6 ? 0.75 : 0, rx: size > 14 ? 2 : 0 };
+      return {
+        ...margins,
+        width: 60 + size * axes.x.extent,
+        height: 40 + size * axes.y.extent,
+        padding: 0,
+        color: { type: "identity" },
+        x: { ...scale(axes.x, size), axis: "top", labelAnchor: "left" },
+        y: scale(axes.y, 2 * size),
+        marks: [
+          Plot.frame({ fill: color("background") }),
+          Plot.cell(cells, { ...shape, render: eachShape(cells, decorate) }),
+        ],
+      };
+    });
+    this.element.classList.add("cells");
+    if (pick) this.listenToArrows(cells, pick);
+  }
+
+  mark(items: Item[]): void {
+    for (const item of this.marked) this.shapes.get(item)?.classList.remove("marked");
+    this.marked = new Set(items);
+    for (const item of items) this.shapes.get(item)?.classList.add("marked");
+  }
+
+  private listenToArrows(cells: Cell<Item>[], pick: (item: Item) => void): void {
+    this.element.tabIndex = 0;
+    this.element.addEventListener("keydown", (event) => {
+      const move = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] }[event.key];
+      if (!move) return;
+      event.preventDefault();
+      const from = cells.find(({ item }) => this.marked.has(item));
+      const to = from ? cells.find(({ x, y }) => x === from.x + move[0]! && y === from.y + move[1]!) : cells[0];
+      if (to) pick(to.item);
+    });
+  }
+}

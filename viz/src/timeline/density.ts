@@ -1,0 +1,67 @@
+// Draws slices that are too many to tell apart. Each column of pixels is a stack of colours, each as high as the share
+// of that column's time it covers. Nothing is sampled, so a rare stall still shows at its true weight.
+import type { Span } from "../data/trace";
+import type { Track } from "../data/track";
+import { paint } from "../ui/colors";
+
+/** By channel, then by column. The last channel holds what a search did not match. */
+function coverage(track: Track, span: Span, columns: number, matches: Uint8Array | undefined): Float32Array {
+  const { start, end, channel, weights } = track;
+  const channels = track.channels.length;
+  const covered = new Float32Array((channels + 1) * (columns + 1));
+  const scale = columns / (span.to - span.from);
+
+  const add = (target: number, left: number, right: number, weight: number) => {
+    const base = target * (columns + 1);
+    const [first, last] = [Math.floor(left), Math.floor(right)];
+    covered[base + first]! -= (left - first) * weight;
+    for (let column = first; column < last; column++) covered[base + column]! += weight;
+    covered[base + last]! += (right - last) * weight;
+  };
+
+  // Lanes overlap, and time that is already covered counts once.
+  let reached = 0;
+  const [firstSlice, endSlice] = track.between(span.from, span.to);
+  for (let i = firstSlice; i < endSlice; i++) {
+    let left = Math.max((start[i]! - span.from) * scale, 0);
+    let right = Math.min((end[i]! - span.from) * scale, columns);
+    if (right <= left) continue;
+    if (matches?.[i]) {
+      left = Math.floor(left);
+      right = Math.ceil(right);
+    } else {
+      left = Math.max(left, reached);
+      if (right <= left) continue;
+      reached = right;
+    }
+
+    if (matches && !matches[i]) {
+      add(channels, left, right, 1);
+    } else if (weights) {
+      for (let k = 0; k < channels; k++) {
+        const weight = weights[i * channels + k]!;
+        if (weight > 0) add(k, left, right, weight);
+      }
+    } else {
+      add(channel[i]!, left, right, 1);
+    }
+  }
+  return covered;
+}
+
+/** `width` and `height` are in the device's pixels. */
+export function densityImage(track: Track, span: Span, width: number, height: number, matches?: Uint8Array): ImageData {
+  const covered = coverage(track, span, width, matches);
+  const colors = [...track.channels, "dimmed"].map((name) => paint(name).pixel);
+  const image = new ImageData(width, height);
+  const pixels = new Uint32Array(image.data.buffer).fill(paint("surface").pixel);
+  for (let column = 0; column < width; column++) {
+    let [stacked, row] = [0, 0];
+    for (let k = 0; k < colors.length; k++) {
+      stacked += covered[k * (width + 1) + column]!;
+      const top = stacked < 1e-4 ? 0 : Math.max(1, Math.round(Math.min(stacked, 1) * height));
+      for (; row < top; row++) pixels[(height - 1 - row) * width + column] = colors[k]!;
+    }
+  }
+  return image;
+}

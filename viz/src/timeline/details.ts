@@ -1,0 +1,132 @@
+// What is known of one slice: in short for the tooltip, and in full for the side panel.
+import { causes, type Unit } from "../data/report";
+import type { Trace } from "../data/trace";
+import type { Slice, Track } from "../data/track";
+import type { Links } from "../links";
+import { color } from "../ui/colors";
+import { type Child, h } from "../ui/dom";
+import { bandwidth, bytes, count, counted, duration, flops } from "../ui/format";
+import { causeTerms, type Term, terms, transferTerms, unitTerms, workTerms } from "../ui/glossary";
+import { button, explained, facts, legend, meters, swatch } from "../ui/widgets";
+
+const trackMeanings: Partial<Record<string, string>> = {
+  stages: "One slice for each kernel launch.",
+  steps: "One slice for each step of the grid: computed, masked or skipped.",
+  causes: "Each run of straight-line code and each wait, divided by the causes of its cycles.",
+  dma: "Each DMA, from its issue to its last byte.",
+  "HBM GB/s": "HBM bandwidth. A DMA counts at its mean rate, from its first byte to its last.",
+  "VMEM KiB": "The space that the stage's buffers and spills take on each core.",
+  "VMEM GB/s": "The rate of the core's loads and stores, as a mean over each run of straight-line code.",
+};
+
+export function trackTip({ name }: Track): string {
+  const unit = (unitTerms as Partial<Record<string, Term>>)[name.kind];
+  if (unit) return `${unit.meaning}\nA slice lasts from an instruction's first operation to its last result.`;
+  return trackMeanings[name.kind] ?? trackMeanings[name.title] ?? name.title;
+}
+
+function title({ event, track }: Slice): string {
+  if (event.args.causes) return `Code, mostly ${causeTerms[event.cat as keyof typeof causeTerms].name}`;
+  return track.isCounter ? track.name.title : event.name;
+}
+
+function counterValues({ event }: Slice): [string, string][] {
+  return Object.entries(event.args).map(([key, value]) => [key, count(value as number)]);
+}
+
+export function sliceTip(slice: Slice): string {
+  const { tensor, block, line } = slice.event.args;
+  const lines = slice.track.isCounter
+    ? counterValues(slice).map((pair) => pair.join(" "))
+    : [counted(slice.end - slice.start, "cycle"), tensor && `${tensor}${block ?? ""}`, line];
+  return [title(slice), ...lines].filter(Boolean).join("\n");
+}
+
+function sliceFacts(trace: Trace, slice: Slice): HTMLElement {
+  const { args, cat } = slice.event;
+  const length = slice.end - slice.start;
+  const microseconds = (cycles: number) => cycles / trace.metadata.clock_ghz / 1000;
+  const work = (workTerms as Partial<Record<string, Term>>)[cat];
+  const flowing = microseconds(length - (args.startup ?? 0)) / 1e6;
+  return facts([
+    ["Track", `${slice.track.name.process}, ${slice.track.name.title}`],
+    ["Start", `cycle ${count(slice.start)}`],
+    Number.isFinite(length) && ["Length", `${counted(length, "cycle")}, ${duration(microseconds(length))}`],
+    work !== undefined && ["Work", explained(work)],
+    args.number !== undefined && ["Step number", count(args.number)],
+    args.flops !== undefined && [terms.flops, flops(args.flops)],
+    args.waited !== undefined && [terms.waited, counted(args.waited, "cycle")],
+    args.tensor !== undefined && ["Block", h("code", {}, `${args.tensor}${args.block ?? ""}`)],
+    args.bytes !== undefined && ["Size", bytes(args.bytes)],
+    args.startup !== undefined && [terms.startup, counted(args.startup, "cycle")],
+    args.bytes !== undefined && flowing > 0 && ["Rate", bandwidth(args.bytes / flowing)],
+    ...(slice.track.isCounter ? counterValues(slice) : []),
+  ]);
+}
+
+function regionMeters({ event: { args }, start, end }: Slice): Child {
+  const byCause = args.causes;
+  if (!byCause) return undefined;
+  const charged = causes.filter((cause) => byCause[cause]);
+  const busy = Object.entries(args.busy ?? {}) as [Unit, number][];
+  return [
+    h("h3", {}, explained(terms.causes)),
+    meters(charged.map((key) => ({ term: causeTerms[key], share: byCause[key]! / (end - start), fill: color(key) }))),
+    h("h3", {}, explained(terms.utilization)),
+    meters(busy.map(([unit, share]) => ({ term: unitTerms[unit], share, fill: color(unit) }))),
+  ];
+}
+
+function origin(trace: Trace, slice: Slice, links: Links): Child {
+  const address = trace.addressOf(slice);
+  const instruction = address && trace.instruction(address);
+  if (!instruction) return undefined;
+  const sourceLine = trace.metadata.sources[instruction.file]?.split("\n")[instruction.line - 1]?.trim();
+  return [
+    !slice.event.args.causes && [
+      sourceLine && [h("h3", {}, slice.event.args.line), h("pre", {}, sourceLine)],
+      h("h3", {}, `Instruction ${String(address.pc)}`),
+      h("pre", {}, instruction.text),
+    ],
+    button("Show source", () => links.showInstruction(address)),
+  ];
+}
+
+export function sliceDetails(trace: Trace, slice: Slice, links: Links): Child {
+  const partner = trace.partnerOf(slice);
+  const partnerLabel = slice.track.name.kind === "dma" ? "Go to the wait it ends" : "Go to the awaited DMA";
+  return [
+    h("h2", {}, !slice.track.isCounter && swatch(color(slice.event.cat)), title(slice)),
+    sliceFacts(trace, slice),
+    regionMeters(slice),
+    origin(trace, slice, links),
+    partner && button(partnerLabel, () => links.showSlice(partner)),
+  ];
+}
+
+export function timelineHelp(): Child {
+  const keys = (...names: string[]) => names.map((name) => h("kbd", {}, name));
+  return [
+    h("h2", {}, "Click a slice for its details"),
+    facts([
+      ["Zoom", ["wheel, or ", keys("W", "S")]],
+      ["Pan", ["drag, or ", keys("A", "D")]],
+      ["Select", keys("←", "→", "↑", "↓")],
+      ["Fit selection", ["double click, or ", keys("F")]],
+      ["Fit all", keys("0")],
+      ["Search", keys("/")],
+      ["Clear", keys("Esc")],
+    ]),
+    h("h3", {}, "Units and causes"),
+    legend(causeTerms),
+    h("h3", {}, "Grid steps"),
+    legend(workTerms),
+    h("h3", {}, "Transfers"),
+    legend(transferTerms),
+    h(
+      "p",
+      { class: "quiet" },
+      "Where slices are too many to draw, a track's height shows the share of time they cover.",
+    ),
+  ];
+}

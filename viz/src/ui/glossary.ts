@@ -1,0 +1,68 @@
+// The name and meaning of everything that the viewer measures.
+
+export interface Term {
+  name: string;
+  meaning: string;
+}
+
+const term = (name: string, meaning: string): Term => ({ name, meaning });
+
+export const unitTerms = {
+  mxu: term("MXU", "The matrix units: systolic arrays that do the matrix products."),
+  vpu: term("VPU", "The vector ALUs: elementwise arithmetic, comparisons and conversions."),
+  eup: term("EUP", "The transcendental unit: exp, tanh, reciprocal and the like."),
+  xlu: term("XLU", "The cross-lane units: reductions, transposes and rolls."),
+  vmem: term("VMEM ports", "The slots that load vector registers from VMEM and store them, spills included."),
+  scalar: term("Scalar", "The scalar core: indices, branches and the start of each DMA."),
+  hbm: term("HBM", "The chip's main memory. Its utilization is the share of peak bandwidth."),
+};
+
+export const causeTerms = {
+  mxu: term("MXU", "The core was limited by the matrix units."),
+  vpu: term("VPU", "The core was limited by the vector ALUs."),
+  eup: term("EUP", "The core was limited by the transcendental unit: exp, tanh, reciprocal."),
+  xlu: term("XLU", "The core was limited by the cross-lane units: reductions and transposes."),
+  vmem: term("VMEM ports", "The core was limited by VMEM's load and store slots, spills included."),
+  latency: term("Latency", "The core waited for a result, with no unit full."),
+  scalar: term("Scalar", "The core ran scalar code: indices, branches and the bookkeeping of grid steps."),
+  dma_issue: term("DMA issue", "The core started DMAs, or checked that they had ended."),
+  dma_wait: term("DMA wait", "The core was blocked until a DMA ended."),
+};
+
+export const workTerms = {
+  computed: term("Computed", "The step did its work and built no mask."),
+  masked: term("Masked", "The step did its work and built a mask from positions or segment ids."),
+  skipped: term("Skipped", "The step ran no product; in a stage without products, no tile instruction."),
+};
+
+export const transferTerms = {
+  read: term("Read", "A DMA from HBM; on a counter, the rate of reading."),
+  write: term("Write", "A DMA to HBM; on a counter, the rate of writing."),
+};
+
+export const terms = {
+  time: term("Time", "The simulated length of the run on this chip."),
+  cycles: term("Cycles", "Clock cycles, each charged to one cause."),
+  stalls: term("Stalls", "The cycles in which the core only waited: for a result (latency) or for a DMA."),
+  throughput: term("Matrix throughput", "Matrix work executed in a second, without padding. A multiply-add is two."),
+  peak: term("Share of peak", "Matrix throughput against the chip's bf16 peak. With int8 or fp8 it can pass 100%."),
+  flops: term("Matrix work", "The products' multiplies and adds, without padding."),
+  traffic: term("HBM traffic", "The bytes that DMAs read from HBM and wrote to it."),
+  least: term("Least", "The least traffic possible: each tensor, or the part that is touched, moved once."),
+  excess: term("Moved ÷ least", "How many times the least possible traffic was moved. 1× is ideal."),
+  vmem: term("VMEM", "The space needed on each core: buffers, spills and the TPU compiler's own scratch."),
+  steps: term("Grid steps", "The steps of the kernel's grid that ran, on all cores."),
+  bound: term("Bound", "What limits the run: HBM if at least 60% busy and the busiest, else the largest cause."),
+  utilization: term("Utilization", "The share of each unit's slots that were busy. Units work at the same time."),
+  causes: term("Cycles by cause", "Every cycle is charged to the busiest unit, or to what the core waited for."),
+  roofline: term("Roofline", "The best throughput that HBM and the matrix units allow, by work for each byte moved."),
+  flow: term("Data flow", "The bytes on each link, and how busy each part was."),
+  verification: term("Verification", "The outputs against a float64 host reference, by relative L2 error."),
+  waited: term("Waited", "The cycles for which the core was blocked until a DMA ended."),
+  fetched: term("Fetched", "The bytes of the reads that the step started. A pipeline fetches for the next step."),
+  startup: term("Start-up", "The cycles from the DMA's issue to its first byte, queueing included."),
+};
+
+export function boundTerm(bound: keyof typeof causeTerms | "hbm"): Term {
+  return bound === "hbm" ? unitTerms.hbm : causeTerms[bound];
+}
