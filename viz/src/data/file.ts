@@ -32,8 +32,11 @@ export async function readJson(file: Blob): Promise<unknown> {
   // A browser gives no text at all for more than about 512 MB.
   if (text === "") throw new BadFile("is too large for a browser. Record a window of the run, with --trace-steps.");
 
-  const pageContent = /^<!doctype html>/i.test(text) && /<script id="document"[^>]*>([\w+/=]*)<\/script>/.exec(text);
-  if (pageContent) return readJson(fromBase64(pageContent[1]!));
+  if (text.slice(0, 1000).includes("<title>tpusim</title>") && text.startsWith("<!")) {
+    const embedded = /type="text\/plain">([\w+/=]+)<\/script>/.exec(text);
+    if (!embedded) throw new BadFile(cutShort);
+    return readJson(fromBase64(embedded[1]!));
+  }
   try {
     return JSON.parse(text);
   } catch {

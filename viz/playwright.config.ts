@@ -1,0 +1,12 @@
+import { defineConfig } from "@playwright/test";
+import { launchOptions } from "./tests/chromium.mjs";
+
+export default defineConfig({
+  testDir: "tests",
+  outputDir: "../build/viz/test-results",
+  reporter: "line",
+  workers: 1,
+  timeout: 60_000,
+  expect: { timeout: 15_000 },
+  use: { viewport: { width: 1440, height: 900 }, launchOptions },
+});

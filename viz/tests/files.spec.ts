@@ -1,0 +1,100 @@
+import { expect } from "@playwright/test";
+import { chmodSync, existsSync, readFileSync } from "node:fs";
+import { gzipSync } from "node:zlib";
+import { commas, drop, flash, flashJob, naive, open, pathOf, save, test, tpusim } from "./support";
+
+function badFiles(): [name: string, content: string | Buffer, message: RegExp][] {
+  const { report, trace } = flash();
+  const text = JSON.stringify(trace);
+  return [
+    ["cut.json", text.slice(0, text.length / 2), /cut short/],
+    ["cut.json.gz", gzipSync(text).subarray(0, 2000), /cut short/],
+    ["empty.json", "", /is empty|is not JSON/],
+    ["notes.txt", "some notes", /is not JSON/],
+    ["list.json", "[1, 2]", /is not a report/],
+    ["job.json", JSON.stringify(flashJob), /is not a report/],
+    ["chrome.json", '{"traceEvents": []}', /trace from another program/],
+    ["newer.json", JSON.stringify({ ...report, format: 2 }), /newer/],
+    ["newer_trace.json", JSON.stringify({ ...trace, metadata: { ...trace.metadata, tpusim_trace: 2 } }), /newer/],
+  ];
+}
+
+test("a bad file gets a message, and the page keeps what it had", async ({ page }) => {
+  await open(page, flash().page);
+  await expect(page.getByRole("group", { name: "Time" })).toBeVisible();
+  for (const [name, content, message] of badFiles()) {
+    await drop(page, { [name]: content });
+    await expect(page.getByRole("alert")).toContainText(name);
+    await expect(page.getByRole("alert")).toContainText(message);
+    await expect(page.getByRole("group", { name: "Time" })).toBeVisible();
+  }
+  await drop(page, { "wrong.json": JSON.stringify({ ...flash().report, vmem: { buffers: 3 } }) });
+  await expect(page.getByRole("alert")).toContainText("lacks a field or has a wrong one");
+
+  await drop(page, { "naive.json.gz": gzipSync(JSON.stringify(naive().trace)) });
+  await expect(page.getByRole("group", { name: "Time" })).toContainText(commas(naive().report.cycles));
+  await expect(page.getByRole("alert")).toHaveCount(0);
+});
+
+test("view refuses the same files, and writes no page", () => {
+  for (const [name, content, message] of badFiles()) {
+    expect(tpusim(["view", save(name, content)], 2).stderr).toMatch(message);
+    expect(existsSync(pathOf(`${name}.html`))).toBe(false);
+  }
+});
+
+test("a page that is cut short says so", async ({ page }) => {
+  const whole = readFileSync(flash().page);
+  for (const kept of [50_000, whole.length - 1000]) {
+    await open(page, save(`cut_${String(kept)}.html`, whole.subarray(0, kept)));
+    await expect(page.getByText("cut short")).toBeVisible();
+  }
+});
+
+test("view prints the page's path, and hands it to the browser as one word", async ({ page }) => {
+  const report = save("a report; $(x).json", flash().report);
+  expect(tpusim(["view", report]).stdout).toBe(`${report}.html\n`);
+  await open(page, `${report}.html`, "source");
+  await expect(page.getByRole("tab")).toHaveText(["Summary", "Source"]);
+  await expect(page.getByLabel("Source lines")).toContainText("exp(");
+
+  const browser = save("browser", '#!/bin/sh\nprintf %s "$1" > opened.txt\n');
+  chmodSync(browser, 0o755);
+  save("opened.txt", "");
+  tpusim(["view", report], 0, { BROWSER: browser });
+  await expect.poll(() => readFileSync(pathOf("opened.txt"), "utf8")).toBe(`${report}.html`);
+});
+
+test("names and source text stay text in every view", async ({ page }) => {
+  const markup = `</script><!--<b id=injected>&amp;`;
+  const renamed = JSON.stringify(flash().trace)
+    .replaceAll('"flash_attention"', JSON.stringify(`kernel ${markup}`))
+    .replaceAll('"q"', JSON.stringify(`q ${markup}`))
+    .replaceAll("exp(s - m_after)", `exp(s) # ${markup}`);
+  tpusim(["view", save("markup.json", renamed)]);
+  await open(page, pathOf("markup.json.html"));
+  await expect(page.getByRole("heading", { level: 1 })).toHaveText(`kernel ${markup} on v5e`);
+  for (const view of ["Summary", "Source", "Tiles"]) {
+    await page.getByRole("tab", { name: view }).click();
+    await expect(page.getByRole("tabpanel")).toContainText(markup);
+  }
+  await page.getByRole("tab", { name: "Timeline" }).click();
+  await page.getByLabel("Search").fill("read q");
+  await page.getByLabel("Search").press("Enter");
+  await expect(page.getByLabel("Details")).toContainText(markup);
+  await expect(page.locator("#injected")).toHaveCount(0);
+});
+
+test("a kernel that faults leaves its timeline up to the fault", async ({ page }) => {
+  const kernel = [
+    "kernel overrun(x: f32[32, 128]) -> (out: f32[32, 128]):",
+    "    grid i: 4",
+    "    block x[8, 128] at (2 * i, 0)",
+    "    block out[8, 128] at (i, 0)",
+    "    out[...] = x[...]",
+  ];
+  const { stdout } = tpusim(["run", save("overrun.tile", kernel.join("\n")), "--json", "--html", "overrun.html"], 1);
+  await open(page, pathOf("overrun.html"));
+  await expect(page.getByRole("alert")).toContainText((JSON.parse(stdout) as { error: Error }).error.message);
+  await expect(page.getByLabel("In view")).toContainText("cycles 0 to");
+});
