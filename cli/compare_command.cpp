@@ -7,6 +7,8 @@
 #include "cli/report_text.hpp"
 #include "cli/table.hpp"
 #include "cli/terminal.hpp"
+#include "cli/trace_arguments.hpp"
+#include "driver/page.hpp"
 #include "driver/report.hpp"
 #include "isa/error.hpp"
 #include "isa/text.hpp"
@@ -120,6 +122,7 @@ int compare(const Arguments& arguments) {
   const Json b = report_for(arguments, 1);
   try {
     print(arguments.has("json") ? driver::write_json(comparison_json(a, b)) : comparison_text(a, b));
+    if (const auto page = arguments.value("html")) driver::write_page(*page, comparison_json(a, b));
     return std::max(exit_status_of(a), exit_status_of(b));
   } catch (const Json::exception& error) {
     refuse("{} or {} is not a whole report; save it again with `tpusim run --json` ({})", arguments.operands[0],
@@ -140,6 +143,7 @@ Command compare_command() {
                     {"set-a", "KEY=VALUE", "the same, for A alone", true},
                     {"set-b", "KEY=VALUE", "the same, for B alone", true},
                     {"timing-only", "", "compute no values"},
+                    html_flag("the comparison"),
                     json_flag()},
           .examples = {"naive_attention flash_attention", "matmul matmul --set-b tiling.block_k=2048 --timing-only"},
           .run = compare};

@@ -5,6 +5,7 @@
 #include "cli/job_arguments.hpp"
 #include "cli/report_text.hpp"
 #include "cli/terminal.hpp"
+#include "cli/trace_arguments.hpp"
 #include "driver/report.hpp"
 #include "driver/tensor_file.hpp"
 #include "isa/error.hpp"
@@ -27,14 +28,17 @@ driver::RunOptions options_of(const Arguments& arguments) {
 int run(const Arguments& arguments) {
   driver::RunOptions options = options_of(arguments);
   const driver::CompiledJob compiled = driver::compile_job(job_of(arguments));
+  driver::Recorder recorder(compiled, recording_of(arguments));
   ConsoleListener console(compiled.program, arguments.has("json"));
   options.listeners.push_back(&console);
 
-  const driver::Result result = driver::run(compiled, options);
+  const driver::Result result = recorder.run(options);
   console.erase_progress();
   if (const auto folder = arguments.value("save-outputs")) driver::save_tensors(*folder, result.outputs);
 
   const driver::Json report = driver::make_report(compiled, result);
+  recorder.finish(result, report);
+  if (const auto warning = recorder.warning()) print_problem("warning", *warning);
   print(arguments.has("json") ? driver::write_json(report) : report_text(report));
   return exit_status_of(report);
 }
@@ -46,14 +50,14 @@ Command run_command() {
           .operands = {"JOB"},
           .summary = "Compile a kernel, simulate it, verify its outputs and report.",
           .details = job_details,
-          .flags = {set_flag(),
-                    {"timing-only", "", "compute no values: the same cycles and bytes, much sooner"},
-                    {"no-verify", "", "compute values, but compare them with nothing"},
-                    {"no-check", "", "switch off the checks for races and uninitialised data"},
-                    {"trap-nan", "", "stop at the first instruction that makes a NaN"},
-                    {"save-outputs", "DIR", "write each output as DIR/NAME.npy"},
-                    json_flag()},
-          .examples = {"configs/jobs/flash_attention.json",
+          .flags = with_trace_flags({set_flag(),
+                                     {"timing-only", "", "compute no values: the same cycles and bytes, much sooner"},
+                                     {"no-verify", "", "compute values, but compare them with nothing"},
+                                     {"no-check", "", "switch off the checks for races and uninitialised data"},
+                                     {"trap-nan", "", "stop at the first instruction that makes a NaN"},
+                                     {"save-outputs", "DIR", "write each output as DIR/NAME.npy"},
+                                     json_flag()}),
+          .examples = {"configs/jobs/flash_attention.json", "flash_attention --html report.html",
                        "flash_attention --set shape.q_len=8192 --set params.causal=true --timing-only"},
           .run = run};
 }

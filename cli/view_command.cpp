@@ -11,7 +11,7 @@
 #include "driver/page.hpp"
 #include "isa/error.hpp"
 
-extern char** environ;  // NOLINT(readability-redundant-declaration): macOS has it in no header
+extern char** environ;  // NOLINT(readability-redundant-declaration): no header has it on macOS
 
 namespace tpusim::cli {
 namespace {

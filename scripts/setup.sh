@@ -3,11 +3,15 @@
 
 debian_packages=(g++ cmake ninja-build pkg-config ccache libsystemc-dev libeigen3-dev libboost-program-options-dev
   nlohmann-json3-dev libfmt-dev zlib1g-dev)
-homebrew_packages=(cmake ninja pkg-config ccache systemc eigen boost nlohmann-json fmt)
+homebrew_packages=(cmake ninja pkg-config ccache systemc eigen boost nlohmann-json fmt node)
 
 cores=$(getconf _NPROCESSORS_ONLN)
 
 has() { command -v "$1" >/dev/null; }
+
+# The build bundles the viewer with npm. One from elsewhere will do, and Debian's may conflict with it.
+has npm || debian_packages+=(nodejs npm ca-certificates)
+
 is_debian() { has apt-get && has dpkg-query; }
 is_installed() { [[ $(dpkg-query -W -f '${db:Status-Status}\n' "$1" 2>/dev/null) =~ (^|$'\n')installed ]]; }
 

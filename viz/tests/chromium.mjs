@@ -1,11 +1,11 @@
-// How the tests and the benchmark start the system's Chromium. CHROMIUM names another.
+// How the tests and the benchmark start Chromium: the one that CHROMIUM names, else the PATH's, else Playwright's own.
 import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { env } from "node:process";
 
-const names = ["chromium", "chromium-browser", "google-chrome"];
-const candidates = (env.PATH ?? "").split(delimiter).flatMap((folder) => names.map((name) => join(folder, name)));
-const executablePath = env.CHROMIUM ?? candidates.find((path) => existsSync(path));
-if (!executablePath) throw new Error("Chromium is not on the PATH; install it, or set CHROMIUM to its path.");
+const candidates = (env.PATH ?? "").split(delimiter).map((folder) => join(folder, "chromium"));
 
-export const launchOptions = { executablePath, args: ["--disable-gpu", "--disable-quic"] };
+export const launchOptions = {
+  executablePath: env.CHROMIUM ?? candidates.find((path) => existsSync(path)),
+  args: ["--disable-gpu", "--disable-quic"],
+};
