@@ -20,6 +20,14 @@ uint64_t checksum(std::string_view bytes) {
   return crc32_z(0, static_cast<const Bytef*>(static_cast<const void*>(bytes.data())), bytes.size());
 }
 
+// Without the fields that its role and kind leave unused. Assembly has no place for them, and the two forms must agree.
+Fill meaningful_fill(const HbmTensor& tensor) {
+  const Fill& fill = tensor.fill;
+  if (!tensor.has_fill()) return {};
+  if (fill.kind == Fill::Kind::values) return {.kind = fill.kind, .values = fill.values};
+  return {fill.kind, fill.kind == Fill::Kind::shuffled ? 0 : fill.low, fill.high};
+}
+
 class Encoder {
  public:
   std::string bytes;
@@ -35,15 +43,22 @@ class Encoder {
     bytes += static_cast<char>(rest);
   }
 
+  void put_fields(const Record auto& record) {
+    std::apply([this](const auto&... field) { (this->put(field), ...); }, fields(record));
+  }
+
   template <typename Value>
   void put(const Value& value) {
     if constexpr (Record<Value>) {
-      std::apply([this](const auto&... field) { (this->put(field), ...); }, fields(value));
+      put_fields(value);
     } else {
       put_integer(static_cast<int64_t>(value));
     }
   }
 
+  void put(const HbmTensor& tensor) {
+    put_fields(HbmTensor{tensor.name, tensor.type, tensor.role, meaningful_fill(tensor)});
+  }
   void put(double value) { put_fixed(std::bit_cast<uint64_t>(value), sizeof value); }
 
   void put(const std::string& text) {
@@ -135,6 +150,14 @@ class Decoder {
   std::string_view rest_;
 };
 
+std::string header_of(std::string_view body) {
+  Encoder header{std::string(binary_magic)};
+  header.put_fixed(binary_version, header_word_bytes);
+  header.put_fixed(body.size(), header_word_bytes);
+  header.put_fixed(checksum(body), header_word_bytes);
+  return header.bytes;
+}
+
 // Checks the header, and returns what follows it.
 std::string_view body_of(std::string_view bytes, const std::string& file_name) {
   constexpr std::string_view make_again = "make it again with `tpusim asm`";
@@ -162,14 +185,9 @@ std::string_view body_of(std::string_view bytes, const std::string& file_name) {
 }  // namespace assembler
 
 std::string encode_binary(const Program& program) {
-  using namespace assembler;
-  Encoder body;
+  assembler::Encoder body;
   body.put(program);
-  Encoder header{std::string(binary_magic)};
-  header.put_fixed(binary_version, header_word_bytes);
-  header.put_fixed(body.bytes.size(), header_word_bytes);
-  header.put_fixed(checksum(body.bytes), header_word_bytes);
-  return header.bytes + body.bytes;
+  return assembler::header_of(body.bytes) + body.bytes;
 }
 
 Program decode_binary(std::string_view bytes, const std::string& file_name) {
