@@ -35,3 +35,7 @@ tpusim_tests(sim test_support)
 tpusim_tests(traces test_support)
 tpusim_tests(kernels test_support)
 tpusim_tests(driver test_support)
+
+tpusim_tests(cli test_support)
+target_compile_definitions(cli_tests PRIVATE TPUSIM_EXECUTABLE="$<TARGET_FILE:tpusim>")
+add_dependencies(cli_tests tpusim)

@@ -1,0 +1,131 @@
+#include "driver/run.hpp"
+
+#include <nlohmann/json.hpp>
+#include <sstream>
+
+#include "driver/files.hpp"
+#include "driver/report.hpp"
+#include "driver/tensor_file.hpp"
+#include "isa/error.hpp"
+#include "support/catch.hpp"
+#include "support/run.hpp"
+
+namespace tpusim::driver {
+namespace {
+
+using testing::job_from;
+using testing::run_job;
+using testing::timing_only;
+
+const std::string matmul = R"({"kernel": "matmul", "shape": {"m": 512, "k": 256, "n": 384},
+                               "tiling": {"block_m": 256, "block_k": 128, "block_n": 128}})";
+
+int64_t sum_of(const Json& entries, const std::string& key = "") {
+  int64_t sum = 0;
+  for (const Json& entry : entries) sum += (key.empty() ? entry : entry.at(key)).get<int64_t>();
+  return sum;
+}
+
+TEST_CASE("a matmul's report agrees with closed forms") {
+  const Json report = run_job(matmul).report();
+  CHECK(report["verification"]["passed"] == true);
+  CHECK(report["flops"] == 2 * 512 * 256 * 384);
+  CHECK(report["grid_steps"] == 2 * 2 * 3);
+  const Json& a = report["hbm"]["tensors"]["a"];
+  CHECK(a["read_bytes"] == 3 * 512 * 256 * 2);
+  CHECK(a["least_bytes"] == 512 * 256 * 2);
+  CHECK(report["hbm"]["write_bytes"] == 512 * 384 * 2);
+  CHECK(report["hbm"]["transfers"] == 12 + 12 + 6);
+  CHECK(report["vmem"]["declared_bytes"] == 2 * 2 * (256 * 128 + 128 * 128 + 256 * 128) + 4 * 256 * 128);
+  CHECK(report["time_us"].get<double>() == Approx(report["cycles"].get<double>() / 1500));
+  CHECK(report["chip"]["peak_flops_per_s"].get<double>() == Approx(197e12).epsilon(0.01));
+}
+
+TEST_CASE("every cycle is charged to one cause, line and stage") {
+  for (const char* cores : {"1", "2"}) {
+    Job job = example_job("naive_attention");
+    apply_assignments(job, {std::string("chip.cores=") + cores});
+    const Json report = report_of(job, timing_only);
+    CHECK(report["stages"].size() > 1);
+    CHECK(sum_of(report["cycles_by_cause"]) == report["cycles"]);
+    CHECK(sum_of(report["lines"], "cycles") == report["cycles"]);
+    CHECK(sum_of(report["stages"], "cycles") == report["cycles"]);
+    for (const Json& share : report["utilization"]) CHECK((share >= 0 && share <= 1));
+  }
+}
+
+TEST_CASE("a report's job runs again as it is, and timing only gives the same figures") {
+  Job job = job_from(matmul);
+  apply_assignments(job, {"chip.hbm.bandwidth_gb_per_s=100"});
+  Json full = report_of(job);
+  CHECK(full["chip"]["modified"] == true);
+  CHECK(full["bound"] == "hbm");
+  const Json again = report_of(read_job(full, "/"), timing_only);
+  full["timing_only"] = true;
+  full["verification"] = nullptr;
+  CHECK(again == full);
+}
+
+TEST_CASE("inputs give the dimensions, from files or from memory") {
+  const testing::ScratchFolder folder;
+  write_npy(folder / "a.npy", Tensor::from_floats({DType::f32, {8, 128}}, std::vector<float>(1024, 0.5)));
+  const Tensor b = Tensor::from_floats({DType::f32, {128, 256}}, std::vector<float>(32768, 3));
+  Job job = job_from(R"({"kernel": "matmul"})", {{"b", b}});
+  set_key(job, "inputs.a", folder / "a.npy");
+  CHECK(run_job(job).floats("out") == std::vector<float>(2048, 0.5 * 3 * 128));
+
+  set_key(job, "inputs.c", folder / "a.npy");
+  CHECK_THROWS_WITH(compile_job(job), says("'c'"));
+}
+
+TEST_CASE("a table means the same inline and in a file of any type") {
+  const testing::ScratchFolder folder;
+  Job job = job_from(R"({"kernel": "paged_attention", "inputs": {"lengths": [7, 7]},
+                         "shape": {"q_heads": 8, "kv_heads": 1, "head_dim": 128, "page_size": 16, "max_kv_len": 64}})");
+  const std::vector<float> expected = run_job(job).floats("out");
+  const auto save = [&](DType dtype, float second) {
+    write_npy(folder / "lengths.npy", Tensor::from_floats({dtype, {2}}, std::vector<float>{7, second}));
+    set_key(job, "inputs.lengths", folder / "lengths.npy");
+  };
+  for (const DType dtype : {DType::i32, DType::i8, DType::f32}) {
+    save(dtype, 7);
+    CHECK(run_job(job).floats("out") == expected);
+    save(dtype, 100);
+    CHECK_THROWS_WITH(compile_job(job), says("lengths[1]"));
+  }
+  set_key(job, "shape.batch", 2);
+  set_key(job, "inputs.lengths", TPUSIM_SOURCE_DIR "/tests/driver/samples/one_number.npy");
+  CHECK(run_job(job).floats("out") == expected);
+}
+
+TEST_CASE("a VMEM overflow names a tiling that fits") {
+  Job job = job_from(R"({"kernel": "matmul", "shape": {"m": 4096, "k": 8192, "n": 4096}, "params": {"dtype": "f32"},
+                         "tiling": {"block_m": 4096, "block_k": 8192, "block_n": 4096}})");
+  std::string message;
+  try {
+    run_job(job, timing_only);
+  } catch (const Error& error) {
+    CHECK(error.kind() == ErrorKind::does_not_fit);
+    message = error.what();
+  }
+  REQUIRE_THAT(message, says("This tiling fits"));
+  std::istringstream flags(message.substr(message.find("--set tiling")));
+  for (std::string flag, assignment; flags >> flag >> assignment;) apply_assignments(job, {assignment});
+  CHECK(run_job(job, timing_only).figure("/vmem/used_bytes") <= 16 << 20);
+}
+
+TEST_CASE("tensors past the host's memory are refused, and can still be timed") {
+  const std::string huge = R"(
+      kernel corner(x: f32[1048576, 8388608]) -> (y: f32[8, 128]):
+          grid i: 1
+          block x[8, 128] at (0, 0)
+          block y[8, 128] at (0, 0)
+          y[...] = x[...]
+  )";
+  const Job job = testing::kernel_job(huge, {}, R"({"chip": {"base": "v5e", "hbm.capacity_gib": 65536}})");
+  CHECK_THROWS_WITH(run_job(job), says("add --timing-only"));
+  CHECK(run_job(job, timing_only).figure("/hbm/read_bytes") == 4096);
+}
+
+}  // namespace
+}  // namespace tpusim::driver

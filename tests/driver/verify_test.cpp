@@ -1,0 +1,115 @@
+#include "driver/verify.hpp"
+
+#include <cmath>
+
+#include "driver/tensor_file.hpp"
+#include "support/catch.hpp"
+#include "support/run.hpp"
+
+namespace tpusim::driver {
+namespace {
+
+Verification verify_values(const std::vector<float>& got, const std::vector<double>& expected, double tolerance) {
+  const Shape shape{2, std::ssize(got) / 2};
+  return verify({{"y", Tensor::from_floats({DType::f32, shape}, got)}}, {{"y", {shape, expected}}}, tolerance);
+}
+
+// Attention for one head, a block of queries at a time.
+const std::string attention = R"(
+    kernel mine(q: bf16[1, 1, 512, 128], k: bf16[1, 1, 512, 128], v: bf16[1, 1, 512, 128]) -> (out: bf16[1, 1, 512, 128]):
+        param causal = True
+        reference("flash_attention")
+        grid i: 4
+        block q[None, None, 128, 128] at (0, 0, i, 0)
+        block k[None, None, 512, 128] at (0, 0, 0, 0)
+        block v[None, None, 512, 128] at (0, 0, 0, 0)
+        block out[None, None, 128, 128] at (0, 0, i, 0)
+        scores = (q[...] @ k[...].T) * (1 / sqrt(128))
+        scores = where(iota((128, 512), 1) <= iota((128, 512), 0) + 128 * i, scores, -inf)
+        weights = exp(scores - reduce_max(scores, 1))
+        out[...] = bf16((bf16(weights) @ v[...]) / reduce_sum(weights, 1))
+)";
+
+std::string with_bug(std::string source, const std::string& right, const std::string& wrong) {
+  return source.replace(source.find(right), right.size(), wrong);
+}
+
+const std::string doubling = R"(
+    kernel twice(x: f32[16, 128]) -> (y: f32[16, 128]):
+        grid i: 2
+        block x[8, 128] at (i, 0)
+        block y[8, 128] at (i, 0)
+        y[...] = 2 * x[...]
+)";
+
+TEST_CASE("the error is the relative L2 norm, over the elements that are defined") {
+  const Verification close = verify_values({3, 4.5, 99, INFINITY}, {3, 4, NAN, INFINITY}, 0.11);
+  CHECK(close.passed);
+  CHECK(close.relative_l2_error == Approx(0.1));
+  CHECK(close.max_abs_error == 0.5);
+  CHECK(close.compared == 3);
+  CHECK(close.skipped == 1);
+  CHECK(close.worst.empty());
+  CHECK_FALSE(verify_values({3, 4.5}, {3, 4}, 0.09).passed);
+  CHECK(verify_values({0, 0}, {0, 0}, 0).passed);
+  CHECK_FALSE(verify_values({0, 1}, {0, 0}, 0.01).passed);
+}
+
+TEST_CASE("a NaN fails at any tolerance, and leads the worst elements") {
+  const Verification wrong = verify_values({1, 2, 3, 4, 5, 6, NAN, 9}, std::vector<double>(8, 1), 1e9);
+  CHECK_FALSE(wrong.passed);
+  CHECK(wrong.not_finite == 1);
+  std::vector<Shape> indices;
+  for (const Mismatch& mismatch : wrong.worst) indices.push_back(mismatch.index);
+  CHECK(indices == std::vector<Shape>{{1, 2}, {1, 3}, {1, 1}, {1, 0}, {0, 3}});
+}
+
+TEST_CASE("verification fails for a wrong mask, scale or index map") {
+  REQUIRE(testing::run_kernel(attention).verified());
+  const std::vector<std::pair<std::string, std::string>> bugs{
+      {"+ 128 * i", "+ 128 * i + 1"},
+      {"sqrt(128)", "sqrt(120)"},
+      {"block q[None, None, 128, 128] at (0, 0, i, 0)", "block q[None, None, 128, 128] at (0, 0, min(i, 2), 0)"}};
+  for (const auto& [right, wrong] : bugs) {
+    INFO(wrong);
+    const testing::Ran ran = testing::run_kernel(with_bug(attention, right, wrong));
+    REQUIRE(ran.verification);
+    CHECK_FALSE(ran.verification->passed);
+    REQUIRE(ran.verification->worst.size() == 5);
+    for (const Mismatch& mismatch : ran.verification->worst) {
+      REQUIRE(mismatch.writer);
+      CHECK(mismatch.writer->indices == std::vector{static_cast<int32_t>(mismatch.index[2] / 128)});
+    }
+  }
+}
+
+TEST_CASE("expected files verify a user's kernel, and without any it is unverified") {
+  const testing::ScratchFolder folder;
+  const auto filled = [&](const std::string& name, const Shape& shape, float value) {
+    write_npy(folder / name, Tensor::from_floats({DType::f32, shape}, std::vector(element_count(shape), value)));
+    return '"' + folder / name + '"';
+  };
+  const auto run_against = [&](const std::string& expected) {
+    return testing::run_kernel(doubling, {},
+                               R"({"inputs": {"x": )" + filled("x.npy", {16, 128}, 3) + "}, " + expected + "}");
+  };
+  const std::string six = filled("six.npy", {16, 128}, 6);
+  const std::string five = filled("five.npy", {16, 128}, 5);
+  CHECK(run_against(R"("expected.y": )" + six).verified());
+  CHECK_FALSE(run_against(R"("expected.y": )" + five).verified());
+  CHECK(run_against(R"("tolerance": 0.21, "expected.y": )" + five).verified());
+  CHECK_FALSE(testing::run_kernel(doubling).verification);
+
+  CHECK_THROWS_WITH(run_against(R"("expected.z": )" + six), says("expected.z: twice has no such output"));
+  CHECK_THROWS_WITH(run_against(R"("expected.y": )" + filled("short.npy", {8, 128}, 6)),
+                    says("short.npy has the shape [8, 128], but the kernel's y is f32[16, 128]"));
+}
+
+TEST_CASE("a reference that computes none of the outputs cannot pass them") {
+  const std::string renamed =
+      with_bug(with_bug(with_bug(attention, "(out:", "(o:"), "block out", "block o"), "out[...]", "o[...]");
+  CHECK_THROWS_WITH(testing::run_kernel(renamed), says("reference computes out"));
+}
+
+}  // namespace
+}  // namespace tpusim::driver
