@@ -34,7 +34,7 @@ Json stage_listing(const Program& program, const Stage& stage, std::span<const s
   }
   for (int id = 0; id < std::ssize(stage.labels); ++id) {
     const size_t position = stage.labels[id].position;
-    if (position < code.size()) code[position]["labels"].push_back(spell_label(stage, id));
+    if (position < code.size()) code[position]["labels"].push_back(spell_name(stage.labels[id].name));
   }
   return {{"name", stage.name}, {"grid", std::move(grid)}, {"code", std::move(code)}};
 }
