@@ -8,8 +8,8 @@
 #include <string>
 #include <string_view>
 
-struct z_stream_s;
-struct gzFile_s;
+struct z_stream_s;  // NOLINT(readability-identifier-naming)
+struct gzFile_s;    // NOLINT(readability-identifier-naming)
 
 namespace tpusim::driver {
 

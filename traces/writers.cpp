@@ -25,13 +25,14 @@ std::optional<GridStep> WriterListener::writer_of(int tensor, std::span<const in
   for (size_t axis = 0; axis < index.size(); ++axis) {
     position = position * program_.tensors[tensor].type.shape[axis] + index[axis];
   }
-  for (auto write = writes_.rbegin(); write != writes_.rend(); ++write) {
-    if (write->tensor != tensor) continue;
+  std::optional<GridStep> last;
+  for (const Write& write : writes_) {
+    if (write.tensor != tensor) continue;
     // The DMA may have seen the tensor in another shape.
-    const auto& destination = std::get<View>(program_.stages[write->step.stage].code[write->instruction].operands[1]);
-    if (contains(write->box, destination, unflatten(position, destination.whole.shape))) return write->step;
+    const auto& destination = std::get<View>(program_.stages[write.step.stage].code[write.instruction].operands[1]);
+    if (contains(write.box, destination, unflatten(position, destination.whole.shape))) last = write.step;
   }
-  return std::nullopt;
+  return last;
 }
 
 void WriterListener::stage_began(int stage, Cycles /*now*/) { steps_.fill({.stage = stage}); }

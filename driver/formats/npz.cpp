@@ -77,11 +77,12 @@ std::string read_range(const fs::path& file, int64_t offset, int64_t size) {
 std::string read_directory(const fs::path& file) {
   constexpr int64_t longest_tail = 0x10000 + 128;  // the closing records and a comment
   constexpr size_t locator_bytes = 20;
+  constexpr size_t end_record_bytes = 22;
   const int64_t file_size = size_of_file(file);
   const int64_t tail_size = std::min(file_size, longest_tail);
   const std::string tail = read_range(file, file_size - tail_size, tail_size);
   const size_t end = tail.rfind("PK\5\6");
-  if (end == std::string::npos) refuse_truncated();
+  if (end == std::string::npos || tail.size() - end < end_record_bytes) refuse_truncated();
   if (end >= locator_bytes && tail.compare(end - locator_bytes, 4, "PK\6\7") == 0) {
     const std::string record = read_range(file, little_endian(tail, end - locator_bytes + 8, 8), 56);
     return read_range(file, little_endian(record, 48, 8), little_endian(record, 40, 8));
@@ -104,11 +105,11 @@ void read_zip64_fields(std::string_view extra, Member& member) {
 std::vector<Member> read_members(std::string_view directory) {
   constexpr size_t fixed_bytes = 46;
   std::vector<Member> members;
-  while (directory.starts_with("PK\1\2")) {
+  while (!directory.empty()) {
     const size_t name_size = little_endian(directory, 28, 2);
     const size_t extra_size = little_endian(directory, 30, 2);
     const size_t entry_size = fixed_bytes + name_size + extra_size + little_endian(directory, 32, 2);
-    if (entry_size > directory.size()) refuse_truncated();
+    if (!directory.starts_with("PK\1\2") || entry_size > directory.size()) refuse_truncated();
     Member member{.name = std::string(directory.substr(fixed_bytes, name_size)),
                   .method = little_endian(directory, 10, 2),
                   .is_encrypted = (little_endian(directory, 8, 2) & 1) != 0,
@@ -120,7 +121,7 @@ std::vector<Member> read_members(std::string_view directory) {
     if (member.name.ends_with(".pkl")) {
       refuse("it is a pickled PyTorch file, which is never loaded; save it with safetensors or numpy.save");
     }
-    if (member.name.ends_with(".npy")) members.push_back(std::move(member));
+    members.push_back(std::move(member));
     directory.remove_prefix(entry_size);
   }
   return members;
@@ -141,9 +142,9 @@ StoredArray open_npz(const fs::path& file, const ArrayPicker& pick) {
     refuse("it is encrypted, or compressed in an unusual way; save it with numpy.savez");
   }
   if (member.size / best_compression > member.packed_size) refuse_truncated();
-  const std::string header = read_range(file, member.header_offset, fixed_bytes);
-  const int64_t start =
-      member.header_offset + fixed_bytes + little_endian(header, 26, 2) + little_endian(header, 28, 2);
+  const std::string header = read_range(file, member.header_offset, fixed_bytes + std::ssize(member.name));
+  if (!header.ends_with(member.name)) refuse_truncated();
+  const int64_t start = member.header_offset + std::ssize(header) + little_endian(header, 28, 2);
   return open_npy(std::make_unique<MemberStream>(member, file_range(file, start, member.packed_size)));
 }
 
