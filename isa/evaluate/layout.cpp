@@ -13,17 +13,22 @@ void gather(const int32_t* source, const Strides& strides, Tile& result) {
   const Rows<1> rows(result.type().shape, {strides});
   const int64_t length = rows.length();
   const int64_t stride = rows.stride(0);
-  rows.for_each([&](int64_t first, const auto& offsets) {
-    const int32_t* from = source + offsets[0];
-    int32_t* to = result.integers() + first;
-    if (stride == 0) {
-      std::fill_n(to, length, *from);
-    } else if (stride == 1) {
-      std::copy_n(from, length, to);
-    } else {
-      for (int64_t i = 0; i < length; ++i) to[i] = from[i * stride];
-    }
-  });
+  // Far-apart words are read in narrow bands, so that the next row finds their cache lines still there.
+  const int64_t band = stride > 1 ? 16 : length;
+  for (int64_t start = 0; start < length; start += band) {
+    const int64_t count = std::min(band, length - start);
+    rows.for_each([&](int64_t first, const auto& offsets) {
+      const int32_t* from = source + offsets[0] + start * stride;
+      int32_t* to = result.integers() + first + start;
+      if (stride == 0) {
+        std::fill_n(to, count, *from);
+      } else if (stride == 1) {
+        std::copy_n(from, count, to);
+      } else {
+        for (int64_t i = 0; i < count; ++i) to[i] = from[i * stride];
+      }
+    });
+  }
 }
 
 DType integer_as_wide_as(DType dtype) {

@@ -268,6 +268,14 @@ TEST_CASE("layout instructions") {
   CHECK(run(Opcode::iota, {f32, {2, 2, 2}}, {}, {1}) == Numbers{0, 0, 1, 1, 0, 0, 1, 1});
 }
 
+TEST_CASE("a transpose of any size") {
+  Numbers expected;
+  for (int column = 0; column < 21; ++column) {
+    for (int line = 0; line < 37; ++line) expected.push_back(line * 21 + column);
+  }
+  CHECK(run(Opcode::transpose, {i32, {21, 37}}, {counting({37, 21})}, {1, 0}) == expected);
+}
+
 TEST_CASE("a bitcast packs neighbouring rows, the first in the low bits") {
   const Array halves{{bf16, {2, 2}}, {-1, 2, 1, 0}};
   const Array words{{i32, {1, 2}}, {0x3F80BF80, 0x4000}};
