@@ -1,0 +1,267 @@
+#include "compiler/lowering/arithmetic.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "compiler/lowering/constants.hpp"
+#include "compiler/lowering/layout.hpp"
+#include "isa/error.hpp"
+#include "isa/scalar.hpp"
+
+namespace tpusim::compiler {
+namespace {
+
+enum class Takes : uint8_t { numbers, integers, bits, anything };
+
+struct Operator {
+  std::string_view symbol;
+  Opcode on_scalars;
+  Opcode on_tiles;
+  Takes takes;
+};
+
+constexpr std::array<Operator, 19> operators{{
+    {"+", Opcode::s_add, Opcode::add, Takes::numbers},
+    {"-", Opcode::s_subtract, Opcode::subtract, Takes::numbers},
+    {"*", Opcode::s_multiply, Opcode::multiply, Takes::numbers},
+    {"min", Opcode::s_minimum, Opcode::minimum, Takes::numbers},
+    {"max", Opcode::s_maximum, Opcode::maximum, Takes::numbers},
+    {"//", Opcode::s_divide, Opcode::quotient, Takes::integers},
+    {"%", Opcode::s_modulo, Opcode::remainder, Takes::integers},
+    {"quot", Opcode::s_quotient, Opcode::quotient, Takes::integers},
+    {"rem", Opcode::s_remainder, Opcode::remainder, Takes::integers},
+    {"<<", Opcode::s_shift_left, Opcode::shift_left, Takes::integers},
+    {">>", Opcode::s_shift_right, Opcode::shift_right, Takes::integers},
+    {"shift_logical", Opcode::s_shift_logical, Opcode::shift_logical, Takes::integers},
+    {"&", Opcode::s_and, Opcode::bit_and, Takes::bits},
+    {"|", Opcode::s_or, Opcode::bit_or, Takes::bits},
+    {"^", Opcode::s_xor, Opcode::bit_xor, Takes::bits},
+    {"==", Opcode::s_equal, Opcode::equal, Takes::anything},
+    {"!=", Opcode::s_not_equal, Opcode::not_equal, Takes::anything},
+    {"<", Opcode::s_less, Opcode::less, Takes::numbers},
+    {"<=", Opcode::s_less_equal, Opcode::less_equal, Takes::numbers},
+}};
+
+bool accepts(Takes takes, DType dtype) {
+  if (dtype == DType::boolean) return takes == Takes::bits || takes == Takes::anything;
+  return !is_float(dtype) || takes == Takes::numbers || takes == Takes::anything;
+}
+
+bool is_run_time_float(const Value& value) {
+  return value.is<TileValue>() && value.tile("").type == Type{DType::f32, {}};
+}
+
+// The type in which two values meet. A tile decides it, and a run-time float yields to a tile of floats.
+DType common_dtype(const Value& left, const Value& right) {
+  const bool left_yields = is_run_time_float(left) && right.is<TileValue>() && is_float(right.tile("").type.dtype);
+  if (left.is<TileValue>() && !left_yields) return left.tile("").type.dtype;
+  if (right.is<TileValue>()) return right.tile("").type.dtype;
+  if (left.is<double>() || right.is<double>()) return DType::f32;
+  return left.is_truth() && right.is_truth() ? DType::boolean : DType::i32;
+}
+
+// Computes only the elements that differ; the result repeats where all its operands do.
+class Elementwise {
+ public:
+  explicit Elementwise(Builder& builder) : builder_(builder) {}
+
+  Elementwise& add(Value value, DType dtype, std::string_view what) {
+    if (is_run_time_float(value) && is_float(dtype)) value = convert(builder_, value, dtype);
+    operands_.push_back(as_operand(value, dtype, what));
+    if (const auto* tile = value.get<TileValue>()) {
+      const std::optional<Shape> joined = broadcast_shapes(shape_, tile->type.shape);
+      if (!joined) refuse("the shapes {} and {} do not broadcast", to_string(shape_), to_string(tile->type.shape));
+      shape_ = *joined;
+      stored_ = broadcast_shapes(stored_, builder_.stage().type_of(tile->id).shape).value_or(shape_);
+    }
+    return *this;
+  }
+
+  TileValue emit(Opcode opcode, DType dtype) {
+    check_shape(shape_);
+    return {builder_.tile(opcode, {dtype, stored_}, operands_), {dtype, shape_}};
+  }
+
+ private:
+  Builder& builder_;
+  std::vector<Operand> operands_;
+  Shape shape_;
+  Shape stored_;
+};
+
+Value as_float(Builder& builder, const Value& value) {
+  return value.is<Scalar>() ? convert(builder, value, DType::f32) : value;
+}
+
+Value divide(Builder& builder, const Value& left, const Value& right) {
+  const Value inverse = right.is_number() ? fold_binary("/", 1.0, right) : mathematical(builder, Opcode::reciprocal, right);
+  return same(left, 1.0) ? inverse : binary(builder, "*", as_float(builder, left), inverse);
+}
+
+Value power(Builder& builder, const Value& base, const Value& exponent) {
+  constexpr int64_t most_multiplied = 64;
+  if (same(exponent, 0.5)) return mathematical(builder, Opcode::sqrt, base);
+  if (same(exponent, -0.5)) return mathematical(builder, Opcode::rsqrt, base);
+  if (same(base, 2.0)) return mathematical(builder, Opcode::exp2, exponent);
+  for (int64_t whole = 1; whole <= most_multiplied; ++whole) {
+    if (same(exponent, -whole)) return divide(builder, 1.0, power(builder, base, whole));
+    if (!same(exponent, whole)) continue;
+    if (whole == 1) return base;
+    const Value root = power(builder, base, whole / 2);
+    const Value square = binary(builder, "*", root, root);
+    return whole % 2 == 0 ? square : binary(builder, "*", square, base);
+  }
+  return mathematical(builder, Opcode::exp, binary(builder, "*", mathematical(builder, Opcode::log, base), exponent));
+}
+
+Value on_scalars(Builder& builder, const Operator& applied, const Value& left, const Value& right) {
+  const bool is_logic = applied.takes == Takes::bits && left.is_truth() && right.is_truth();
+  if (is_logic && applied.symbol == "&" && (same(left, true) || same(right, true))) return left.is<bool>() ? right : left;
+  const Operand result = builder.scalar(applied.on_scalars, left.scalar("the left side"), right.scalar("the right side"));
+  return from_operand(result, is_logic || is_scalar_comparison(applied.on_scalars));
+}
+
+double fold_mathematical(Opcode opcode, double x) {
+  switch (opcode) {
+    case Opcode::negate: return -x;
+    case Opcode::absolute: return std::abs(x);
+    case Opcode::floor: return std::floor(x);
+    case Opcode::ceil: return std::ceil(x);
+    case Opcode::round: return std::nearbyint(x);
+    case Opcode::sin: return std::sin(x);
+    case Opcode::cos: return std::cos(x);
+    case Opcode::erf: return std::erf(x);
+    case Opcode::exp: return std::exp(x);
+    case Opcode::exp2: return std::exp2(x);
+    case Opcode::log: return std::log(x);
+    case Opcode::log1p: return std::log1p(x);
+    case Opcode::tanh: return std::tanh(x);
+    case Opcode::sqrt: return std::sqrt(x);
+    case Opcode::rsqrt: return 1 / std::sqrt(x);
+    default: return 1 / x;
+  }
+}
+
+Value convert_constant(Builder& builder, const Value& value, DType dtype) {
+  if (is_float(dtype)) return value.number("");
+  if (!value.is<double>()) return convert(builder, value, dtype);
+  const double limit = std::ldexp(1.0, 8 * byte_size(dtype) - 1);
+  const double number = value.number("");
+  return static_cast<int64_t>(std::isnan(number) ? 0 : std::clamp(number, -limit, limit - 1));
+}
+
+}  // namespace
+
+Value binary(Builder& builder, std::string_view symbol, const Value& left, const Value& right) {
+  if (!left.is_run_time() && !right.is_run_time()) return fold_binary(symbol, left, right);
+  if ((!left.is_run_time() && !left.is_number()) || (!right.is_run_time() && !right.is_number())) {
+    refuse_operands(symbol, left, right);
+  }
+  if (symbol == ">" || symbol == ">=") return binary(builder, symbol == ">" ? "<" : "<=", right, left);
+  if (symbol == "/") return divide(builder, left, right);
+  if (symbol == "**") return power(builder, left, right);
+
+  const auto* applied = std::ranges::find(operators, symbol, &Operator::symbol);
+  if (applied == operators.end()) refuse_operands(symbol, left, right);
+  if (left.fits_scalar() && right.fits_scalar()) return on_scalars(builder, *applied, left, right);
+  const DType dtype = common_dtype(left, right);
+  if (!accepts(applied->takes, dtype)) refuse_operands(symbol, left, right);
+  return Elementwise(builder)
+      .add(left, dtype, "one side")
+      .add(right, dtype, "one side")
+      .emit(applied->on_tiles, is_comparison(applied->on_tiles) ? DType::boolean : dtype);
+}
+
+Value unary(Builder& builder, std::string_view symbol, const Value& value) {
+  if (symbol == "not") {
+    if (value.is<TileValue>()) refuse("'not' does not apply to a tile; use ~");
+    return value.is<Scalar>() ? binary(builder, "==", value, int64_t{0}) : Value(!value.constant_truth(""));
+  }
+  if (!value.is_number() && !value.is_run_time()) refuse("'{}' does not apply to {}", symbol, describe(value));
+  if (symbol == "~") {
+    return binary(builder, "^", value, common_dtype(value, value) == DType::boolean ? Value(true) : Value(int64_t{-1}));
+  }
+  return symbol == "-" ? mathematical(builder, Opcode::negate, value) : value;
+}
+
+Value mathematical(Builder& builder, Opcode opcode, const Value& value) {
+  const bool takes_integers = opcode == Opcode::negate || opcode == Opcode::absolute;
+  if (takes_integers && value.fits_scalar()) {
+    const Value negated = binary(builder, "-", int64_t{0}, value);
+    return opcode == Opcode::negate ? negated : binary(builder, "max", value, negated);
+  }
+  if (value.is_number()) return fold_mathematical(opcode, value.number(""));
+  const Value operand = as_float(builder, value);
+  const Type& type = operand.tile("the argument").type;
+  if (type.dtype == DType::boolean || (!takes_integers && !is_float(type.dtype))) {
+    refuse("this needs floats, but has {}; convert it with f32(...)", to_string(type));
+  }
+  return Elementwise(builder).add(operand, type.dtype, "").emit(opcode, type.dtype);
+}
+
+Value where(Builder& builder, const Value& mask, const Value& if_set, const Value& otherwise) {
+  if (!mask.is_run_time()) {
+    const Value& chosen = mask.constant_truth("") ? if_set : otherwise;
+    const Value& other = mask.constant_truth("") ? otherwise : if_set;
+    if (!other.is<TileValue>()) return chosen;
+    const TileValue tile = as_tile(builder, chosen, other.tile("").type.dtype);
+    return broadcast(tile, broadcast_shapes(tile.type.shape, other.tile("").type.shape).value_or(tile.type.shape));
+  }
+  if (mask.is<Scalar>() && if_set.fits_scalar() && otherwise.fits_scalar()) {
+    if (mask.is_truth() && same(if_set, true) && same(otherwise, false)) return from_operand(mask.scalar(""), if_set.is<bool>());
+    const Operand chosen = builder.select(mask.scalar(""), if_set.scalar("a value"), otherwise.scalar("a value"));
+    return from_operand(chosen, if_set.is_truth() && otherwise.is_truth());
+  }
+  const DType dtype = common_dtype(if_set, otherwise);
+  return Elementwise(builder)
+      .add(mask.is<Scalar>() ? convert(builder, mask, DType::boolean) : mask, DType::boolean, "the mask")
+      .add(if_set, dtype, "one value")
+      .add(otherwise, dtype, "one value")
+      .emit(Opcode::select, dtype);
+}
+
+Value convert(Builder& builder, const Value& value, DType dtype) {
+  if (const auto* tile = value.get<TileValue>()) {
+    if (tile->type.dtype == dtype) return value;
+    const Type stored{dtype, builder.stage().type_of(tile->id).shape};
+    return TileValue{builder.tile(Opcode::convert, stored, {tile->id}), {dtype, tile->type.shape}};
+  }
+  if (!value.is_number() && !value.is<Scalar>()) value.must_be("what is converted", "a tile, a scalar or a number");
+  if (dtype == DType::boolean) return value.is_truth() ? value : binary(builder, "!=", value, int64_t{0});
+  if (value.is<double>() || (value.is_number() && is_float(dtype))) return convert_constant(builder, value, dtype);
+  if (is_float(dtype)) return convert(builder, as_tile(builder, value, DType::i32), dtype);
+  const int64_t spare_bits = 32 - 8 * byte_size(dtype);
+  const Operand raised = builder.scalar(Opcode::s_shift_left, value.scalar("the integer"), spare_bits);
+  return from_operand(builder.scalar(Opcode::s_shift_right, raised, spare_bits));
+}
+
+Value reduce(Builder& builder, Opcode opcode, const TileValue& tile, int64_t axis) {
+  if (tile.type.dtype == DType::boolean) refuse("a mask cannot be reduced; convert it with i32(...)");
+  axis = resolve_index(axis, tile.type.rank(), "the axis");
+  Type type = tile.type;
+  type.shape[axis] = 1;
+  return TileValue{builder.tile(opcode, type, {materialize(builder, tile), axis}), type};
+}
+
+Value product(Builder& builder, const TileValue& left, const TileValue& right, std::string_view precision) {
+  const Type& a = left.type;
+  const Type& b = right.type;
+  if (a.rank() != 2 || b.rank() != 2 || a.shape[1] != b.shape[0]) {
+    refuse("a product needs matrices [m, k] and [k, n], but has {} and {}", to_string(a), to_string(b));
+  }
+  const bool is_integer = a.dtype == DType::i8 && b.dtype == DType::i8;
+  if (!is_integer && !(is_float(a.dtype) && is_float(b.dtype))) {
+    refuse("a product needs floats or i8 on both sides, but has {} and {}; convert one", to_string(a), to_string(b));
+  }
+  if (precision != "default" && precision != "highest") {
+    refuse(R"(the precision is "{}"; give "default" or "highest")", precision);
+  }
+  const int64_t passes = precision == "highest" && (a.dtype == DType::f32 || b.dtype == DType::f32) ? 6 : 1;
+  const Type type{is_integer ? DType::i32 : DType::f32, {a.shape[0], b.shape[1]}};
+  const TileRegister weights = right.transpose_of ? *right.transpose_of : materialize(builder, right);
+  const Opcode opcode = right.transpose_of ? Opcode::matmul_nt : Opcode::matmul;
+  return TileValue{builder.tile(opcode, type, {materialize(builder, left), weights, passes}), type};
+}
+
+}  // namespace tpusim::compiler

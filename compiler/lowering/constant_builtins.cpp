@@ -1,0 +1,74 @@
+// The built-in functions that make constants: ranges, lists and the generators of inputs.
+#include <array>
+#include <cmath>
+
+#include "compiler/lowering/builtins.hpp"
+
+namespace tpusim::compiler {
+namespace {
+
+template <Count::Unroll unroll>
+Value count(const Context& /*context*/, const Values& arguments) {
+  const bool has_start = !arguments[1].is<None>();
+  const Value step = arguments[2].is<None>() ? Value(int64_t{1}) : arguments[2];
+  if (same(step, int64_t{0})) refuse("the step of a range cannot be 0");
+  Values bounds{has_start ? arguments[0] : Value(int64_t{0}), arguments[has_start ? 1 : 0], step};
+  for (const Value& bound : bounds) {
+    if (!bound.fits_scalar()) bound.must_be("each bound of a range", "an integer or a scalar");
+  }
+  return Count{make_list(std::move(bounds)), unroll};
+}
+
+Value powers_of_two(const Context& /*context*/, const Values& arguments) {
+  Shape powers;
+  for (int64_t power = 1; power <= std::min(arguments[1].integer("high"), max_dimension); power *= 2) {
+    if (power >= arguments[0].integer("low")) powers.push_back(power);
+  }
+  return make_list(powers);
+}
+
+Value length(const Context& /*context*/, const Values& arguments) {
+  const Value& value = arguments[0];
+  return static_cast<int64_t>(value.is<std::string>() ? value.text("").size() : value.list("the argument")->size());
+}
+
+Value truncate(const Context& /*context*/, const Values& arguments) {
+  constexpr double largest = 9e18;
+  if (!arguments[0].is<double>()) return arguments[0].integer("the argument");
+  const double number = arguments[0].number("");
+  if (std::isnan(number) || std::abs(number) > largest) refuse("{} does not fit in an integer", number);
+  return static_cast<int64_t>(number);
+}
+
+Value to_float(const Context& /*context*/, const Values& arguments) { return arguments[0].number("the argument"); }
+
+template <Fill::Kind kind>
+Value generator(const Context& /*context*/, const Values& arguments) {
+  const bool has_low = arguments.size() == 2;
+  const Fill fill{kind, has_low ? arguments.front().number("an argument") : 0, arguments.back().number("an argument")};
+  const double least = kind == Fill::Kind::normal ? 0 : (has_low ? fill.low : 1);
+  if (!std::isfinite(fill.low) || !std::isfinite(fill.high) || fill.high < least) {
+    refuse("this generator needs finite arguments, the last of them at least {}", least);
+  }
+  return fill;
+}
+
+constexpr auto builtins = std::to_array<Builtin>({
+    {"range", "start stop? step?", count<Count::Unroll::if_short>},
+    {"loop", "start stop? step?", count<Count::Unroll::never>},
+    {"unrolled", "start stop? step?", count<Count::Unroll::always>},
+    {"powers_of_two", "low high", powers_of_two},
+    {"len", "list", length},
+    {"int", "x", truncate},
+    {"float", "x", to_float},
+    {"normal", "mean deviation", generator<Fill::Kind::normal>},
+    {"uniform", "low high", generator<Fill::Kind::uniform>},
+    {"rising", "low high", generator<Fill::Kind::sorted>},
+    {"shuffled", "n", generator<Fill::Kind::shuffled>},
+});
+
+}  // namespace
+
+std::span<const Builtin> constant_builtins() { return builtins; }
+
+}  // namespace tpusim::compiler

@@ -1,0 +1,95 @@
+// The built-in functions that state facts about the kernel, or read and check the job's inputs.
+#include <array>
+
+#include "compiler/lowering/builtins.hpp"
+#include "isa/text.hpp"
+
+namespace tpusim::compiler {
+namespace {
+
+struct Table {
+  HbmTensor tensor;
+  std::vector<int32_t> elements;
+};
+
+Table read_table(const Context& context, const Value& argument) {
+  constexpr int64_t largest_table = int64_t{1} << 26;
+  const View& view = argument.view("the table");
+  if (view.space != Space::hbm) refuse("this reads an input in HBM; call it before `prefetch` and `block`");
+  const Fill fill = context.kernel().fill(view.index);
+  const HbmTensor& tensor = context.compiled.program.tensors[view.index];
+  if (!tensor.is_input() || is_float(tensor.type.dtype)) refuse("{} is not an input of integers", tensor.name);
+  if (element_count(tensor.type.shape) > largest_table) {
+    throw Error(ErrorKind::does_not_fit, fmt::format("the table {} is {}, far more than SMEM holds; make it smaller",
+                                                     tensor.name, to_string(tensor.type)));
+  }
+  return {tensor, generate(fill, tensor.type, context.request.seed, tensor.name).integers()};
+}
+
+Value values(const Context& context, const Values& arguments) {
+  const Table table = read_table(context, arguments[0]);
+  check_list_size(std::ssize(table.elements));
+  return make_list(Shape(table.elements.begin(), table.elements.end()));
+}
+
+Value assert_within(const Context& context, const Values& arguments) {
+  const auto [tensor, elements] = read_table(context, arguments[0]);
+  const int64_t low = arguments[1].integer("low");
+  const int64_t high = arguments[2].integer("high");
+  const Shape used = arguments[3].is<None>() ? Shape{std::ssize(elements)} : arguments[3].shape("used");
+  const int64_t row_size = arguments[3].is<List>() ? planes_of(tensor.type.shape).columns : std::ssize(elements);
+  for (int64_t flat = 0; flat < std::min(std::ssize(elements), std::ssize(used) * row_size); ++flat) {
+    if (flat % row_size >= used[flat / row_size] || (elements[flat] >= low && elements[flat] <= high)) continue;
+    Shape position = tensor.type.shape;
+    int64_t rest = flat;
+    for (size_t axis = position.size(); axis-- > 0; rest /= tensor.type.shape[axis]) position[axis] = rest % position[axis];
+    throw LocatedError(fmt::format("{}[{}] is {}, but must be from {} to {}", tensor.name, join(position), elements[flat], low, high));
+  }
+  return {};
+}
+
+Value given(const Context& context, const Values& arguments) { return context.kernel().given(arguments[0].text("the name")); }
+
+Value reference(const Context& context, const Values& arguments) {
+  context.compiled.reference = arguments[0].text("the name");
+  return {};
+}
+
+Value useful_flops(const Context& context, const Values& arguments) {
+  const int64_t flops = arguments[0].integer("the count");
+  if (flops < 0) refuse("the count is {}, but cannot be negative", flops);
+  context.compiled.program.useful_flops = flops;
+  return {};
+}
+
+Value upstream_call(const Context& context, const Values& arguments) {
+  context.compiled.upstream_call = arguments[0].text("the text");
+  return {};
+}
+
+Value upstream_requires(const Context& context, const Values& arguments) {
+  if (!arguments[0].constant_truth("the condition")) context.compiled.upstream_refusals.push_back(arguments[1].text("the reason"));
+  return {};
+}
+
+Value lenient(const Context& context, const Values& /*arguments*/) {
+  context.compiled.program.lenient = true;
+  return {};
+}
+
+constexpr auto builtins = std::to_array<Builtin>({
+    {"values", "table", values},
+    {"assert_within", "table low high used?", assert_within},
+    {"given", "name", given},
+    {"reference", "name", reference},
+    {"useful_flops", "count", useful_flops},
+    {"upstream_call", "text", upstream_call},
+    {"upstream_requires", "condition reason", upstream_requires},
+    {"lenient", "", lenient},
+});
+
+}  // namespace
+
+std::span<const Builtin> fact_builtins() { return builtins; }
+
+}  // namespace tpusim::compiler

@@ -1,0 +1,175 @@
+// The built-in functions that become instructions.
+#include <array>
+
+#include "compiler/lowering/arithmetic.hpp"
+#include "compiler/lowering/builtins.hpp"
+#include "compiler/lowering/layout.hpp"
+#include "compiler/lowering/references.hpp"
+
+namespace tpusim::compiler {
+namespace {
+
+constexpr int64_t one = 1;
+
+template <Opcode opcode>
+Value apply(const Context& context, const Values& arguments) {
+  return mathematical(context.builder(), opcode, arguments[0]);
+}
+
+template <Opcode opcode>
+Value reduction(const Context& context, const Values& arguments) {
+  return reduce(context.builder(), opcode, arguments[0].tile("x"), arguments[1].integer("the axis"));
+}
+
+// Joins the arguments, or the elements of the only one, from left to right.
+Value fold(const Context& context, std::string_view symbol, const Values& arguments) {
+  const List values = arguments.size() == 1 ? arguments[0].list("a single argument") : make_list(arguments);
+  if (values->empty() && symbol == "+") return int64_t{0};
+  if (values->empty()) refuse("{} needs at least one value", symbol);
+  Value result = values->front();
+  for (size_t i = 1; i < values->size(); ++i) result = binary(context.builder(), symbol, result, (*values)[i]);
+  return result;
+}
+
+Value divide_up(const Context& context, const Values& arguments) {
+  Builder& builder = context.builder();
+  const Value raised = binary(builder, "+", arguments[0], binary(builder, "-", arguments[1], one));
+  return binary(builder, "//", raised, arguments[1]);
+}
+
+Value next_multiple(const Context& context, const Values& arguments) {
+  return binary(context.builder(), "*", divide_up(context, arguments), arguments[1]);
+}
+
+Value dot(const Context& context, const Values& arguments) {
+  const Value& precision = arguments[2].is<None>() ? *context.kernel().find("precision") : arguments[2];
+  return product(context.builder(), arguments[0].tile("the left side"), arguments[1].tile("the right side"),
+                 precision.text("the precision"));
+}
+
+Value full(const Context& context, const Values& arguments) {
+  const Value& value = arguments[1];
+  DType dtype = value.is_truth() ? DType::boolean : (value.fits_scalar() ? DType::i32 : DType::f32);
+  if (value.is<TileValue>()) dtype = value.tile("").type.dtype;
+  if (!arguments[2].is<None>()) dtype = arguments[2].dtype("the type");
+  const Value converted = convert(context.builder(), value, dtype);
+  return broadcast(as_tile(context.builder(), converted, dtype), arguments[0].shape("the shape"));
+}
+
+Value reshape_method(const Context& context, const Values& arguments) {
+  const Value sizes = arguments.size() == 2 ? arguments[1] : Value(make_list(Values(arguments.begin() + 1, arguments.end())));
+  const Shape shape = sizes.shape("the shape");
+  if (arguments[0].is<TileValue>()) return reshape(context.builder(), arguments[0].tile(""), shape);
+  return Reference{reshape_view(context.builder(), arguments[0].view(""), shape)};
+}
+
+Value bitcast_method(const Context& context, const Values& arguments) {
+  const DType dtype = arguments[1].dtype("the argument");
+  if (arguments[0].is<TileValue>()) return bitcast(context.builder(), arguments[0].tile(""), dtype);
+  return Reference{bitcast_view(context.builder(), arguments[0].view(""), dtype)};
+}
+
+Value stretch(const Context& /*context*/, const Values& arguments) {
+  const Operand start = arguments[0].scalar("the start");
+  Range range{.offset = constant_of(start).value_or(0), .step = arguments[2].is<None>() ? 1 : arguments[2].integer("the step")};
+  if (!constant_of(start)) range.base = std::get<ScalarRegister>(start);
+  if (const auto* count = arguments[1].get<Scalar>()) {
+    if (arguments[3].is<None>()) refuse("this size is set at run time, so it needs a constant bound: ds(start, size, most=n)");
+    range.count = count->id;
+  }
+  range.size = arguments[range.count ? 3 : 1].integer("the size");
+  if (range.size < 1 || range.step < 1 || range.size > max_dimension || range.step > max_dimension) {
+    refuse("the size and step of ds must be from 1 to {}", max_dimension);
+  }
+  return Stretch{range};
+}
+
+Value copy(const Context& context, const Values& arguments) {
+  const View& destination = arguments[1].view("the destination");
+  if (destination.space == Space::hbm) {
+    const HbmTensor& tensor = context.compiled.program.tensors[destination.index];
+    if (tensor.role == Role::input) refuse("{} is an input; to update it in place, list it among the outputs too", tensor.name);
+  }
+  start_copy(context.builder(), arguments[0].view("the source"), destination, arguments[2].view("the semaphore"));
+  return {};
+}
+
+Value print(const Context& context, const Values& arguments) {
+  std::string text;
+  std::vector<Operand> operands{text};
+  for (const Value& argument : arguments) {
+    std::string piece = argument.is_run_time() ? "" : to_text(argument);
+    for (size_t at = piece.find("{}"); at != std::string::npos; at = piece.find("{}", at)) piece.insert(at + 1, " ");
+    text += (&argument == &arguments.front() ? "" : " ") + (argument.is_run_time() ? "{}" : piece);
+    if (argument.is<Scalar>()) operands.push_back(argument.scalar(""));
+    if (argument.is<TileValue>()) operands.emplace_back(materialize(context.builder(), argument.tile("")));
+  }
+  operands.front() = text;
+  context.builder().emit(Opcode::print, std::move(operands));
+  return {};
+}
+
+using C = const Context&;
+using A = const Values&;
+
+// clang-format off
+constexpr auto builtins = std::to_array<Builtin>({
+    {"exp", "x", apply<Opcode::exp>},
+    {"exp2", "x", apply<Opcode::exp2>},
+    {"log", "x", apply<Opcode::log>},
+    {"log1p", "x", apply<Opcode::log1p>},
+    {"tanh", "x", apply<Opcode::tanh>},
+    {"sqrt", "x", apply<Opcode::sqrt>},
+    {"rsqrt", "x", apply<Opcode::rsqrt>},
+    {"reciprocal", "x", apply<Opcode::reciprocal>},
+    {"sin", "x", apply<Opcode::sin>},
+    {"cos", "x", apply<Opcode::cos>},
+    {"erf", "x", apply<Opcode::erf>},
+    {"abs", "x", apply<Opcode::absolute>},
+    {"floor", "x", apply<Opcode::floor>},
+    {"ceil", "x", apply<Opcode::ceil>},
+    {"round", "x", apply<Opcode::round>},
+    {"reduce_sum", "x axis", reduction<Opcode::reduce_sum>},
+    {"reduce_max", "x axis", reduction<Opcode::reduce_max>},
+    {"reduce_min", "x axis", reduction<Opcode::reduce_min>},
+    {"cdiv", "a b", divide_up},
+    {"round_up", "a b", next_multiple},
+    {"dot", "a b precision?", dot},
+    {"full", "shape value dtype?", full},
+    {".reshape", "*", reshape_method},
+    {".bitcast", "x dtype", bitcast_method},
+    {"ds", "start size step? most?", stretch},
+    {"start_copy", "source destination semaphore", copy},
+    {"print", "*", print},
+    {"min", "*", [](C c, A a) { return fold(c, "min", a); }},
+    {"max", "*", [](C c, A a) { return fold(c, "max", a); }},
+    {"sum", "list", [](C c, A a) { return fold(c, "+", a); }},
+    {"quot", "a b", [](C c, A a) { return fold(c, "quot", a); }},
+    {"rem", "a b", [](C c, A a) { return fold(c, "rem", a); }},
+    {"shift_logical", "a b", [](C c, A a) { return fold(c, "shift_logical", a); }},
+    {"where", "mask a b", [](C c, A a) { return where(c.builder(), a[0], a[1], a[2]); }},
+    {"last", "axis", [](C c, A a) { return c.stages.last(a[0]); }},
+    {"parallel", "extent", [](C, A a) -> Value { return Parallel{a[0].scalar("the extent")}; }},
+    {"broadcast", "x shape", [](C c, A a) { return full(c, {a[1], a[0], {}}); }},
+    {"iota", "shape axis", [](C c, A a) -> Value {
+      return iota(c.builder(), a[0].shape("the shape"), a[1].integer("the axis")); }},
+    {"transpose", "x axes?", [](C c, A a) -> Value {
+      return transpose(c.builder(), a[0].tile("x"), a[1].is<None>() ? Shape() : a[1].shape("the axes")); }},
+    {"concatenate", "tiles axis", [](C c, A a) -> Value {
+      return concatenate(c.builder(), *a[0].list("the tiles"), a[1].integer("the axis")); }},
+    {"roll", "x shift axis", [](C c, A a) -> Value {
+      return roll(c.builder(), a[0].tile("x"), a[1].scalar("the shift"), a[2].integer("the axis")); }},
+    {"store", "destination value mask?", [](C c, A a) {
+      store(c.builder(), a[0].view("the destination"), a[1], a[2]);
+      return Value(); }},
+    {"wait_copy", "destination semaphore", [](C c, A a) {
+      wait_copy(c.builder(), a[0].view("the destination"), a[1].view("the semaphore"));
+      return Value(); }},
+});
+// clang-format on
+
+}  // namespace
+
+std::span<const Builtin> operation_builtins() { return builtins; }
+
+}  // namespace tpusim::compiler

@@ -1,0 +1,194 @@
+#include "compiler/lowering/references.hpp"
+
+#include <algorithm>
+
+#include "compiler/lowering/arithmetic.hpp"
+#include "compiler/lowering/layout.hpp"
+#include "isa/error.hpp"
+
+namespace tpusim::compiler {
+namespace {
+
+Operand base_of(const Range& range) { return range.base ? Operand(*range.base) : Operand(int64_t{0}); }
+
+void set_base(Range& range, const Operand& base) {
+  range.base.reset();
+  if (const auto* scalar = std::get_if<ScalarRegister>(&base)) range.base = *scalar;
+}
+
+// `inner` counts in the elements that `outer` takes.
+Range compose(Builder& builder, const Range& outer, Range inner) {
+  if (outer.count && inner != Range{.size = outer.size}) refuse("an axis whose size is set at run time cannot be sliced again");
+  if (outer.count) return outer;
+  set_base(inner, builder.scalar(Opcode::s_add, base_of(outer), builder.scalar(Opcode::s_multiply, base_of(inner), outer.step)));
+  inner.offset = outer.offset + inner.offset * outer.step;
+  inner.step = inner.size == 1 ? 1 : inner.step * outer.step;
+  return inner;
+}
+
+// Recounts an axis in rows of `to` units instead of `from`. Fails if the range would split a row.
+bool regroup(Builder& builder, Range& range, int64_t& length, int64_t from, int64_t to) {
+  const bool stays_whole = (range.offset * from) % to == 0 && (range.size * from) % to == 0 && (length * from) % to == 0;
+  if (!stays_whole || range.step != 1 || range.count || (range.base && from % to != 0)) return false;
+  if (range.base) set_base(range, builder.scalar(Opcode::s_multiply, base_of(range), from / to));
+  range.offset = range.offset * from / to;
+  range.size = range.size * from / to;
+  length = length * from / to;
+  return true;
+}
+
+// Succeeds if `shape` differs from the view's only by axes of size 1.
+std::optional<View> with_unit_axes(Builder& builder, const View& view, const Shape& shape) {
+  const Shape from = view.type().shape;
+  Values indices;
+  size_t axis = 0;
+  for (const int64_t size : shape) {
+    for (; size != 1 && axis < from.size() && from[axis] == 1; ++axis) indices.emplace_back(int64_t{0});
+    const bool matches = axis < from.size() && from[axis] == size;
+    if (!matches && size != 1) return std::nullopt;
+    indices.push_back(matches ? Value(Slice{}) : Value());
+    axis += matches ? 1 : 0;
+  }
+  indices.insert(indices.end(), from.size() - axis, int64_t{0});
+  return index_view(builder, view, indices);
+}
+
+bool is_packed(const Builder& builder, const View& view) {
+  return view.space != Space::hbm && byte_size(view.whole.dtype) != byte_size(builder.stage().buffers[view.index].type.dtype);
+}
+
+void check_on_core(const View& view) {
+  if (view.space == Space::hbm) refuse("this is in HBM, which only DMAs reach; declare a `block` of it or use start_copy");
+  if (view.space == Space::semaphore) refuse("only start_copy and wait_copy may use a semaphore");
+  if (std::ranges::any_of(view.ranges, [](const Range& range) { return range.count.has_value(); })) {
+    refuse("only a DMA may have a size that is set at run time; use a constant size and a mask");
+  }
+}
+
+bool is_scalar_cell(const View& view) {
+  return view.space == Space::smem && view.type().shape.empty() && !is_float(view.whole.dtype);
+}
+
+void check_copy(const Builder& builder, const View& view, const View& semaphore) {
+  if (view.space == Space::semaphore) refuse("a semaphore cannot be copied; it is the last argument");
+  if (is_packed(builder, view)) refuse("a DMA cannot use a view that packs rows into wider words; copy the original");
+  if (semaphore.space != Space::semaphore || element_count(semaphore.type().shape) != 1) {
+    Value(Reference{semaphore}).must_be("the last argument", "one semaphore");
+  }
+}
+
+}  // namespace
+
+View index_view(Builder& builder, const View& view, const Values& indices) {
+  View part = view;
+  size_t axis = 0;
+  for (const Value& index : complete_indices(indices, view.type().shape)) {
+    while (axis < part.ranges.size() && part.ranges[axis].squeezed) ++axis;
+    if (index.is<None>()) {
+      if (is_packed(builder, view) && axis + 2 > part.ranges.size()) refuse("add this axis to the loaded tile instead");
+      part.whole.shape.insert(part.whole.shape.begin() + static_cast<ptrdiff_t>(axis), 1);
+      part.ranges.insert(part.ranges.begin() + static_cast<ptrdiff_t>(axis), Range{});
+    } else {
+      part.ranges[axis] = compose(builder, part.ranges[axis], resolve_range(index, part.ranges[axis].size));
+    }
+    ++axis;
+  }
+  check_shape(part.whole.shape);
+  return part;
+}
+
+View reshape_view(Builder& builder, const View& view, const Shape& shape) {
+  const Shape wanted = complete_shape(shape, view.type().shape);
+  if (std::optional<View> simple = with_unit_axes(builder, view, wanted)) return *simple;
+
+  // The axes before the first that has several elements keep their index. That one is regrouped, and the rest are whole.
+  const auto first = std::ranges::find_if(view.ranges, [](const Range& range) { return range.size > 1; });
+  const auto axis = static_cast<size_t>(first - view.ranges.begin());
+  View result = view;
+  result.whole.shape.resize(axis + 1);
+  result.ranges.resize(axis + 1);
+  for (size_t i = 0; i < axis; ++i) result.ranges[i].squeezed = true;
+  bool is_contiguous = !is_packed(builder, view) || wanted.back() == view.whole.shape.back();
+  for (size_t i = axis + 1; i < view.ranges.size(); ++i) {
+    is_contiguous = is_contiguous && view.ranges[i].size == view.whole.shape[i] && !view.ranges[i].count;
+  }
+  const int64_t elements = element_count(wanted);
+  if (!is_contiguous ||
+      !regroup(builder, result.ranges.back(), result.whole.shape.back(), elements / first->size, elements / wanted.front())) {
+    refuse("this view is not one aligned, contiguous piece, so it cannot become {}; reshape before slicing", to_string(wanted));
+  }
+  for (size_t i = 1; i < wanted.size(); ++i) {
+    result.whole.shape.push_back(wanted[i]);
+    result.ranges.push_back({.size = wanted[i]});
+  }
+  check_shape(result.whole.shape);
+  return result;
+}
+
+View bitcast_view(Builder& builder, const View& view, DType dtype) {
+  if (view.space != Space::vmem) refuse("only a reference to VMEM can be bitcast");
+  if (dtype == DType::boolean || view.whole.dtype == DType::boolean) refuse("a mask has no bits to cast; convert it");
+  View result = view;
+  result.whole.dtype = dtype;
+  const int from = byte_size(view.whole.dtype);
+  const int to = byte_size(dtype);
+  if (from == to) return result;
+  if (to < byte_size(builder.stage().buffers[view.index].type.dtype)) {
+    refuse("a reference can be bitcast to a wider type only; load it, then bitcast the tile");
+  }
+  const size_t rows = view.ranges.size() - 2;
+  if (view.ranges.size() < 2 || view.ranges[rows].squeezed ||
+      !regroup(builder, result.ranges[rows], result.whole.shape[rows], from, to)) {
+    refuse("the rows of this view do not pack into whole rows of {}; bitcast before slicing", name(dtype));
+  }
+  return result;
+}
+
+Value load(Builder& builder, const View& view) {
+  check_on_core(view);
+  if (!is_scalar_cell(view)) return TileValue{builder.tile(Opcode::load, view.type(), {view}), view.type()};
+  const ScalarRegister result = builder.new_scalar();
+  builder.emit(Opcode::s_load, {result, view});
+  return Scalar{result};
+}
+
+void store(Builder& builder, const View& view, const Value& value, const Value& mask) {
+  check_on_core(view);
+  const Type type = view.type();
+  if (mask.is<None>() && is_scalar_cell(view) && value.fits_scalar()) {
+    builder.emit(Opcode::s_store, {view, value.scalar("the value")});
+    return;
+  }
+  if (view.space == Space::smem && !is_float(type.dtype) && (value.is<TileValue>() || mask.is<TileValue>())) {
+    refuse("a tile cannot be stored to integers in SMEM, as control flow must not depend on tiles; use VMEM");
+  }
+  const bool is_float_scalar = value.is<TileValue>() && value.tile("").type == Type{DType::f32, {}} && is_float(type.dtype);
+  const Value stored = is_float_scalar ? convert(builder, value, type.dtype) : value;
+  if (stored.is<TileValue>()) broadcast(stored.tile(""), type.shape);
+  const Operand operand = as_operand(stored, type.dtype, "the stored value");
+  if (mask.is<None>()) {
+    builder.emit(Opcode::store, {view, operand});
+    return;
+  }
+  const TileValue mask_tile = broadcast(as_tile(builder, mask, DType::boolean), type.shape);
+  as_operand(mask_tile, DType::boolean, "the mask");
+  builder.emit(Opcode::store_masked, {view, operand, mask_tile.id});
+}
+
+void start_copy(Builder& builder, const View& source, const View& destination, const View& semaphore) {
+  check_copy(builder, source, semaphore);
+  check_copy(builder, destination, semaphore);
+  const Type from = source.type();
+  const Type to = destination.type();
+  if (from.dtype != to.dtype || element_count(from.shape) != element_count(to.shape)) {
+    refuse("a DMA cannot copy {} to {}: they need the same type and as many elements", to_string(from), to_string(to));
+  }
+  builder.emit(Opcode::dma, {source, destination, semaphore});
+}
+
+void wait_copy(Builder& builder, const View& destination, const View& semaphore) {
+  check_copy(builder, destination, semaphore);
+  builder.emit(Opcode::wait, {destination, semaphore});
+}
+
+}  // namespace tpusim::compiler

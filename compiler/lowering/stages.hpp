@@ -1,0 +1,44 @@
+// Collects a kernel's stages: their grids, blocks and buffers.
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <string>
+
+#include "compiler/builder.hpp"
+#include "compiler/lowering/value.hpp"
+
+namespace tpusim::compiler {
+
+class Stages {
+ public:
+  explicit Stages(Program& program);
+
+  [[nodiscard]] Builder& builder() { return builder_; }
+
+  void begin(const std::string& name);
+  void end();
+  // A kernel that began no stage is one, named after it.
+  std::deque<ir::StageCode> finish();
+
+  View add_tensor(HbmTensor tensor);
+  View prefetch(const std::string& name, const View& tensor);
+  // Returns the index of each axis.
+  Values grid(const std::vector<std::string>& names, const Values& extents);
+  // The last index of the axis whose index this is.
+  Value last(const Value& index);
+  View block(const std::string& name, const View& tensor, const Values& sizes, const Values& index, Space space, int64_t copies);
+  View scratch(const std::string& name, const TensorType& type, Space space);
+
+ private:
+  [[nodiscard]] ir::StageCode& current() { return is_open_ ? stages_.back() : outside_; }
+  void check_unconditional(std::string_view statement);
+
+  Program& program_;
+  ir::StageCode outside_;
+  std::deque<ir::StageCode> stages_;
+  bool is_open_ = false;
+  Builder builder_;
+};
+
+}  // namespace tpusim::compiler

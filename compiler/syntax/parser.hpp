@@ -1,0 +1,13 @@
+// Parses a .tile file into statements.
+#pragma once
+
+#include <vector>
+
+#include "compiler/syntax/sources.hpp"
+#include "compiler/syntax/tree.hpp"
+
+namespace tpusim::compiler {
+
+std::vector<Statement> parse(const Sources& sources, int file);
+
+}  // namespace tpusim::compiler
