@@ -46,7 +46,6 @@ struct Chip {
   struct Xlu {
     int count = 0;
     double cycles_per_vreg = 0;
-    double reduce_cycles_per_vreg = 0;
     int latency_cycles = 0;
     int transpose_latency_cycles = 0;
   } xlu;
@@ -66,6 +65,7 @@ struct Chip {
     double capacity_mib = 0;
     double scoped_limit_mib = 0;
     double reserved_kib = 0;
+    int banks = 0;
     int load_slots = 0;
     int store_slots = 0;
     int reload_cycles = 0;

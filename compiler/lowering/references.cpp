@@ -159,7 +159,7 @@ void store(Builder& builder, const View& view, const Value& value, const Value& 
     builder.emit(Opcode::s_store, {view, value.scalar("the value")});
     return;
   }
-  if (view.space == Space::smem && !is_float(type.dtype) && (value.is<TileValue>() || mask.is<TileValue>())) {
+  if (view.space == Space::smem && !is_float(type.dtype) && (value.is<TileValue>() || !mask.is<None>())) {
     refuse("a tile cannot be stored to integers in SMEM, as control flow must not depend on tiles; use VMEM");
   }
   const bool is_float_scalar = value.is<TileValue>() && value.tile("").type == Type{DType::f32, {}} && is_float(type.dtype);

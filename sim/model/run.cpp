@@ -1,0 +1,19 @@
+#include "sim/model/run.hpp"
+
+#include <algorithm>
+
+namespace tpusim::sim {
+
+Launch::Launch(Run& whole_run, const Stage& launched, Cycles first_cycle)
+    : run(whole_run),
+      stage(launched),
+      start(first_cycle),
+      lifetimes(find_lifetimes(stage)),
+      regions(find_regions(stage)),
+      timings(regions.size()) {
+  for (const LabelDefinition& label : stage.labels) {
+    region_of_label.push_back(static_cast<int>(std::ranges::lower_bound(regions, label.position, {}, &Region::first) - regions.begin()));
+  }
+}
+
+}  // namespace tpusim::sim

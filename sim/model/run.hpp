@@ -1,0 +1,63 @@
+// What the modules share while a program runs. The modules outlive it: SystemC elaborates once in a process.
+#pragma once
+
+#include <exception>
+#include <optional>
+#include <set>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "isa/liveness.hpp"
+#include "isa/regions.hpp"
+#include "sim/checker/outputs.hpp"
+#include "sim/simulate.hpp"
+
+namespace tpusim::sim {
+
+struct Run {
+  const Program& program;
+  const Chip& chip;
+  const Options& options;
+  std::span<Listener* const> listeners;
+  std::vector<std::byte*> tensors;  // the contents of HBM; null where they are not needed
+  OutputChecker outputs{program};
+  int64_t transfers = 0;
+  int64_t printed_lines = 0;
+  std::set<std::string> warned_about;
+  // An exception must not leave a SystemC process, which would lose its type.
+  std::exception_ptr failure;
+
+  void fail() {
+    if (!failure) failure = std::current_exception();
+  }
+
+  template <typename Event, typename... Arguments>
+  void tell(Event event, const Arguments&... arguments) noexcept {
+    try {
+      for (Listener* listener : listeners) (listener->*event)(arguments...);
+    } catch (...) {
+      fail();
+    }
+  }
+
+  void warn_once(const std::string& topic, const std::string& message) {
+    if (warned_about.insert(topic).second) tell(&Listener::warned, message);
+  }
+};
+
+// One stage of a run, which its cores share.
+struct Launch {
+  Launch(Run& whole_run, const Stage& launched, Cycles first_cycle);
+
+  Run& run;
+  const Stage& stage;
+  Cycles start;
+  std::vector<Lifetime> lifetimes;
+  std::vector<Region> regions;
+  std::vector<int> region_of_label;
+  std::vector<std::optional<RegionTiming>> timings;  // scheduled when first run
+  int64_t time_origin = 0;                           // SystemC's time at the run's cycle 0
+};
+
+}  // namespace tpusim::sim

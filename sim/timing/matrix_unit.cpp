@@ -1,0 +1,142 @@
+// The matrix units (MXUs): systolic arrays with stationary weights. An array holds one square of the right operand and
+// takes the left one's rows in order, while the next square is pushed into its staging buffer. A short side is padded.
+#include <cmath>
+#include <numeric>
+
+#include "sim/timing/rules.hpp"
+#include "sim/timing/schedule.hpp"
+
+namespace tpusim::sim {
+namespace {
+
+// One square of weights on one array, with its share of the rows.
+struct Turn {
+  int64_t depth = 0;   // its first index along the contraction
+  int64_t column = 0;  // and along the result's columns
+  bool is_last = false;  // for these columns
+  int64_t share = 0;
+  ArrayState* array = nullptr;
+  bool is_latched = false;
+  Cycles pushed = 0;
+};
+
+class Product {
+ public:
+  Product(Schedule& schedule, const Instruction& instruction)
+      : schedule_(schedule),
+        mxu_(schedule.chip.mxu),
+        left_type_(schedule.stage.type_of(instruction.operands[1])),
+        right_type_(schedule.stage.type_of(instruction.operands[2])),
+        left_(schedule.read(instruction.operands[1])),
+        right_(schedule.read(instruction.operands[2])),
+        is_transposed_(instruction.opcode == Opcode::matmul_nt),
+        passes_(std::get<int64_t>(instruction.operands[3])),
+        depth_(left_type_.shape[1]),
+        columns_(right_type_.shape[is_transposed_ ? 0 : 1]),
+        result_({left_type_.shape[0], columns_}, -1),
+        cells_per_feed_(std::min<int64_t>(packing(left_type_.dtype), result_.size().rows)) {
+    const bool is_narrow = packing(left_type_.dtype) == 4 && packing(right_type_.dtype) == 4;
+    speedup_ = is_narrow ? std::max(1, is_float(left_type_.dtype) ? mxu_.fp8_speedup : mxu_.int8_speedup) : 1;
+    schedule.totals().flops += 2 * left_type_.shape[0] * depth_ * columns_;
+  }
+
+  ReadyTimes run() {
+    // When the squares do not go round evenly, several arrays take a copy of each and split its rows.
+    const int64_t squares = cdiv(depth_, mxu_.size) * cdiv(columns_, mxu_.size) * passes_;
+    const int64_t feeds = cdiv(result_.size().rows, cells_per_feed_);
+    shares_ = std::min(mxu_.count / std::gcd<int64_t>(squares, mxu_.count), feeds);
+    for (int64_t column = 0; column < columns_; column += mxu_.size) {
+      for (int64_t depth = 0; depth < depth_; depth += mxu_.size) {
+        for (int64_t copy = 0; copy < passes_ * shares_; ++copy) {
+          round_.push_back({depth, column, depth + mxu_.size >= depth_ && copy / shares_ + 1 == passes_, copy % shares_});
+          if (std::ssize(round_) == mxu_.count) run_round();
+        }
+      }
+    }
+    run_round();
+    return std::move(result_);
+  }
+
+ private:
+  // One turn on each array, the least busy first.
+  void run_round() {
+    std::ranges::stable_sort(schedule_.arrays, {}, &ArrayState::next_row);
+    for (size_t i = 0; i < round_.size(); ++i) push(round_[i], schedule_.arrays[i]);
+    for (int64_t row = 0; row < result_.size().rows; row += cells_per_feed_) {
+      for (Turn& turn : round_) {
+        if (row / cells_per_feed_ % shares_ == turn.share) feed(turn, row);
+      }
+    }
+    round_.clear();
+  }
+
+  // The latest cell under `rows` x `columns` elements.
+  static Cycles ready(const ReadyTimes& tile, int64_t row, int64_t rows, int64_t column, int64_t columns) {
+    const int64_t cells_down = cdiv(row + rows, sublanes) - row / sublanes;
+    Cycles time = 0;
+    for (int64_t across = column / lanes; across * lanes < column + columns; ++across) {
+      time = std::max(time, tile.at({0, row / sublanes, across}, cells_down));
+    }
+    return time;
+  }
+
+  void push(Turn& turn, ArrayState& array) {
+    const int64_t deep = std::min<int64_t>(mxu_.size, depth_ - turn.depth);
+    const int64_t wide = std::min<int64_t>(mxu_.size, columns_ - turn.column);
+    const Cycles weights = is_transposed_ ? ready(right_, turn.column, wide, turn.depth, deep) : ready(right_, turn.depth, deep, turn.column, wide);
+    const double per_row = is_transposed_ ? mxu_.transposed_push_cycles_per_row : mxu_.push_cycles_per_row;
+    const auto rows = static_cast<double>(round_up(is_transposed_ ? wide : deep, sublanes));
+    const Cycles start = schedule_.admit(std::max(weights, array.next_push));
+    turn.array = &array;
+    turn.pushed = start + static_cast<Cycles>(std::ceil(rows * per_row / speedup_));
+    schedule_.cover(start, turn.pushed);
+  }
+
+  void feed(Turn& turn, int64_t first_row) {
+    ArrayState& array = *turn.array;
+    const int64_t cells = std::min(cells_per_feed_, result_.size().rows - first_row);
+    const Cycles operand = ready(left_, first_row * sublanes, cells * sublanes, turn.depth, std::min<int64_t>(mxu_.size, depth_ - turn.depth));
+    array.next_row = std::max(array.next_row, static_cast<double>(schedule_.admit(std::max(operand, turn.pushed))));
+    if (!std::exchange(turn.is_latched, true)) array.next_push = static_cast<Cycles>(array.next_row);
+
+    const double cycles_per_cell = static_cast<double>(sublanes) / (mxu_.rows_per_cycle * speedup_);
+    for (int64_t row = first_row; row < first_row + cells; ++row) {
+      const auto start = static_cast<Cycles>(array.next_row);
+      schedule_.count(Resource::mxu, start, cycles_per_cell / mxu_.count);
+      array.next_row += cycles_per_cell;
+      if (turn.is_last || mxu_.accumulates == 0) collect(turn, row, start + mxu_.latency_cycles);
+    }
+  }
+
+  // The array's whole width is popped, padding too. The ALUs add up partial sums.
+  void collect(const Turn& turn, int64_t row, Cycles emerges) {
+    for (int64_t column = turn.column / lanes; column * lanes < turn.column + mxu_.size; ++column) {
+      const Cycles popped = schedule_.pop(emerges);
+      if (column >= result_.size().columns) continue;
+      Cycles& sum = result_[{0, row, column}];
+      sum = sum < 0 ? popped : schedule_.alu(std::max(sum, popped));
+    }
+  }
+
+  Schedule& schedule_;
+  const Chip::Mxu& mxu_;
+  const Type& left_type_;
+  const Type& right_type_;
+  const ReadyTimes& left_;
+  const ReadyTimes& right_;
+  bool is_transposed_;
+  int64_t passes_;
+  int64_t depth_;
+  int64_t columns_;
+  ReadyTimes result_;
+  int64_t cells_per_feed_;
+  int speedup_ = 1;
+  int64_t shares_ = 1;
+  std::vector<Turn> round_;
+};
+
+}  // namespace
+
+void matrix_unit_rules(Schedule& schedule, const Instruction& instruction) { schedule.write(Product(schedule, instruction).run()); }
+
+}  // namespace tpusim::sim

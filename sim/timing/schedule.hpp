@@ -1,0 +1,142 @@
+// The static schedule of one region, as it is built. Each unit's rules expand an instruction into vreg operations, in
+// program order. An operation takes its unit's first free slot once its operands are ready, even if that is a gap
+// before earlier operations, but it never starts before the one that is a whole window ahead of it.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <span>
+#include <vector>
+
+#include "isa/liveness.hpp"
+#include "isa/program.hpp"
+#include "isa/regions.hpp"
+#include "sim/timing/ledger.hpp"
+#include "sim/timing/ready_times.hpp"
+#include "sim/timing/slot_table.hpp"
+
+namespace tpusim::sim {
+
+// When one systolic array can go on.
+struct ArrayState {
+  double next_row = 0;
+  Cycles next_push = 0;  // its staging buffer is free once the weights before are latched
+};
+
+struct StoreRecord {
+  const View* view = nullptr;
+  ReadyTimes done;
+};
+
+struct BufferState {
+  std::vector<StoreRecord> stores;  // the latest last
+  Cycles last_access = 0;
+};
+
+class Schedule {
+ public:
+  Schedule(const Chip& chip_figures, const Stage& scheduled, std::span<const Lifetime> lifetimes, Region region);
+
+  const Chip& chip;
+  const Stage& stage;
+  std::vector<ArrayState> arrays;
+  std::map<int, BufferState> buffers;
+  Cycles next_dma = 0;
+
+  // Instructions come in program order.
+  void begin(int instruction);
+  RegionTiming finish();
+  [[nodiscard]] RegionTiming& totals() { return timing_; }
+
+  // When the current instruction's scalar operands are ready.
+  [[nodiscard]] Cycles scalars_ready() const { return scalars_ready_; }
+  // When everything so far has ended.
+  [[nodiscard]] Cycles end() const { return timing_.length; }
+  void write(ScalarRegister scalar, Cycles ready) { scalars_[scalar.id] = ready; }
+
+  // Reloads a large tile that was spilled. A literal or scalar is ready at once.
+  const ReadyTimes& read(const Operand& operand);
+  // Sets the current instruction's result, and spills it if it is large and must be kept.
+  void write(ReadyTimes ready);
+
+  // The earliest that the window lets the next vreg operation start.
+  [[nodiscard]] Cycles admit(Cycles ready) const {
+    return std::max({ready, scalars_ready_, window_.size() < window_size_ ? 0 : window_[oldest_]});
+  }
+  // Reserves a slot for a vreg operation, and returns its cycle.
+  Cycles issue(Resource resource, Cycles ready) {
+    SlotTable& table = tables_[static_cast<size_t>(resource)];
+    const Cycles start = table.take(admit(ready));
+    count(resource, start, table.period());
+    return start;
+  }
+  // For an operation on a unit that keeps its own time.
+  void count(Resource resource, Cycles start, double cycles) {
+    latest_start_ = std::max(latest_start_, start);
+    if (window_.size() < window_size_) {
+      window_.push_back(latest_start_);
+    } else {
+      window_[oldest_] = latest_start_;
+      oldest_ = oldest_ + 1 == window_size_ ? 0 : oldest_ + 1;
+    }
+    note(resource, start, cycles);
+  }
+  // Each returns when its result can be used.
+  Cycles alu(Cycles ready, int64_t operations = 1) {
+    for (; operations > 0; --operations) ready = issue(Resource::alu, ready) + chip.vpu.latency_cycles;
+    return ready;
+  }
+  Cycles pop(Cycles ready) { return issue(Resource::pop, ready) + 1; }
+  Cycles load_vreg(Cycles ready);
+  Cycles store_vreg(Cycles ready);
+
+  // The scalar side runs ahead of the vector side, so it is outside the window.
+  Cycles issue_scalar(Cycles ready);
+  // Takes the whole scalar unit for `cycles`, and returns when that ends.
+  Cycles hold_scalar_unit(Resource purpose, Cycles ready, Cycles cycles);
+  // Makes the current instruction last at least from one cycle to another.
+  void cover(Cycles from, Cycles to) {
+    first_cycle_ = std::min(first_cycle_, from);
+    last_cycle_ = std::max(last_cycle_, to);
+    timing_.length = std::max(timing_.length, to);
+  }
+
+ private:
+  struct Held {
+    ReadyTimes ready;
+    int chain = -1;  // in which it was last in registers
+  };
+
+  void note(Resource resource, Cycles start, double cycles) {
+    ledger_.charge(resource, start, cycles, current_ - region_.first);
+    work_[static_cast<size_t>(resource)] += cycles;
+    cover(start, start + 1);
+  }
+  void end_instruction();
+  [[nodiscard]] bool is_large(const Type& type) const { return 2 * vreg_count(type) > chip.vpu.registers; }
+
+  std::span<const Lifetime> lifetimes_;
+  Region region_;
+  RegionTiming timing_;
+  Ledger ledger_;
+  std::array<SlotTable, resource_count> tables_;
+  std::array<double, resource_count> work_{};
+
+  size_t window_size_;
+  std::vector<Cycles> window_;  // a ring: for each recent operation, the latest start up to it
+  size_t oldest_ = 0;
+  Cycles latest_start_ = 0;
+
+  std::map<int, Cycles> scalars_;
+  std::map<int, Held> tiles_;
+  ReadyTimes always_ready_{Shape()};
+  int chain_ = 0;
+
+  int current_ = -1;
+  Cycles scalars_ready_ = 0;
+  Cycles first_cycle_ = 0;
+  Cycles last_cycle_ = 0;
+};
+
+}  // namespace tpusim::sim
