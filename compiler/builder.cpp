@@ -113,8 +113,8 @@ void Builder::branch(const Operand& condition, ir::Block if_set, ir::Block if_ze
     append(std::move(*known != 0 ? if_set : if_zero));
     return;
   }
-  block_->push_back({ir::Node::Kind::branch, {.source = source_}, in_register(condition), std::move(if_set),
-                     std::move(if_zero)});
+  block_->push_back(
+      {ir::Node::Kind::branch, {.source = source_}, in_register(condition), std::move(if_set), std::move(if_zero)});
 }
 
 void Builder::loop(ir::Block first, const Operand& condition, ir::Block second) {

@@ -55,7 +55,8 @@ bool is_speculable(const Instruction& instruction) {
 std::string to_text(const Program& program, const StageCode& code) {
   const Stage& stage = code.stage;
   std::string out = fmt::format("stage {}:\n", stage.name);
-  for (const Buffer& buffer : stage.buffers) out += fmt::format("  buffer {}: {}\n", buffer.name, to_string(buffer.type));
+  for (const Buffer& buffer : stage.buffers)
+    out += fmt::format("  buffer {}: {}\n", buffer.name, to_string(buffer.type));
   write_block(program, stage, code.code, 1, out);
   for (const Axis& axis : code.axes) {
     out += fmt::format("  grid {} = {} of {}{}\n", axis.name, scalar_text(axis.index), scalar_text(axis.extent),

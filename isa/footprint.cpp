@@ -62,7 +62,8 @@ std::vector<Item> items_of(const std::vector<Allocation>& allocations) {
   constexpr size_t most_listed = 12;
   std::ranges::stable_sort(items, std::greater(), &Item::bytes);
   items.resize(std::min(items.size(), most_listed));
-  for (const Item& item : items) message += fmt::format("\n  {:>10}  {:<16} {}", format_bytes(item.bytes), item.name, item.detail);
+  for (const Item& item : items)
+    message += fmt::format("\n  {:>10}  {:<16} {}", format_bytes(item.bytes), item.name, item.detail);
   throw Error(ErrorKind::does_not_fit, fmt::format("{}\n{}", message, way_out));
 }
 
@@ -75,24 +76,30 @@ void check_hbm(const Program& program, const Chip& chip) {
   }
   const auto capacity = static_cast<int64_t>(chip.hbm.capacity_gib * kib * kib * kib);
   if (total <= capacity) return;
-  overflow(fmt::format("{} needs {} of HBM, and {} has {}", program.name, format_bytes(total), chip.name, format_bytes(capacity)),
+  overflow(fmt::format("{} needs {} of HBM, and {} has {}", program.name, format_bytes(total), chip.name,
+                       format_bytes(capacity)),
            items, "Use a smaller shape, or a chip with more HBM.");
 }
 
-void check_vmem(const Program& program, const std::string& name, const Footprint& used, const Chip& chip, int64_t limit) {
+void check_vmem(const Program& program, const std::string& name, const Footprint& used, const Chip& chip,
+                int64_t limit) {
   if (used.vmem_bytes() <= limit) return;
   std::vector<Item> items = items_of(used.vmem);
   if (used.spill_bytes > 0) {
     const std::string line = program.describe(used.largest_spill_source);
-    items.push_back({"spills", used.spill_bytes, "the largest is " + to_string(used.largest_spill) + (line.empty() ? "" : " from " + line)});
+    items.push_back({"spills", used.spill_bytes,
+                     "the largest is " + to_string(used.largest_spill) + (line.empty() ? "" : " from " + line)});
   }
   items.push_back({"reserved", used.reserved_bytes, "the TPU compiler's own scratch"});
   const auto capacity = static_cast<int64_t>(chip.vmem.capacity_mib * kib * kib);
   const std::string way_out =
       used.vmem_bytes() <= capacity
-          ? fmt::format("Use smaller blocks, or set vmem_limit_mib to {}: {} has {}.", cdiv(used.vmem_bytes(), kib * kib), chip.name, format_bytes(capacity))
+          ? fmt::format("Use smaller blocks, or set vmem_limit_mib to {}: {} has {}.",
+                        cdiv(used.vmem_bytes(), kib * kib), chip.name, format_bytes(capacity))
           : fmt::format("Use smaller blocks: {} has {} in all.", chip.name, format_bytes(capacity));
-  overflow(fmt::format("{} needs {} of VMEM, and the limit is {}", name, format_bytes(used.vmem_bytes()), format_bytes(limit)), items, way_out);
+  overflow(fmt::format("{} needs {} of VMEM, and the limit is {}", name, format_bytes(used.vmem_bytes()),
+                       format_bytes(limit)),
+           items, way_out);
 }
 
 void check_products(const Program& program, const Stage& stage, const Chip& chip) {
@@ -100,9 +107,12 @@ void check_products(const Program& program, const Stage& stage, const Chip& chip
     if (info(instruction.opcode).cost != Cost::product) continue;
     const DType left = stage.type_of(instruction.operands[1]).dtype;
     const DType right = stage.type_of(instruction.operands[2]).dtype;
-    if (byte_size(left) > 1 || byte_size(right) > 1 || (is_float(left) ? chip.mxu.fp8_speedup : chip.mxu.int8_speedup) > 0) continue;
+    if (byte_size(left) > 1 || byte_size(right) > 1 ||
+        (is_float(left) ? chip.mxu.fp8_speedup : chip.mxu.int8_speedup) > 0)
+      continue;
     const std::string line = program.describe(instruction.source);
-    refuse("{}{}the matrix unit of {} does not take {}; use bf16 or another chip", line, line.empty() ? "" : ": ", chip.name, name(left));
+    refuse("{}{}the matrix unit of {} does not take {}; use bf16 or another chip", line, line.empty() ? "" : ": ",
+           chip.name, name(left));
   }
 }
 
@@ -125,15 +135,18 @@ Footprint footprint(const Stage& stage, const Chip& chip) {
 void check_fit(const Program& program, const Chip& chip, int64_t vmem_limit_bytes) {
   check_hbm(program, chip);
   for (const Stage& stage : program.stages) {
-    const std::string name = program.stages.size() == 1 ? program.name : fmt::format("stage {} of {}", stage.name, program.name);
+    const std::string name =
+        program.stages.size() == 1 ? program.name : fmt::format("stage {} of {}", stage.name, program.name);
     if (stage.cores > chip.cores) {
-      refuse("{} was compiled for {} cores, and {} has {}; compile it for this chip", name, stage.cores, chip.name, chip.cores);
+      refuse("{} was compiled for {} cores, and {} has {}; compile it for this chip", name, stage.cores, chip.name,
+             chip.cores);
     }
     check_products(program, stage, chip);
     const Footprint used = footprint(stage, chip);
     const auto smem = static_cast<int64_t>(chip.smem.capacity_kib * kib);
     if (used.smem_bytes > smem) {
-      overflow(fmt::format("{} needs {} of SMEM, and {} has {}", name, format_bytes(used.smem_bytes), chip.name, format_bytes(smem)),
+      overflow(fmt::format("{} needs {} of SMEM, and {} has {}", name, format_bytes(used.smem_bytes), chip.name,
+                           format_bytes(smem)),
                items_of(used.smem), "Make the largest table smaller.");
     }
     check_vmem(program, name, used, chip, vmem_limit_bytes);

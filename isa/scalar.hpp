@@ -9,7 +9,9 @@
 namespace tpusim {
 
 constexpr bool is_scalar_division(Opcode opcode) { return opcode >= Opcode::s_divide && opcode <= Opcode::s_remainder; }
-constexpr bool is_scalar_comparison(Opcode opcode) { return opcode >= Opcode::s_equal && opcode <= Opcode::s_less_equal; }
+constexpr bool is_scalar_comparison(Opcode opcode) {
+  return opcode >= Opcode::s_equal && opcode <= Opcode::s_less_equal;
+}
 
 constexpr int64_t floor_divide(int64_t a, int64_t b) { return a / b - (a % b != 0 && (a < 0) != (b < 0) ? 1 : 0); }
 

@@ -95,7 +95,8 @@ Value as_float(Builder& builder, const Value& value) {
 }
 
 Value divide(Builder& builder, const Value& left, const Value& right) {
-  const Value inverse = right.is_number() ? fold_binary("/", 1.0, right) : mathematical(builder, Opcode::reciprocal, right);
+  const Value inverse =
+      right.is_number() ? fold_binary("/", 1.0, right) : mathematical(builder, Opcode::reciprocal, right);
   return same(left, 1.0) ? inverse : binary(builder, "*", as_float(builder, left), inverse);
 }
 
@@ -117,8 +118,10 @@ Value power(Builder& builder, const Value& base, const Value& exponent) {
 
 Value on_scalars(Builder& builder, const Operator& applied, const Value& left, const Value& right) {
   const bool is_logic = applied.takes == Takes::bits && left.is_truth() && right.is_truth();
-  if (is_logic && applied.symbol == "&" && (same(left, true) || same(right, true))) return left.is<bool>() ? right : left;
-  const Operand result = builder.scalar(applied.on_scalars, left.scalar("the left side"), right.scalar("the right side"));
+  if (is_logic && applied.symbol == "&" && (same(left, true) || same(right, true)))
+    return left.is<bool>() ? right : left;
+  const Operand result =
+      builder.scalar(applied.on_scalars, left.scalar("the left side"), right.scalar("the right side"));
   return from_operand(result, is_logic || is_scalar_comparison(applied.on_scalars));
 }
 
@@ -209,7 +212,8 @@ Value where(Builder& builder, const Value& mask, const Value& if_set, const Valu
     return broadcast(tile, broadcast_shapes(tile.type.shape, other.tile("").type.shape).value_or(tile.type.shape));
   }
   if (mask.is<Scalar>() && if_set.fits_scalar() && otherwise.fits_scalar()) {
-    if (mask.is_truth() && same(if_set, true) && same(otherwise, false)) return from_operand(mask.scalar(""), if_set.is<bool>());
+    if (mask.is_truth() && same(if_set, true) && same(otherwise, false))
+      return from_operand(mask.scalar(""), if_set.is<bool>());
     const Operand chosen = builder.select(mask.scalar(""), if_set.scalar("a value"), otherwise.scalar("a value"));
     return from_operand(chosen, if_set.is_truth() && otherwise.is_truth());
   }

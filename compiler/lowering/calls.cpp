@@ -13,8 +13,8 @@ struct Parameter {
   std::optional<Value> fallback;
 };
 
-Values bind(std::string_view function, const std::vector<Parameter>& parameters, Values positional,
-            const std::vector<std::pair<std::string, Value>>& keywords) {
+Values bind_arguments(std::string_view function, const std::vector<Parameter>& parameters, Values positional,
+                      const std::vector<std::pair<std::string, Value>>& keywords) {
   std::vector<std::string> names;
   std::ranges::transform(parameters, std::back_inserter(names), &Parameter::name);
   if (positional.size() > names.size()) {
@@ -53,7 +53,8 @@ Value Interpreter::call(const Expression& expression, Scope& scope) {
   if (const auto* function = callee.get<Function>()) return call_function(*function, std::move(arguments));
   if (const auto* builtin = callee.get<BuiltinFunction>()) return call_builtin(*builtin, std::move(arguments));
   if (!callee.is<DType>()) callee.must_be("what is called", "a function or an element type");
-  const Values converted = bind(to_text(callee), {{"x"}}, std::move(arguments.positional), arguments.keywords);
+  const Values converted =
+      bind_arguments(to_text(callee), {{"x"}}, std::move(arguments.positional), arguments.keywords);
   return convert(builder(), converted[0], callee.dtype(""));
 }
 
@@ -62,9 +63,10 @@ Value Interpreter::call_function(const Function& function, Arguments arguments) 
   std::vector<Parameter> parameters;
   for (const Expression& parameter : definition.expressions) {
     const bool has_default = parameter.kind == Expression::Kind::keyword;
-    parameters.push_back({parameter.text, has_default ? std::optional((*function.defaults)[parameters.size()]) : std::nullopt});
+    parameters.push_back(
+        {parameter.text, has_default ? std::optional((*function.defaults)[parameters.size()]) : std::nullopt});
   }
-  Values values = bind(definition.name, parameters, std::move(arguments.positional), arguments.keywords);
+  Values values = bind_arguments(definition.name, parameters, std::move(arguments.positional), arguments.keywords);
   auto scope = std::make_unique<Scope>(Scope{function.enclosing});
   for (size_t i = 0; i < values.size(); ++i) scope->names[parameters[i].name] = std::move(values[i]);
 
@@ -89,7 +91,7 @@ Value Interpreter::call_builtin(const BuiltinFunction& function, Arguments argum
     for (std::string word; words >> word;) {
       parameters.push_back(word.ends_with('?') ? Parameter{word.substr(0, word.size() - 1), Value()} : Parameter{word});
     }
-    values = bind(builtin.name, parameters, std::move(values), arguments.keywords);
+    values = bind_arguments(builtin.name, parameters, std::move(values), arguments.keywords);
   }
   return builtin.call({request_, compiled_, stages_, header_.get()}, values);
 }

@@ -111,7 +111,9 @@ Value fold_binary(std::string_view symbol, const Value& left, const Value& right
 }
 
 Range resolve(const Slice& slice, int64_t length) {
-  const auto clipped = [&](int64_t bound) { return std::clamp<int64_t>(bound < 0 ? bound + length : bound, 0, length); };
+  const auto clipped = [&](int64_t bound) {
+    return std::clamp<int64_t>(bound < 0 ? bound + length : bound, 0, length);
+  };
   const int64_t start = clipped(slice.start.value_or(0));
   const int64_t stop = std::max(start, clipped(slice.stop.value_or(length)));
   return {.offset = start, .size = cdiv(stop - start, slice.step), .step = slice.step};

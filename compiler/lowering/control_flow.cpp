@@ -11,7 +11,8 @@ constexpr int64_t longest_unrolled = 256;
 constexpr int64_t zero = 0;
 
 bool is_speculable(const ir::Block& block) {
-  return std::ranges::all_of(block, [](const ir::Node& node) { return node.is_instruction() && ir::is_speculable(node.instruction); });
+  return std::ranges::all_of(
+      block, [](const ir::Node& node) { return node.is_instruction() && ir::is_speculable(node.instruction); });
 }
 
 bool is_unrolled(const Count& count) {
@@ -31,7 +32,8 @@ Value Interpreter::condition(const Expression& expression, Scope& scope) {
   return value;
 }
 
-Value Interpreter::choose(const Value& condition, const std::function<Value()>& if_set, const std::function<Value()>& otherwise) {
+Value Interpreter::choose(const Value& condition, const std::function<Value()>& if_set,
+                          const std::function<Value()>& otherwise) {
   if (!condition.is<Scalar>()) return condition.constant_truth("") ? if_set() : otherwise();
   ir::Block first_arm;
   ir::Block second_arm;
@@ -52,7 +54,8 @@ Value Interpreter::choose(const Value& condition, const std::function<Value()>& 
 
 void Interpreter::run_nested(const Statements& statements, Scope& scope) {
   const SourceLine source = builder().source();
-  if (run(statements, scope)) refuse("`return` cannot stand in a run-time branch or loop; assign a name and return it after");
+  if (run(statements, scope))
+    refuse("`return` cannot stand in a run-time branch or loop; assign a name and return it after");
   builder().set_source(source);
 }
 
@@ -87,7 +90,8 @@ Interpreter::Returned Interpreter::run_branch(const Statement& statement, Scope&
     if (second.is<Unusable>()) continue;
     const std::optional<Value> merged = merge(builder(), first, first_arm, second, second_arm);
     second = merged ? *merged
-                    : Unusable{fmt::format("the branch on line {} makes it {} or {}", statement.location.line, describe(first), describe(second))};
+                    : Unusable{fmt::format("the branch on line {} makes it {} or {}", statement.location.line,
+                                           describe(first), describe(second))};
   }
   builder().branch(tested.scalar(""), std::move(first_arm), std::move(second_arm));
   return std::nullopt;
@@ -162,7 +166,9 @@ Interpreter::Carried Interpreter::begin_carrying(const Statement& loop, Scope& s
       carried.variables.push_back(*variable);
       initial.push_back(*value);
     } else {
-      carried.lost[name] = {fmt::format("the run-time loop on line {} sets it, and can carry only a number or tile that was set before", loop.location.line)};
+      carried.lost[name] = {
+          fmt::format("the run-time loop on line {} sets it, and can carry only a number or tile that was set before",
+                      loop.location.line)};
     }
   }
   assign_all(builder(), carried.variables, initial);
@@ -182,9 +188,12 @@ void Interpreter::carry_round(const Statement& loop, Carried& carried, const ir:
       values.push_back(value);
       continue;
     }
-    const std::string change = value.is<Unusable>() ? value.get<Unusable>()->reason
-        : fmt::format("the loop on line {} turns it from {} into {}", loop.location.line, variable.is_truth() ? "True or False" : describe(variable), describe(value));
-    if (reads(test, variable) || reads(builder().block(), variable)) refuse("'{}' must keep its type: {}", carried.names[i], change);
+    const std::string change =
+        value.is<Unusable>() ? value.get<Unusable>()->reason
+                             : fmt::format("the loop on line {} turns it from {} into {}", loop.location.line,
+                                           variable.is_truth() ? "True or False" : describe(variable), describe(value));
+    if (reads(test, variable) || reads(builder().block(), variable))
+      refuse("'{}' must keep its type: {}", carried.names[i], change);
     carried.lost[carried.names[i]] = {change};
   }
   assign_all(builder(), variables, values);

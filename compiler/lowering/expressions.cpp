@@ -1,3 +1,5 @@
+#include <utility>
+
 #include "compiler/lowering/arithmetic.hpp"
 #include "compiler/lowering/constants.hpp"
 #include "compiler/lowering/interpreter.hpp"
@@ -12,7 +14,8 @@ using Kind = Expression::Kind;
 
 Value make_slice(const Values& parts) {
   const auto bound = [&](size_t i) -> std::optional<int64_t> {
-    if (parts[i].is<Scalar>()) refuse("a slice's bounds must be constants; for a run-time start, write ds(start, size)");
+    if (parts[i].is<Scalar>())
+      refuse("a slice's bounds must be constants; for a run-time start, write ds(start, size)");
     return parts[i].is<None>() ? std::nullopt : std::optional(parts[i].integer("a slice's bound"));
   };
   const Slice slice{bound(0), bound(1), bound(2).value_or(1)};
@@ -78,7 +81,8 @@ Value Interpreter::evaluate_kind(const Expression& expression, Scope& scope) {
     case Kind::attribute: return attribute(part(0), expression.text);
     case Kind::unary: return unary(builder(), expression.text, part(0));
     case Kind::conditional:
-      return choose(condition(expression.parts[0], scope), [&] { return part(1); }, [&] { return part(2); });
+      return choose(
+          condition(expression.parts[0], scope), [&] { return part(1); }, [&] { return part(2); });
     case Kind::binary: {
       if (expression.text == "and" || expression.text == "or") return logical(expression, scope);
       const Value left = part(0);
@@ -93,8 +97,10 @@ Value Interpreter::evaluate_kind(const Expression& expression, Scope& scope) {
 }
 
 Value Interpreter::apply_binary(const std::string& symbol, const Value& left, const Value& right) {
-  if (symbol == "@") return call_builtin(*find_builtin("dot").value_or(Value()).get<BuiltinFunction>(), {{left, right}});
-  if (symbol == "is" || symbol == "is not") return (left.kind() == right.kind() && same(left, right)) == (symbol == "is");
+  if (symbol == "@")
+    return call_builtin(*find_builtin("dot").value_or(Value()).get<BuiltinFunction>(), {{left, right}});
+  if (symbol == "is" || symbol == "is not")
+    return (left.kind() == right.kind() && same(left, right)) == (symbol == "is");
   if (symbol == "in") return contains(builder(), right, left);
   if (symbol == "not in") return unary(builder(), "not", contains(builder(), right, left));
   return binary(builder(), symbol, left, right);
@@ -102,7 +108,8 @@ Value Interpreter::apply_binary(const std::string& symbol, const Value& left, co
 
 Value Interpreter::logical(const Expression& expression, Scope& scope) {
   const Value left = evaluate(expression.parts[0], scope);
-  if (left.is<TileValue>()) refuse("'{}' does not apply to a tile; use {}", expression.text, expression.text == "or" ? '|' : '&');
+  if (left.is<TileValue>())
+    refuse("'{}' does not apply to a tile; use {}", expression.text, expression.text == "or" ? '|' : '&');
   const bool is_or = expression.text == "or";
   const auto decided = [&] { return left.is_truth() ? Value(is_or) : left; };
   const auto right = [&] { return evaluate(expression.parts[1], scope); };
@@ -171,7 +178,8 @@ Value Interpreter::subscript(const Value& object, const Values& indices) {
     check_shape(type.type.shape);
     return type;
   }
-  if (!object.is<List, Count>() || indices.size() != 1) refuse("{} cannot take {} indices", describe(object), indices.size());
+  if (!object.is<List, Count>() || indices.size() != 1)
+    refuse("{} cannot take {} indices", describe(object), indices.size());
   return index_list(*object.list(""), indices[0]);
 }
 

@@ -42,13 +42,17 @@ Value assert_within(const Context& context, const Values& arguments) {
     if (flat % row_size >= used[flat / row_size] || (elements[flat] >= low && elements[flat] <= high)) continue;
     Shape position = tensor.type.shape;
     int64_t rest = flat;
-    for (size_t axis = position.size(); axis-- > 0; rest /= tensor.type.shape[axis]) position[axis] = rest % position[axis];
-    throw LocatedError(fmt::format("{}[{}] is {}, but must be from {} to {}", tensor.name, join(position), elements[flat], low, high));
+    for (size_t axis = position.size(); axis-- > 0; rest /= tensor.type.shape[axis])
+      position[axis] = rest % position[axis];
+    throw LocatedError(
+        fmt::format("{}[{}] is {}, but must be from {} to {}", tensor.name, join(position), elements[flat], low, high));
   }
   return {};
 }
 
-Value given(const Context& context, const Values& arguments) { return context.kernel().given(arguments[0].text("the name")); }
+Value given(const Context& context, const Values& arguments) {
+  return context.kernel().given(arguments[0].text("the name"));
+}
 
 Value reference(const Context& context, const Values& arguments) {
   context.compiled.reference = arguments[0].text("the name");
@@ -68,7 +72,8 @@ Value upstream_call(const Context& context, const Values& arguments) {
 }
 
 Value upstream_requires(const Context& context, const Values& arguments) {
-  if (!arguments[0].constant_truth("the condition")) context.compiled.upstream_refusals.push_back(arguments[1].text("the reason"));
+  if (!arguments[0].constant_truth("the condition"))
+    context.compiled.upstream_refusals.push_back(arguments[1].text("the reason"));
   return {};
 }
 

@@ -1,6 +1,7 @@
 #include "compiler/lowering/header.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "compiler/lowering/job_values.hpp"
 #include "isa/text.hpp"
@@ -126,7 +127,8 @@ void Header::declare(const Statement& statement) {
       known->generator = &statement;
       break;
     default:
-      Entry& dimension = known != nullptr && known->sort == Sort::dimension ? *known : declare(name, Sort::dimension, &statement);
+      Entry& dimension =
+          known != nullptr && known->sort == Sort::dimension ? *known : declare(name, Sort::dimension, &statement);
       (statement.kind == Kind::shape ? dimension.declaration : dimension.example) = &statement;
       if (dimension.declaration == dimension.example) dimension.declaration = nullptr;
   }
@@ -138,7 +140,9 @@ void Header::declare_dimensions(const Expression& type, bool in_subscript, const
   }
   for (size_t i = 0; i < type.parts.size(); ++i) {
     const bool is_function = type.kind == Expression::Kind::call && i == 0;
-    if (!is_function) declare_dimensions(type.parts[i], in_subscript || (type.kind == Expression::Kind::subscript && i > 0), is_defined);
+    if (!is_function)
+      declare_dimensions(type.parts[i], in_subscript || (type.kind == Expression::Kind::subscript && i > 0),
+                         is_defined);
   }
 }
 
@@ -147,7 +151,8 @@ void Header::check_job_keys() {
     const std::vector<std::string> known = names_of(sort);
     for (const auto& [key, value] : given) {
       if (std::ranges::find(known, key) != known.end() || (sort == Sort::tiling && aliases_.contains(key))) continue;
-      throw LocatedError(fmt::format("{}.{}: {} has no such {}; {}", section, key, kernel_.name, what, suggest(key, known)));
+      throw LocatedError(
+          fmt::format("{}.{}: {} has no such {}; {}", section, key, kernel_.name, what, suggest(key, known)));
     }
   };
   check(request_.shape, Sort::dimension, "shape", "dimension");
@@ -164,7 +169,8 @@ const Value* Header::find(std::string_view name) {
 const Value& Header::resolve(Entry& entry) {
   if (entry.value) return *entry.value;
   if (std::exchange(entry.is_resolving, true)) {
-    throw LocatedError(fmt::format("{} needs '{}' to work out '{}' itself; give it in the job", kernel_.name, entry.name, entry.name));
+    throw LocatedError(
+        fmt::format("{} needs '{}' to work out '{}' itself; give it in the job", kernel_.name, entry.name, entry.name));
   }
   switch (entry.sort) {
     case Sort::tensor: return entry.value.emplace(resolve_tensor(entry));
@@ -181,16 +187,18 @@ Value Header::resolve_tensor(const Entry& tensor) {
   const Value declared = evaluate_(tensor.declaration->expressions.front());
   if (declared.is<None>()) {
     if (!is_supplied) return {};
-    throw LocatedError(fmt::format("inputs.{}: with these parameters {} does not use it (see {}); leave it out or change them",
-                                   tensor.name, kernel_.name, sources_.describe(tensor.declaration->location)));
+    throw LocatedError(
+        fmt::format("inputs.{}: with these parameters {} does not use it (see {}); leave it out or change them",
+                    tensor.name, kernel_.name, sources_.describe(tensor.declaration->location)));
   }
   if (!declared.is<TensorType>() || declared.get<TensorType>()->is_semaphore) {
     sources_.refuse_at(tensor.declaration->location, "a tensor needs a type such as f32[rows, cols]");
   }
   const Type& type = declared.get<TensorType>()->type;
   if (is_supplied && supplied->second.shape.value_or(type.shape) != type.shape) {
-    throw LocatedError(fmt::format("inputs.{} has the shape {}, but with the other inputs and dimensions {} needs {}", tensor.name,
-                                   to_string(supplied->second.shape.value_or(Shape())), kernel_.name, to_string(type.shape)));
+    throw LocatedError(fmt::format("inputs.{} has the shape {}, but with the other inputs and dimensions {} needs {}",
+                                   tensor.name, to_string(supplied->second.shape.value_or(Shape())), kernel_.name,
+                                   to_string(type.shape)));
   }
   program_.tensors.push_back({tensor.name, type, tensor.role});
   return Reference{whole_view(Space::hbm, static_cast<int>(program_.tensors.size()) - 1, type)};
@@ -208,8 +216,9 @@ std::optional<int64_t> Header::dimension_from_inputs(const std::string& name) {
     }
     if (type->kind != Expression::Kind::subscript) continue;
     if (type->parts.size() != shape.size() + 1) {
-      throw LocatedError(fmt::format("inputs.{} has the shape {}, but {} needs {} dimensions; `tpusim kernels` shows the layout",
-                                     tensor.name, to_string(shape), kernel_.name, type->parts.size() - 1));
+      throw LocatedError(
+          fmt::format("inputs.{} has the shape {}, but {} needs {} dimensions; `tpusim kernels` shows the layout",
+                      tensor.name, to_string(shape), kernel_.name, type->parts.size() - 1));
     }
     for (size_t i = 0; i < shape.size(); ++i) {
       if (const std::optional<int64_t> size = solve(type->parts[i + 1], name, shape[i])) return size;
@@ -240,16 +249,19 @@ Value Header::resolve_param(const Entry& param) {
   const auto typical = std::ranges::find_if(legal, [](const Value& choice) { return !choice.is<None>(); });
   const Setting* given = lookup(request_.params, param.name);
   // With legal values at hand the default is not needed, and it may depend on something that depends on this.
-  Value value = given != nullptr && typical != legal.end() ? *typical : evaluate_(param.declaration->expressions.front());
+  Value value =
+      given != nullptr && typical != legal.end() ? *typical : evaluate_(param.declaration->expressions.front());
   if (given != nullptr) value = read_as(*given, value, key);
   if (legal.empty() || value.is<None>()) return value;
 
   std::vector<std::string> texts;
   for (const Value& choice : legal) {
-    if (same(choice, value) || (value.is<std::string>() && lower_case(to_text(value)) == to_text(choice))) return choice;
+    if (same(choice, value) || (value.is<std::string>() && lower_case(to_text(value)) == to_text(choice)))
+      return choice;
     texts.push_back(to_text(from_setting(to_setting(choice))));
   }
-  throw LocatedError(fmt::format("{} is {}; choose from {}", key, to_text(from_setting(to_setting(value))), join(texts)));
+  throw LocatedError(
+      fmt::format("{} is {}; choose from {}", key, to_text(from_setting(to_setting(value))), join(texts)));
 }
 
 Value Header::resolve_tiling(const Entry& key) {
@@ -257,16 +269,19 @@ Value Header::resolve_tiling(const Entry& key) {
   const Setting* given = lookup(request_.tiling, spelling);
   for (const auto& [alias, name] : aliases_) {
     if (name != key.name || lookup(request_.tiling, alias) == nullptr) continue;
-    if (given != nullptr) throw LocatedError(fmt::format("tiling.{} and tiling.{} are the same key; give one", alias, spelling));
+    if (given != nullptr)
+      throw LocatedError(fmt::format("tiling.{} and tiling.{} are the same key; give one", alias, spelling));
     spelling = alias;
     given = lookup(request_.tiling, alias);
   }
-  return read_size(given != nullptr ? from_setting(*given) : evaluate_(key.declaration->expressions.front()), "tiling." + spelling);
+  return read_size(given != nullptr ? from_setting(*given) : evaluate_(key.declaration->expressions.front()),
+                   "tiling." + spelling);
 }
 
 Signature Header::signature() {
   Signature signature{.name = kernel_.name, .aliases = aliases_};
-  const auto first = std::ranges::find_if(kernel_.body, [](const Statement& statement) { return !statement.is_declaration(); });
+  const auto first =
+      std::ranges::find_if(kernel_.body, [](const Statement& statement) { return !statement.is_declaration(); });
   if (first != kernel_.body.end() && first->kind == Kind::evaluate) {
     if (const auto* text = std::get_if<std::string>(&first->expressions.front().literal)) signature.summary = *text;
   }
@@ -281,7 +296,8 @@ Signature Header::signature() {
       option.stage = entry.declaration->option;
       option.help = trimmed(entry.declaration->comment);
     }
-    auto& options = entry.sort == Sort::dimension ? signature.shape : (entry.sort == Sort::param ? signature.params : signature.tiling);
+    auto& options = entry.sort == Sort::dimension ? signature.shape
+                                                  : (entry.sort == Sort::param ? signature.params : signature.tiling);
     options.push_back(std::move(option));
   }
   return signature;

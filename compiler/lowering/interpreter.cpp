@@ -80,7 +80,8 @@ Interpreter::Module& Interpreter::load_module(SourceFile file) {
 
 void Interpreter::import(const Statement& statement, Scope& scope) {
   const std::string importer = sources_.files()[statement.location.file].name;
-  std::optional<SourceFile> file = request_.resolve_import ? request_.resolve_import(statement.name, importer) : std::nullopt;
+  std::optional<SourceFile> file =
+      request_.resolve_import ? request_.resolve_import(statement.name, importer) : std::nullopt;
   if (!file) refuse("there is no file for '{}' beside {} or in the library", statement.name, importer);
   if (header_ != nullptr) refuse("`import` must stand at the top of the file");
   for (const auto& [name, value] : load_module(std::move(*file)).scope.names) scope.names[name] = value;
@@ -89,11 +90,13 @@ void Interpreter::import(const Statement& statement, Scope& scope) {
 void Interpreter::find_kernel(Module& module) {
   for (const Statement& statement : module.statements) {
     if (statement.kind != Statement::Kind::kernel) continue;
-    if (kernel_ != nullptr) sources_.refuse_at(statement.location, "a file holds one kernel; chain several with `stage NAME:`");
+    if (kernel_ != nullptr)
+      sources_.refuse_at(statement.location, "a file holds one kernel; chain several with `stage NAME:`");
     kernel_ = &statement;
   }
   if (kernel_ == nullptr) {
-    throw LocatedError(fmt::format("{} has no kernel; begin one with `kernel NAME(inputs) -> (outputs):`", request_.source.name));
+    throw LocatedError(
+        fmt::format("{} has no kernel; begin one with `kernel NAME(inputs) -> (outputs):`", request_.source.name));
   }
 }
 
@@ -144,7 +147,9 @@ void Interpreter::count_work() {
   constexpr int64_t max_work = 20'000'000;
   constexpr int max_depth = 600;
   if (++work_ > max_work) refuse("compiling takes more than {} steps; write long loops with loop(...)", max_work);
-  if (depth_ > max_depth) refuse("calls and expressions nest more than {} deep; functions are inlined, so recursion must end while compiling", max_depth);
+  if (depth_ > max_depth)
+    refuse("calls and expressions nest more than {} deep; functions are inlined, so recursion must end while compiling",
+           max_depth);
 }
 
 }  // namespace tpusim::compiler

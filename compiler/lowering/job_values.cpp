@@ -92,7 +92,8 @@ int64_t read_size(const Value& value, const std::string& key) {
 Fill to_fill(const Value& generator, const Type& type, const std::string& name) {
   if (const auto* fill = generator.get<Fill>()) return *fill;
   if (generator.is_number()) return {Fill::Kind::uniform, generator.number(""), generator.number("")};
-  if (!generator.is<List, Count>()) generator.must_be("an input's generator", "normal(...) or its kin, a number or a list");
+  if (!generator.is<List, Count>())
+    generator.must_be("an input's generator", "normal(...) or its kin, a number or a list");
   Fill fill{Fill::Kind::values};
   append_integers(generator, fill.values);
   if (std::ssize(fill.values) != element_count(type.shape)) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "compiler/lowering/constants.hpp"
 #include "isa/error.hpp"
@@ -38,7 +39,8 @@ TileRegister materialize(Builder& builder, const TileValue& tile) { return widen
 Operand as_operand(const Value& value, DType dtype, std::string_view what) {
   if (const auto* tile = value.get<TileValue>()) {
     if (tile->type.dtype == dtype) return tile->id;
-    refuse("{} is {}, where {} is needed; convert it with {}(...)", what, to_string(tile->type), name(dtype), name(dtype));
+    refuse("{} is {}, where {} is needed; convert it with {}(...)", what, to_string(tile->type), name(dtype),
+           name(dtype));
   }
   if (!value.is_number() && !value.is<Scalar>()) value.must_be(what, "a tile, a scalar or a number");
   if (is_float(dtype) && value.is_number()) return value.number(what);
@@ -61,7 +63,8 @@ Shape complete_shape(Shape shape, const Shape& original) {
   if (unknown != shape.end()) *unknown = std::max<int64_t>(element_count(original) / element_count(shape), 1);
   check_shape(shape);
   if (element_count(shape) != element_count(original)) {
-    refuse("{} has {} elements, so it cannot become {}", to_string(original), element_count(original), to_string(shape));
+    refuse("{} has {} elements, so it cannot become {}", to_string(original), element_count(original),
+           to_string(shape));
   }
   return shape;
 }
@@ -158,7 +161,8 @@ TileValue index_tile(Builder& builder, const TileValue& tile, const Values& indi
     }
     const size_t axis = stored_part.size();
     const Range range = resolve_range(index, tile.type.shape[axis]);
-    if (range.base || range.count) refuse("a tile's indices must be constants; index the reference that it was loaded from");
+    if (range.base || range.count)
+      refuse("a tile's indices must be constants; index the reference that it was loaded from");
     const bool repeats = stored[axis] == 1;
     operands.insert(operands.end(), {repeats ? 0 : range.offset, repeats ? 1 : range.step});
     stored_part.push_back(repeats ? 1 : range.size);

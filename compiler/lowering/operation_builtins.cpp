@@ -57,7 +57,8 @@ Value full(const Context& context, const Values& arguments) {
 }
 
 Value reshape_method(const Context& context, const Values& arguments) {
-  const Value sizes = arguments.size() == 2 ? arguments[1] : Value(make_list(Values(arguments.begin() + 1, arguments.end())));
+  const Value sizes =
+      arguments.size() == 2 ? arguments[1] : Value(make_list(Values(arguments.begin() + 1, arguments.end())));
   const Shape shape = sizes.shape("the shape");
   if (arguments[0].is<TileValue>()) return reshape(context.builder(), arguments[0].tile(""), shape);
   return Reference{reshape_view(context.builder(), arguments[0].view(""), shape)};
@@ -71,10 +72,12 @@ Value bitcast_method(const Context& context, const Values& arguments) {
 
 Value stretch(const Context& /*context*/, const Values& arguments) {
   const Operand start = arguments[0].scalar("the start");
-  Range range{.offset = constant_of(start).value_or(0), .step = arguments[2].is<None>() ? 1 : arguments[2].integer("the step")};
+  Range range{.offset = constant_of(start).value_or(0),
+              .step = arguments[2].is<None>() ? 1 : arguments[2].integer("the step")};
   if (!constant_of(start)) range.base = std::get<ScalarRegister>(start);
   if (const auto* count = arguments[1].get<Scalar>()) {
-    if (arguments[3].is<None>()) refuse("this size is set at run time, so it needs a constant bound: ds(start, size, most=n)");
+    if (arguments[3].is<None>())
+      refuse("this size is set at run time, so it needs a constant bound: ds(start, size, most=n)");
     range.count = count->id;
   }
   range.size = arguments[range.count ? 3 : 1].integer("the size");
@@ -88,7 +91,8 @@ Value copy(const Context& context, const Values& arguments) {
   const View& destination = arguments[1].view("the destination");
   if (destination.space == Space::hbm) {
     const HbmTensor& tensor = context.compiled.program.tensors[destination.index];
-    if (tensor.role == Role::input) refuse("{} is an input; to update it in place, list it among the outputs too", tensor.name);
+    if (tensor.role == Role::input)
+      refuse("{} is an input; to update it in place, list it among the outputs too", tensor.name);
   }
   start_copy(context.builder(), arguments[0].view("the source"), destination, arguments[2].view("the semaphore"));
   return {};

@@ -18,9 +18,11 @@ void set_base(Range& range, const Operand& base) {
 
 // `inner` counts in the elements that `outer` takes.
 Range compose(Builder& builder, const Range& outer, Range inner) {
-  if (outer.count && inner != Range{.size = outer.size}) refuse("an axis whose size is set at run time cannot be sliced again");
+  if (outer.count && inner != Range{.size = outer.size})
+    refuse("an axis whose size is set at run time cannot be sliced again");
   if (outer.count) return outer;
-  set_base(inner, builder.scalar(Opcode::s_add, base_of(outer), builder.scalar(Opcode::s_multiply, base_of(inner), outer.step)));
+  set_base(inner, builder.scalar(Opcode::s_add, base_of(outer),
+                                 builder.scalar(Opcode::s_multiply, base_of(inner), outer.step)));
   inner.offset = outer.offset + inner.offset * outer.step;
   inner.step = inner.size == 1 ? 1 : inner.step * outer.step;
   return inner;
@@ -28,7 +30,8 @@ Range compose(Builder& builder, const Range& outer, Range inner) {
 
 // Recounts an axis in rows of `to` units instead of `from`. Fails if the range would split a row.
 bool regroup(Builder& builder, Range& range, int64_t& length, int64_t from, int64_t to) {
-  const bool stays_whole = (range.offset * from) % to == 0 && (range.size * from) % to == 0 && (length * from) % to == 0;
+  const bool stays_whole =
+      (range.offset * from) % to == 0 && (range.size * from) % to == 0 && (length * from) % to == 0;
   if (!stays_whole || range.step != 1 || range.count || (range.base && from % to != 0)) return false;
   if (range.base) set_base(range, builder.scalar(Opcode::s_multiply, base_of(range), from / to));
   range.offset = range.offset * from / to;
@@ -54,11 +57,13 @@ std::optional<View> with_unit_axes(Builder& builder, const View& view, const Sha
 }
 
 bool is_packed(const Builder& builder, const View& view) {
-  return view.space != Space::hbm && byte_size(view.whole.dtype) != byte_size(builder.stage().buffers[view.index].type.dtype);
+  return view.space != Space::hbm &&
+         byte_size(view.whole.dtype) != byte_size(builder.stage().buffers[view.index].type.dtype);
 }
 
 void check_on_core(const View& view) {
-  if (view.space == Space::hbm) refuse("this is in HBM, which only DMAs reach; declare a `block` of it or use start_copy");
+  if (view.space == Space::hbm)
+    refuse("this is in HBM, which only DMAs reach; declare a `block` of it or use start_copy");
   if (view.space == Space::semaphore) refuse("only start_copy and wait_copy may use a semaphore");
   if (std::ranges::any_of(view.ranges, [](const Range& range) { return range.count.has_value(); })) {
     refuse("only a DMA may have a size that is set at run time; use a constant size and a mask");
@@ -101,7 +106,8 @@ View reshape_view(Builder& builder, const View& view, const Shape& shape) {
   const Shape wanted = complete_shape(shape, view.type().shape);
   if (std::optional<View> simple = with_unit_axes(builder, view, wanted)) return *simple;
 
-  // The axes before the first that has several elements keep their index. That one is regrouped, and the rest are whole.
+  // The axes before the first that has several elements keep their index. That one is regrouped, and the rest are
+  // whole.
   const auto first = std::ranges::find_if(view.ranges, [](const Range& range) { return range.size > 1; });
   const auto axis = static_cast<size_t>(first - view.ranges.begin());
   View result = view;
@@ -113,9 +119,10 @@ View reshape_view(Builder& builder, const View& view, const Shape& shape) {
     is_contiguous = is_contiguous && view.ranges[i].size == view.whole.shape[i] && !view.ranges[i].count;
   }
   const int64_t elements = element_count(wanted);
-  if (!is_contiguous ||
-      !regroup(builder, result.ranges.back(), result.whole.shape.back(), elements / first->size, elements / wanted.front())) {
-    refuse("this view is not one aligned, contiguous piece, so it cannot become {}; reshape before slicing", to_string(wanted));
+  if (!is_contiguous || !regroup(builder, result.ranges.back(), result.whole.shape.back(), elements / first->size,
+                                 elements / wanted.front())) {
+    refuse("this view is not one aligned, contiguous piece, so it cannot become {}; reshape before slicing",
+           to_string(wanted));
   }
   for (size_t i = 1; i < wanted.size(); ++i) {
     result.whole.shape.push_back(wanted[i]);
@@ -162,7 +169,8 @@ void store(Builder& builder, const View& view, const Value& value, const Value& 
   if (view.space == Space::smem && !is_float(type.dtype) && (value.is<TileValue>() || !mask.is<None>())) {
     refuse("a tile cannot be stored to integers in SMEM, as control flow must not depend on tiles; use VMEM");
   }
-  const bool is_float_scalar = value.is<TileValue>() && value.tile("").type == Type{DType::f32, {}} && is_float(type.dtype);
+  const bool is_float_scalar =
+      value.is<TileValue>() && value.tile("").type == Type{DType::f32, {}} && is_float(type.dtype);
   const Value stored = is_float_scalar ? convert(builder, value, type.dtype) : value;
   if (stored.is<TileValue>()) broadcast(stored.tile(""), type.shape);
   const Operand operand = as_operand(stored, type.dtype, "the stored value");

@@ -17,8 +17,9 @@ void check_block_layout(const std::string& name, const Shape& tensor, const Shap
     const int64_t size = block[block.size() - from_end];
     const int64_t length = tensor[block.size() - from_end];
     if (size % multiple == 0 || size == length) continue;
-    refuse("the block {} of {} is illegal: its {} dimension must be a multiple of {}, such as {}, or the tensor's own {}",
-           to_string(block), name, from_end == 1 ? "last" : "second to last", multiple, round_up(size, multiple), length);
+    refuse(
+        "the block {} of {} is illegal: its {} dimension must be a multiple of {}, such as {}, or the tensor's own {}",
+        to_string(block), name, from_end == 1 ? "last" : "second to last", multiple, round_up(size, multiple), length);
   }
 }
 
@@ -97,7 +98,8 @@ Values Stages::grid(const std::vector<std::string>& names, const Values& extents
   for (size_t i = 0; i < names.size(); ++i) {
     const auto* parallel = extents[i].get<Parallel>();
     const Operand extent = parallel != nullptr ? parallel->extent : extents[i].scalar("an extent");
-    if (constant_of(extent).value_or(1) < 1) refuse("the grid's axis {} needs from 1 to {} steps", names[i], max_dimension);
+    if (constant_of(extent).value_or(1) < 1)
+      refuse("the grid's axis {} needs from 1 to {} steps", names[i], max_dimension);
     const Operand index = constant_of(extent) == 1 ? Operand(int64_t{0}) : Operand(builder_.new_scalar());
     code.axes.push_back({unused_name(names[i], code.axes), extent, parallel != nullptr, index});
     indices.push_back(from_operand(index));
@@ -129,7 +131,8 @@ View Stages::block(const std::string& name, const View& tensor, const Values& si
   }
   if (copies < 1 || copies > max_copies) refuse("a block may have from 1 to {} buffers", max_copies);
 
-  ir::Window window{.tensor = whole_view(Space::hbm, tensor.index, type), .slot = int64_t{0}, .source = builder_.source()};
+  ir::Window window{
+      .tensor = whole_view(Space::hbm, tensor.index, type), .slot = int64_t{0}, .source = builder_.source()};
   Shape block;
   for (size_t i = 0; i < sizes.size(); ++i) {
     block.push_back(sizes[i].is<None>() ? 1 : sizes[i].integer("a block's size"));

@@ -27,7 +27,8 @@ class Stages {
   Values grid(const std::vector<std::string>& names, const Values& extents);
   // The last index of the axis whose index this is.
   Value last(const Value& index);
-  View block(const std::string& name, const View& tensor, const Values& sizes, const Values& index, Space space, int64_t copies);
+  View block(const std::string& name, const View& tensor, const Values& sizes, const Values& index, Space space,
+             int64_t copies);
   View scratch(const std::string& name, const TensorType& type, Space space);
 
  private:

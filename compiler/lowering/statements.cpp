@@ -9,7 +9,8 @@ using Kind = Statement::Kind;
 
 Space space_of(const Statement& statement) {
   if (statement.option == "smem") return Space::smem;
-  if (!statement.option.empty() && statement.option != "vmem") refuse("'{}' is no memory; write vmem or smem", statement.option);
+  if (!statement.option.empty() && statement.option != "vmem")
+    refuse("'{}' is no memory; write vmem or smem", statement.option);
   return Space::vmem;
 }
 
@@ -56,7 +57,8 @@ void Interpreter::assign(const Expression& target, const Value& value, Scope& sc
     scope.names[target.text] = value;
   } else if (target.kind == Expression::Kind::list) {
     const List elements = value.list("what is unpacked");
-    if (elements->size() != target.parts.size()) refuse("{} values do not fit {} names", elements->size(), target.parts.size());
+    if (elements->size() != target.parts.size())
+      refuse("{} values do not fit {} names", elements->size(), target.parts.size());
     for (size_t i = 0; i < elements->size(); ++i) assign(target.parts[i], (*elements)[i], scope);
   } else if (target.kind == Expression::Kind::subscript) {
     const Value object = evaluate(target.parts[0], scope);
@@ -128,13 +130,15 @@ View Interpreter::allocate(const Statement& statement, Scope& scope) {
     if (value.is<None>()) return stages_.prefetch(name, lookup(name, scope).view(name));
     if (value.is<Reference>()) return stages_.prefetch(name, value.view(name));
     Type type{DType::i32, {}};
-    for (Value level = value.list("the table"); level.is<List>() && !level.list("")->empty(); level = Value(level.list("")->front())) {
+    for (Value level = value.list("the table"); level.is<List>() && !level.list("")->empty();
+         level = Value(level.list("")->front())) {
       type.shape.push_back(std::ssize(*level.list("")));
     }
     return stages_.prefetch(name, stages_.add_tensor({name, type, Role::constant, to_fill(value, type, name)}));
   }
   const auto* type = value.get<TensorType>();
-  if (type == nullptr || (type->is_semaphore && statement.kind == Kind::tensor)) value.must_be("this", "a type such as f32[8, 128]");
+  if (type == nullptr || (type->is_semaphore && statement.kind == Kind::tensor))
+    value.must_be("this", "a type such as f32[8, 128]");
   if (statement.kind == Kind::tensor) return stages_.add_tensor({name, type->type, Role::temporary});
   return stages_.scratch(name, *type, space_of(statement));
 }
@@ -146,8 +150,9 @@ View Interpreter::declare_block(const Statement& statement, Scope& scope) {
   if (sizes.size() == 1 && sizes[0].is<List>()) sizes = *sizes[0].list("");
   const Value index = evaluate(expressions[1], scope);
   const Value copies = evaluate(expressions[2], scope);
-  return stages_.block(statement.name, tensor.view(statement.name), sizes, index.is<List>() ? *index.list("") : Values{index},
-                       space_of(statement), copies.is<None>() ? 2 : copies.integer("the number of buffers"));
+  return stages_.block(statement.name, tensor.view(statement.name), sizes,
+                       index.is<List>() ? *index.list("") : Values{index}, space_of(statement),
+                       copies.is<None>() ? 2 : copies.integer("the number of buffers"));
 }
 
 }  // namespace tpusim::compiler

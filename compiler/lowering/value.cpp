@@ -66,7 +66,9 @@ Shape Value::shape(std::string_view what) const {
 List Value::list(std::string_view what) const {
   if (!is<Count>()) return expect<List>(*this, what, "a list");
   const Values& bounds = *get<Count>()->bounds;
-  const auto bound = [&](size_t i) { return std::clamp<int64_t>(bounds[i].integer("a bound"), INT64_MIN / 4, INT64_MAX / 4); };
+  const auto bound = [&](size_t i) {
+    return std::clamp<int64_t>(bounds[i].integer("a bound"), INT64_MIN / 4, INT64_MAX / 4);
+  };
   const int64_t step = bound(2);
   const int64_t distance = step > 0 ? bound(1) - bound(0) : bound(0) - bound(1);
   const int64_t size = cdiv(std::max<int64_t>(distance, 0), std::abs(step));

@@ -91,11 +91,16 @@ struct Unusable {
 };
 
 class Value {
+  using Held =
+      std::variant<None, bool, int64_t, double, std::string, DType, List, Scalar, TileValue, Reference, Ellipsis, Slice,
+                   Stretch, Count, Function, BuiltinFunction, TensorType, Parallel, ChipPart, Fill, Unusable>;
+
  public:
   Value() = default;
   template <typename Alternative>
-    requires(!std::is_same_v<Alternative, Value>)
-  Value(Alternative alternative) : held_(std::move(alternative)) {}  // NOLINT(*-explicit-constructor)
+  requires(!std::is_same_v<Alternative, Value> && std::is_constructible_v<Held, Alternative>)
+      Value(Alternative alternative)
+      : held_(std::move(alternative)) {}  // NOLINT(*-explicit-constructor)
 
   template <typename Alternative>
   [[nodiscard]] const Alternative* get() const {
@@ -127,9 +132,7 @@ class Value {
   [[noreturn]] void must_be(std::string_view what, std::string_view wanted) const;
 
  private:
-  std::variant<None, bool, int64_t, double, std::string, DType, List, Scalar, TileValue, Reference, Ellipsis, Slice,
-               Stretch, Count, Function, BuiltinFunction, TensorType, Parallel, ChipPart, Fill, Unusable>
-      held_;
+  Held held_;
 };
 
 constexpr int64_t max_list_size = 1 << 20;

@@ -1,6 +1,7 @@
 #include "compiler/lowering/variables.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "compiler/lowering/layout.hpp"
 #include "isa/operands.hpp"
@@ -59,7 +60,8 @@ std::optional<Value> merge(Builder& builder, const Value& first, ir::Block& firs
   if (first.is<List>() && second.is<List>() && first.list("")->size() == second.list("")->size()) {
     Values elements;
     for (size_t i = 0; i < first.list("")->size(); ++i) {
-      const std::optional<Value> element = merge(builder, first.list("")->at(i), first_arm, second.list("")->at(i), second_arm);
+      const std::optional<Value> element =
+          merge(builder, first.list("")->at(i), first_arm, second.list("")->at(i), second_arm);
       if (!element) return std::nullopt;
       elements.push_back(*element);
     }

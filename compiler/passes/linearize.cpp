@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "compiler/passes/passes.hpp"
 #include "isa/operands.hpp"
 

@@ -79,22 +79,24 @@ class Pipeliner {
     });
     const Buffer buffer = code_.stage.buffers[window.buffer];
     const Role role = context_.program.tensors[window.tensor.index].role;
-    return {.window = &window,
-            .is_output = role != Role::input && role != Role::constant && (is_written || (!is_read && role == Role::output)),
-            .is_fixed = std::ranges::all_of(window.index, [](const Operand& i) { return constant_of(i).has_value(); }),
-            .copies = buffer.copies,
-            .semaphores = builder_.add_buffer({buffer.name + "_done", Space::semaphore, {DType::i32, {buffer.copies}}})};
+    return {
+        .window = &window,
+        .is_output =
+            role != Role::input && role != Role::constant && (is_written || (!is_read && role == Role::output)),
+        .is_fixed = std::ranges::all_of(window.index, [](const Operand& i) { return constant_of(i).has_value(); }),
+        .copies = buffer.copies,
+        .semaphores = builder_.add_buffer({buffer.name + "_done", Space::semaphore, {DType::i32, {buffer.copies}}})};
   }
 
   // Gives each core its part of the grid. Returns whether that part has any step.
   Operand divide_grid() {
     const int64_t cores = context_.chip.cores;
     const std::vector<ir::Axis>& axes = code_.axes;
-    auto split = std::ranges::find_if(axes, [&](const ir::Axis& axis) {
-      return axis.parallel && constant_of(axis.extent).value_or(1) % cores == 0;
-    });
+    auto split = std::ranges::find_if(
+        axes, [&](const ir::Axis& axis) { return axis.parallel && constant_of(axis.extent).value_or(1) % cores == 0; });
     if (split == axes.end()) {
-      split = std::ranges::find_if(axes, [](const ir::Axis& axis) { return axis.parallel && !constant_of(axis.index); });
+      split =
+          std::ranges::find_if(axes, [](const ir::Axis& axis) { return axis.parallel && !constant_of(axis.index); });
     }
 
     Operand has_steps = one;
@@ -108,7 +110,8 @@ class Pipeliner {
         span.begin = scalar(Opcode::s_multiply, core, share);
         span.end = scalar(Opcode::s_minimum, scalar(Opcode::s_add, span.begin, share), axis->extent);
       }
-      if (constant_of(axis->extent).value_or(0) < 1) has_steps = both(has_steps, scalar(Opcode::s_less, span.begin, span.end));
+      if (constant_of(axis->extent).value_or(0) < 1)
+        has_steps = both(has_steps, scalar(Opcode::s_less, span.begin, span.end));
       code_.stage.grid.push_back({axis->name, constant_of(axis->extent).value_or(0)});
       spans_.push_back(span);
     }
@@ -190,9 +193,9 @@ class Pipeliner {
     }
     stream.moves = stream.is_output ? scalar(Opcode::s_or, changes, is_last) : both(changes, more);
     const Operand& slot = stream.window->slot;
-    stream.next_slot = stream.copies == 2
-                           ? scalar(Opcode::s_xor, slot, stream.moves)
-                           : scalar(Opcode::s_modulo, scalar(Opcode::s_add, slot, stream.moves), int64_t{stream.copies});
+    stream.next_slot = stream.copies == 2 ? scalar(Opcode::s_xor, slot, stream.moves)
+                                          : scalar(Opcode::s_modulo, scalar(Opcode::s_add, slot, stream.moves),
+                                                   int64_t{stream.copies});
   }
 
   void end() {
@@ -291,7 +294,9 @@ class Pipeliner {
   void assign(const Operand& variable, const Operand& value) {
     if (!constant_of(variable)) builder_.emit(Opcode::s_move, {variable, value});
   }
-  Operand scalar(Opcode opcode, const Operand& left, const Operand& right) { return builder_.scalar(opcode, left, right); }
+  Operand scalar(Opcode opcode, const Operand& left, const Operand& right) {
+    return builder_.scalar(opcode, left, right);
+  }
   Operand both(const Operand& left, const Operand& right) {
     return constant_of(left) == 1 ? right : scalar(Opcode::s_and, left, right);
   }

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <utility>
 
 #include "compiler/builder.hpp"
 #include "compiler/passes/passes.hpp"

@@ -261,7 +261,8 @@ Expression ExpressionParser::number() {
   const bool is_hexadecimal = text.starts_with("0x") || text.starts_with("0X");
   if (is_hexadecimal || text.find_first_of(".eE") == std::string::npos) {
     int64_t integer = 0;
-    const auto parsed = std::from_chars(text.c_str() + (is_hexadecimal ? 2 : 0), end, integer, is_hexadecimal ? 16 : 10);
+    const auto parsed =
+        std::from_chars(text.c_str() + (is_hexadecimal ? 2 : 0), end, integer, is_hexadecimal ? 16 : 10);
     if (parsed.ec != std::errc() || parsed.ptr != end) fail(literal.location, "this is not an integer of 64 bits");
     literal.literal = integer;
   } else {
@@ -298,7 +299,8 @@ void ExpressionParser::split_formatted(const Token& token, std::vector<Expressio
       continue;
     }
     const size_t close = text.find('}', i);
-    if (close == std::string::npos) fail(token.location, "a '{' in this string is never closed; write '{{' for a brace");
+    if (close == std::string::npos)
+      fail(token.location, "a '{' in this string is never closed; write '{{' for a brace");
     const size_t first = text.find_first_not_of(' ', i + 1);
     Location start = token.location;
     start.column += static_cast<int>(first) + 2;

@@ -134,8 +134,9 @@ class Lexer {
       if (rest_.starts_with(candidate)) return take(candidate.size());
     }
     if (peek() > ' ' && peek() <= '~') sources_.refuse_at(here_, fmt::format("'{}' has no meaning here", peek()));
-    sources_.refuse_at(here_, fmt::format("the byte 0x{:02X} may stand only in a comment or a string; retype it in ASCII",
-                                          static_cast<unsigned char>(peek())));
+    sources_.refuse_at(here_,
+                       fmt::format("the byte 0x{:02X} may stand only in a comment or a string; retype it in ASCII",
+                                   static_cast<unsigned char>(peek())));
   }
 
   std::string_view rest_;

@@ -37,7 +37,8 @@ class Parser : ExpressionParser {
       next();
       if (peek().text != language_format) {
         fail(peek().location, fmt::format("this file is in format {} of the language, and this tpusim reads format {}; "
-                                          "upgrade tpusim", peek().text, language_format));
+                                          "upgrade tpusim",
+                                          peek().text, language_format));
       }
       next();
       end_of_line();

@@ -26,7 +26,8 @@ std::string Sources::quote(Location location, std::string_view message) const {
   std::string_view rest = files_[location.file].text;
   for (int line = 1; line < location.line; ++line) rest.remove_prefix(std::min(rest.find('\n'), rest.size() - 1) + 1);
   std::string line(rest.substr(0, rest.find('\n')));
-  std::ranges::replace_if(line, [](char letter) { return letter >= 0 && letter < ' '; }, ' ');
+  std::ranges::replace_if(
+      line, [](char letter) { return letter >= 0 && letter < ' '; }, ' ');
 
   std::string heading = fmt::format("{}: {}", describe(location), message);
   const size_t indent = line.find_first_not_of(' ');

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "isa/number_format.hpp"
 #include "isa/text.hpp"
@@ -29,7 +30,8 @@ bool contains(const Place& place, int64_t element) {
 
 }  // namespace
 
-std::optional<std::string> OutputChecker::note_write(const Stage& stage, int core, const Place& place, bool is_block, Cycles now) {
+std::optional<std::string> OutputChecker::note_write(const Stage& stage, int core, const Place& place, bool is_block,
+                                                     Cycles now) {
   const Write write{place, &stage, core, now};
   const auto [entry, is_new] = writes_[place.view->index].try_emplace(place.first_element(), write);
   if (is_new) return std::nullopt;
@@ -41,18 +43,24 @@ std::optional<std::string> OutputChecker::note_write(const Stage& stage, int cor
                        describe(program_, stage, place));
   }
   if (!is_block) return std::nullopt;
-  return fmt::format("the block {} is revisited after its write-back at cycle {}, which this overwrites; the steps that "
-                     "share an output block must follow each other", describe(program_, stage, place), earlier.when);
+  return fmt::format(
+      "the block {} is revisited after its write-back at cycle {}, which this overwrites; the steps that "
+      "share an output block must follow each other",
+      describe(program_, stage, place), earlier.when);
 }
 
-std::optional<std::string> OutputChecker::find_uninitialised(const Stage& stage, const Place& place, const std::byte* data) const {
+std::optional<std::string> OutputChecker::find_uninitialised(const Stage& stage, const Place& place,
+                                                             const std::byte* data) const {
   const HbmTensor& tensor = program_.tensors[place.view->index];
   const int64_t found = tensor.is_output() ? find_poison(place.view->whole.dtype, data, place.elements()) : -1;
   if (found < 0) return std::nullopt;
   Shape index = unravel(found, Shape(place.box.size.begin(), place.box.size.begin() + place.box.rank));
-  for (int axis = 0; axis < place.box.rank; ++axis) index[axis] = place.box.start[axis] + index[axis] * place.view->ranges[axis].step;
-  return fmt::format("uninitialised data reaches the output at {}[{}]; write all of the block {}, clear scratch before "
-                     "using it, and mask the padding of blocks that overhang", tensor.name, join(index), describe(program_, stage, place));
+  for (int axis = 0; axis < place.box.rank; ++axis)
+    index[axis] = place.box.start[axis] + index[axis] * place.view->ranges[axis].step;
+  return fmt::format(
+      "uninitialised data reaches the output at {}[{}]; write all of the block {}, clear scratch before "
+      "using it, and mask the padding of blocks that overhang",
+      tensor.name, join(index), describe(program_, stage, place));
 }
 
 // The first element that no write covers is the very first, or lies just past the edge of a write.
@@ -86,9 +94,11 @@ std::optional<std::string> OutputChecker::find_unwritten() const {
       });
       where = program_.describe(writer->source);
     }
-    return fmt::format("{}{}{} of the {} elements of the output {} are never written, from {}[{}] on; check its index map and the grid",
-                       where, where.empty() ? "" : ": ", missing, element_count(tensor.type.shape), tensor.name, tensor.name,
-                       join(unravel(first_gap(writes_[i]), tensor.type.shape)));
+    return fmt::format(
+        "{}{}{} of the {} elements of the output {} are never written, from {}[{}] on; check its index map and the "
+        "grid",
+        where, where.empty() ? "" : ": ", missing, element_count(tensor.type.shape), tensor.name, tensor.name,
+        join(unravel(first_gap(writes_[i]), tensor.type.shape)));
   }
   return std::nullopt;
 }

@@ -20,7 +20,8 @@ class OutputChecker {
 
   std::optional<std::string> note_write(const Stage& stage, int core, const Place& place, bool is_block, Cycles now);
   // `data` is what goes to the place.
-  [[nodiscard]] std::optional<std::string> find_uninitialised(const Stage& stage, const Place& place, const std::byte* data) const;
+  [[nodiscard]] std::optional<std::string> find_uninitialised(const Stage& stage, const Place& place,
+                                                              const std::byte* data) const;
   [[nodiscard]] std::optional<std::string> find_unwritten() const;
 
  private:

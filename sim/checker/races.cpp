@@ -25,7 +25,8 @@ RaceChecker::Extent RaceChecker::extent_of(const Place& place, bool is_write) co
 std::string RaceChecker::describe(const Flight& flight) const {
   const std::string line = program_->describe(stage_->code[flight.instruction].source);
   return fmt::format("the DMA from {} to {}{}", sim::describe(*program_, *stage_, flight.source),
-                     sim::describe(*program_, *stage_, flight.destination), line.empty() ? "" : " (started at " + line + ")");
+                     sim::describe(*program_, *stage_, flight.destination),
+                     line.empty() ? "" : " (started at " + line + ")");
 }
 
 void RaceChecker::search(const Place& place, bool is_write, std::string_view action) const {
@@ -43,11 +44,13 @@ void RaceChecker::search(const Place& place, bool is_write, std::string_view act
   }
 }
 
-void RaceChecker::started(int semaphore, const Place& source, const Place& destination, int64_t bytes, int instruction) {
+void RaceChecker::started(int semaphore, const Place& source, const Place& destination, int64_t bytes,
+                          int instruction) {
   check(source, false, "DMA reads");
   check(destination, true, "DMA overwrites");
   auto group = std::ranges::find(groups_, semaphore, &Group::semaphore);
-  if (group == groups_.end()) group = std::ranges::find_if(groups_, [](const Group& other) { return other.flights.empty(); });
+  if (group == groups_.end())
+    group = std::ranges::find_if(groups_, [](const Group& other) { return other.flights.empty(); });
   if (group == groups_.end()) group = groups_.emplace(group);
   group->semaphore = semaphore;
   group->flights.push_back({source, destination, bytes, instruction});
@@ -77,7 +80,8 @@ void RaceChecker::waited(int semaphore, int64_t bytes) {
     bytes -= taken;
     flight.bytes -= taken;
     if (flight.bytes > 0) return;
-    for (const Place* place : {&flight.source, &flight.destination}) touches_[memory_of(*place)] -= can_change(*place) ? 1 : 0;
+    for (const Place* place : {&flight.source, &flight.destination})
+      touches_[memory_of(*place)] -= can_change(*place) ? 1 : 0;
   }
   group->hulls.clear();
 }
@@ -86,8 +90,8 @@ void RaceChecker::check_all_waited() const {
   for (const Group& group : groups_) {
     if (group.flights.empty()) continue;
     const View& semaphore = std::get<View>(stage_->code[group.flights.front().instruction].operands.back());
-    fault("the kernel ends with {} outstanding: nothing waited for {} of its bytes on the semaphore {}", describe(group.flights.front()),
-          group.flights.front().bytes, program_->name_of(*stage_, semaphore));
+    fault("the kernel ends with {} outstanding: nothing waited for {} of its bytes on the semaphore {}",
+          describe(group.flights.front()), group.flights.front().bytes, program_->name_of(*stage_, semaphore));
   }
 }
 

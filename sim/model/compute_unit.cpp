@@ -25,8 +25,8 @@ DType literal_type(const Stage& stage, const Instruction& instruction) {
 // Uninitialised padding does not count: the checker follows that to the outputs.
 bool has_nan(const Tile* tile) {
   return is_float(tile->type().dtype) && std::any_of(tile->floats(), tile->floats() + tile->size(), [](float value) {
-    return std::isnan(value) && !is_poison(std::bit_cast<uint32_t>(value));
-  });
+           return std::isnan(value) && !is_poison(std::bit_cast<uint32_t>(value));
+         });
 }
 
 }  // namespace

@@ -23,7 +23,8 @@ struct TensorCore : sc_core::sc_module {
   LocalMemory vmem{"vmem", Space::vmem};
   LocalMemory smem{"smem", Space::smem};
 
-  TensorCore(const sc_core::sc_module_name& name, int number) : sc_module(name), scalar_core("scalar_core", number), dma("dma", number) {
+  TensorCore(const sc_core::sc_module_name& name, int number)
+      : sc_module(name), scalar_core("scalar_core", number), dma("dma", number) {
     scalar_core.mxu(mxu);
     scalar_core.vpu(vpu);
     scalar_core.eup(eup);

@@ -39,7 +39,8 @@ int DmaEngine::semaphore_at(const Place& place) const {
 
 const std::byte* DmaEngine::start(const Copy& copy, Cycles when) {
   if (idle_.empty()) {
-    if (transactions_.size() == max_in_flight) fault("runaway: {} DMAs are in flight, and nothing waits for them", max_in_flight);
+    if (transactions_.size() == max_in_flight)
+      fault("runaway: {} DMAs are in flight, and nothing waits for them", max_in_flight);
     idle_.push_back(transactions_.emplace_back(std::make_unique<Transaction>()).get());
   }
   Transaction& transaction = *idle_.back();
@@ -90,21 +91,23 @@ void DmaEngine::access_local(Transaction& transaction, tlm::tlm_command command)
 
 void DmaEngine::announce(Transaction& transaction, const Place* in_hbm, bool is_write, Cycles when) {
   const Copy& copy = transaction.copy;
-  transaction.transfer = {.id = ++launch_->run.transfers,
-                          .core = core_,
-                          .instruction = copy.instruction,
-                          .tensor = in_hbm != nullptr ? in_hbm->view->index : -1,
-                          .is_write = is_write,
-                          .uses_vmem = copy.source.view->space == Space::vmem || copy.destination.view->space == Space::vmem,
-                          .box = in_hbm != nullptr ? in_hbm->box : Box(),
-                          .bytes = copy.source.bytes(),
-                          .issued = when};
+  transaction.transfer = {
+      .id = ++launch_->run.transfers,
+      .core = core_,
+      .instruction = copy.instruction,
+      .tensor = in_hbm != nullptr ? in_hbm->view->index : -1,
+      .is_write = is_write,
+      .uses_vmem = copy.source.view->space == Space::vmem || copy.destination.view->space == Space::vmem,
+      .box = in_hbm != nullptr ? in_hbm->box : Box(),
+      .bytes = copy.source.bytes(),
+      .issued = when};
   launch_->run.tell(&Listener::transfer_issued, transaction.transfer);
 }
 
 void DmaEngine::send_to_hbm(Transaction& transaction, tlm::tlm_command command, Cycles when) {
   const bool is_write = command == tlm::TLM_WRITE_COMMAND;
-  const Place& place = transaction.descriptor().place = is_write ? transaction.copy.destination : transaction.copy.source;
+  const Place& place = transaction.descriptor().place =
+      is_write ? transaction.copy.destination : transaction.copy.source;
   announce(transaction, &place, is_write, when);
   transaction.set_command(command);
   tlm::tlm_phase phase = tlm::BEGIN_REQ;
@@ -112,7 +115,8 @@ void DmaEngine::send_to_hbm(Transaction& transaction, tlm::tlm_command command, 
   hbm->nb_transport_fw(transaction, phase, delay);
 }
 
-tlm::tlm_sync_enum DmaEngine::hbm_responded(tlm::tlm_generic_payload& payload, tlm::tlm_phase& /*phase*/, sc_core::sc_time& /*delay*/) {
+tlm::tlm_sync_enum DmaEngine::hbm_responded(tlm::tlm_generic_payload& payload, tlm::tlm_phase& /*phase*/,
+                                            sc_core::sc_time& /*delay*/) {
   auto& transaction = static_cast<Transaction&>(payload);  // NOLINT(*-static-cast-downcast): only these go to HBM
   transaction.transfer.first_byte = transaction.descriptor().first_byte;
   finish(transaction);

@@ -21,7 +21,8 @@ bool Hbm::arrives_later(const Request& one, const Request& other) {
   return std::tie(one.arrival, one.order) > std::tie(other.arrival, other.order);
 }
 
-tlm::tlm_sync_enum Hbm::accept(int core, tlm::tlm_generic_payload& payload, tlm::tlm_phase& /*phase*/, sc_core::sc_time& delay) {
+tlm::tlm_sync_enum Hbm::accept(int core, tlm::tlm_generic_payload& payload, tlm::tlm_phase& /*phase*/,
+                               sc_core::sc_time& delay) {
   const Chip& chip = launch_->run.chip;
   const bool is_write = payload.is_write();
   Descriptor& descriptor = *payload.get_extension<Descriptor>();

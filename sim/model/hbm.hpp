@@ -38,7 +38,8 @@ class Hbm : public sc_core::sc_module {
   };
 
   static bool arrives_later(const Request& one, const Request& other);
-  tlm::tlm_sync_enum accept(int core, tlm::tlm_generic_payload& payload, tlm::tlm_phase& phase, sc_core::sc_time& delay);
+  tlm::tlm_sync_enum accept(int core, tlm::tlm_generic_payload& payload, tlm::tlm_phase& phase,
+                            sc_core::sc_time& delay);
   [[nodiscard]] Completion next_completion() const;
   void serve();
   void respond(const Request& request);

@@ -38,12 +38,15 @@ void LocalMemory::transport(tlm::tlm_generic_payload& payload, sc_core::sc_time&
       if (!range.count) whole.box.size[axis] = static_cast<int32_t>(range.size);
     }
     const DType dtype = place.view->whole.dtype;
-    for (Runs run(whole); !run.done(); run.next()) fill_with_poison(dtype, &bytes[run.offset()], run.bytes() / byte_size(dtype));
+    for (Runs run(whole); !run.done(); run.next())
+      fill_with_poison(dtype, &bytes[run.offset()], run.bytes() / byte_size(dtype));
   }
   scatter(place, descriptor.data.data(), bytes.data());
 }
 
-void LocalMemory::schedule(Schedule& schedule, const Instruction& instruction) const { vmem_port_rules(schedule, instruction); }
+void LocalMemory::schedule(Schedule& schedule, const Instruction& instruction) const {
+  vmem_port_rules(schedule, instruction);
+}
 
 Tile LocalMemory::load(const Place& place, Registers& registers) const {
   const Tensor& buffer = buffers_[place.view->index];
@@ -70,7 +73,8 @@ void LocalMemory::execute(const Launch& /*launch*/, const Instruction& instructi
   if (instruction.opcode == Opcode::store_masked) {
     Tile before = load(place, registers);
     whole = registers.allocate(type);
-    evaluate(Opcode::select, std::array<const Tile*, 3>{&registers.value(operands[2], DType::boolean), value, &before}, {}, whole);
+    evaluate(Opcode::select, std::array<const Tile*, 3>{&registers.value(operands[2], DType::boolean), value, &before},
+             {}, whole);
     registers.release(std::move(before));
   } else if (value->size() != place.elements()) {
     whole = registers.allocate(type);

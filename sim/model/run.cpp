@@ -12,7 +12,8 @@ Launch::Launch(Run& whole_run, const Stage& launched, Cycles first_cycle)
       regions(find_regions(stage)),
       timings(regions.size()) {
   for (const LabelDefinition& label : stage.labels) {
-    region_of_label.push_back(static_cast<int>(std::ranges::lower_bound(regions, label.position, {}, &Region::first) - regions.begin()));
+    region_of_label.push_back(
+        static_cast<int>(std::ranges::lower_bound(regions, label.position, {}, &Region::first) - regions.begin()));
   }
 }
 

@@ -57,9 +57,13 @@ std::string ScalarCore::in_context(const std::string& message) const {
   if (program.stages.size() > 1) facts.push_back("stage " + stage.name);
   if (!indices.empty()) facts.push_back("grid step (" + join(indices) + ")");
   if (stage.cores > 1) facts.push_back(fmt::format("core {}", core_));
-  facts.push_back(fmt::format("cycle {}", now_ + (region_ != nullptr ? region_->instructions[position_ - region_->first_instruction].start : 0)));
-  const std::string line = position_ < std::ssize(stage.code) ? program.describe(stage.code[position_].source) : program.name;
-  return fmt::format("{}: {}\n  at {}", line.empty() ? fmt::format("instruction {}", position_) : line, message, join(facts));
+  facts.push_back(fmt::format(
+      "cycle {}",
+      now_ + (region_ != nullptr ? region_->instructions[position_ - region_->first_instruction].start : 0)));
+  const std::string line =
+      position_ < std::ssize(stage.code) ? program.describe(stage.code[position_].source) : program.name;
+  return fmt::format("{}: {}\n  at {}", line.empty() ? fmt::format("instruction {}", position_) : line, message,
+                     join(facts));
 }
 
 void ScalarCore::run_stage() {
@@ -67,7 +71,8 @@ void ScalarCore::run_stage() {
   for (int region = 0; region < std::ssize(launch_->regions) && !launch_->run.failure;) {
     region = run_region(region);
     if (++regions_in_step_ > options.max_regions_per_step) {
-      fault("runaway loop: one grid step has passed {} branches and waits; check the loop's condition", options.max_regions_per_step);
+      fault("runaway loop: one grid step has passed {} branches and waits; check the loop's condition",
+            options.max_regions_per_step);
     }
   }
   position_ = static_cast<int>(launch_->stage.code.size());
@@ -103,7 +108,9 @@ const RegionTiming& ScalarCore::timing_of(int region) {
 
 int ScalarCore::run_region(int region) {
   const std::vector<Instruction>& code = launch_->stage.code;
-  const auto is_enabled = [&](const Instruction& instruction) { return !instruction.guard || registers_.scalars[instruction.guard->id] != 0; };
+  const auto is_enabled = [&](const Instruction& instruction) {
+    return !instruction.guard || registers_.scalars[instruction.guard->id] != 0;
+  };
   const Region span = launch_->regions[region];
   region_ = nullptr;
   const RegionTiming& timing = timing_of(region);
@@ -118,7 +125,8 @@ int ScalarCore::run_region(int region) {
   const Instruction& last = code[--position_];
   if (last.opcode == Opcode::wait && is_enabled(last)) wait_for_dma(last);
   if (info(last.opcode).cost != Cost::branch) return region + 1;
-  const bool is_taken = last.opcode == Opcode::jump || (registers_.scalar(last.operands[0]) != 0) == (last.opcode == Opcode::branch_if_set);
+  const bool is_taken = last.opcode == Opcode::jump ||
+                        (registers_.scalar(last.operands[0]) != 0) == (last.opcode == Opcode::branch_if_set);
   return is_taken ? launch_->region_of_label[std::get<Label>(last.operands.back()).id] : region + 1;
 }
 
@@ -179,9 +187,11 @@ bool ScalarCore::check_access(const Place& place, bool is_write) {
     races_.check(place, is_write, action);
     return true;
   }
-  if (is_write || !run.program.lenient || place.view->space != Space::smem) check_bounds(run.program, launch_->stage, place, action);
+  if (is_write || !run.program.lenient || place.view->space != Space::smem)
+    check_bounds(run.program, launch_->stage, place, action);
   run.warn_once(run.program.name_of(launch_->stage, *place.view),
-                in_context(fmt::format("this reads {}, which is out of range, as 0", describe(run.program, launch_->stage, place))));
+                in_context(fmt::format("this reads {}, which is out of range, as 0",
+                                       describe(run.program, launch_->stage, place))));
   return false;
 }
 
@@ -219,12 +229,14 @@ void ScalarCore::start_dma(const Instruction& instruction) {
   const bool is_block = instruction.opcode == Opcode::dma_block;
   if (is_block && (is_write || copy.source.view->space == Space::hbm)) {
     if (!is_write) check_bounds(run.program, stage, copy.destination, "DMA writes");
-    copy.overhangs = is_write ? clip_overhang(copy.destination, copy.source) : clip_overhang(copy.source, copy.destination);
+    copy.overhangs =
+        is_write ? clip_overhang(copy.destination, copy.source) : clip_overhang(copy.source, copy.destination);
   }
   check_bounds(run.program, stage, copy.source, "DMA reads");
   check_bounds(run.program, stage, copy.destination, "DMA writes");
   if (copy.source.elements() != copy.destination.elements()) {
-    fault("this DMA copies {} to {}, which differ in size", describe(run.program, stage, copy.source), describe(run.program, stage, copy.destination));
+    fault("this DMA copies {} to {}, which differ in size", describe(run.program, stage, copy.source),
+          describe(run.program, stage, copy.destination));
   }
   if (copy.source.elements() == 0) return;
   copy.signalled_bytes = nominal.bytes();
@@ -238,8 +250,10 @@ void ScalarCore::check_output(const Copy& copy, bool is_block, const std::byte* 
   Run& run = launch_->run;
   const Stage& stage = launch_->stage;
   // Upstream kernels declare their scratch as outputs of one block, which every core then writes.
-  const bool is_shared_scratch = run.program.lenient && copy.destination.elements() == element_count(copy.destination.view->whole.shape);
-  if (const auto problem = run.outputs.note_write(stage, core_, copy.destination, is_block, now_); problem && !is_shared_scratch) {
+  const bool is_shared_scratch =
+      run.program.lenient && copy.destination.elements() == element_count(copy.destination.view->whole.shape);
+  if (const auto problem = run.outputs.note_write(stage, core_, copy.destination, is_block, now_);
+      problem && !is_shared_scratch) {
     fault("{}", *problem);
   }
   const auto problem = data != nullptr ? run.outputs.find_uninitialised(stage, copy.destination, data) : std::nullopt;
@@ -256,7 +270,8 @@ void ScalarCore::wait_for_dma(const Instruction& instruction) {
   const int64_t bytes = awaited.bytes();
   if (bytes < 0 || bytes > dma->promised(semaphore)) {
     fault("deadlock: this waits for the {} bytes of {}, but the DMAs started on the semaphore {} bring {}", bytes,
-          describe(run.program, launch_->stage, awaited), describe(run.program, launch_->stage, counter), dma->promised(semaphore));
+          describe(run.program, launch_->stage, awaited), describe(run.program, launch_->stage, counter),
+          dma->promised(semaphore));
   }
   const int64_t transfer = dma->take(semaphore, bytes);
   races_.waited(semaphore, bytes);

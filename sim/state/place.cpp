@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "isa/error.hpp"
 #include "isa/text.hpp"
@@ -24,9 +25,11 @@ std::string describe(const Program& program, const Stage& stage, const Place& pl
 void check_bounds(const Program& program, const Stage& stage, const Place& place, std::string_view action) {
   if (place.is_inside()) return;
   const auto has_count = [](const Range& range) { return range.count.has_value(); };
-  fault("out of bounds: this {} {}, but {} is {}{}", action, describe(program, stage, place), program.name_of(stage, *place.view),
-        to_string(place.view->whole),
-        std::ranges::any_of(place.view->ranges, has_count) ? " and the view at most " + to_string(place.view->type().shape) : "");
+  fault("out of bounds: this {} {}, but {} is {}{}", action, describe(program, stage, place),
+        program.name_of(stage, *place.view), to_string(place.view->whole),
+        std::ranges::any_of(place.view->ranges, has_count)
+            ? " and the view at most " + to_string(place.view->type().shape)
+            : "");
 }
 
 bool clip_overhang(Place& block, Place& buffer) {
@@ -100,11 +103,13 @@ bool overlap(const Place& one, const Place& other) {
 }
 
 void gather(const Place& place, const std::byte* buffer, std::byte* dense) {
-  for (Runs run(place); !run.done(); run.next(), dense += run.bytes()) std::memcpy(dense, buffer + run.offset(), run.bytes());
+  for (Runs run(place); !run.done(); run.next(), dense += run.bytes())
+    std::memcpy(dense, buffer + run.offset(), run.bytes());
 }
 
 void scatter(const Place& place, const std::byte* dense, std::byte* buffer) {
-  for (Runs run(place); !run.done(); run.next(), dense += run.bytes()) std::memcpy(buffer + run.offset(), dense, run.bytes());
+  for (Runs run(place); !run.done(); run.next(), dense += run.bytes())
+    std::memcpy(buffer + run.offset(), dense, run.bytes());
 }
 
 }  // namespace tpusim::sim

@@ -39,7 +39,8 @@ struct Place {
     for (int axis = 0; axis < box.rank; ++axis) {
       const Range& range = view->ranges[axis];
       const int64_t last = box.start[axis] + (int64_t{box.size[axis]} - 1) * range.step;
-      if (box.start[axis] < 0 || box.size[axis] < 0 || box.size[axis] > range.size || last >= view->whole.shape[axis]) return false;
+      if (box.start[axis] < 0 || box.size[axis] < 0 || box.size[axis] > range.size || last >= view->whole.shape[axis])
+        return false;
     }
     return true;
   }

@@ -1,6 +1,7 @@
 #include "sim/state/registers.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "isa/error.hpp"
 #include "isa/number_format.hpp"
@@ -12,7 +13,7 @@ namespace {
 
 // A large tile shows the start of its first rows.
 std::string format_tile(const Tile& tile) {
-  constexpr int64_t most_shown = 8;
+  static constexpr int64_t most_shown = 8;
   const auto element = [&](int64_t i) {
     return is_float(tile.type().dtype) ? fmt::format("{:.6g}", tile.floats()[i]) : std::to_string(tile.integers()[i]);
   };
@@ -52,7 +53,8 @@ const Tile& Registers::value(const Operand& operand, DType dtype) {
   } else {
     const int32_t integer = number != nullptr ? static_cast<int32_t>(*number) : scalar(operand);
     const int spare_bits = 32 - 8 * byte_size(dtype);
-    *literal.integers() = dtype == DType::boolean ? static_cast<int32_t>(integer != 0) : (integer << spare_bits) >> spare_bits;
+    *literal.integers() =
+        dtype == DType::boolean ? static_cast<int32_t>(integer != 0) : (integer << spare_bits) >> spare_bits;
   }
   return literal;
 }
@@ -78,10 +80,12 @@ void Registers::write(const Operand& result, Tile tile) {
 }
 
 void Registers::retire(int position) {
-  for_each_read(stage_->code[position], Overloaded{[](ScalarRegister) {}, [&](TileRegister tile) {
-    const Lifetime& life = lifetimes_[tile.id];
-    if (life.is_local && life.last == position) release(std::exchange(tiles_[tile.id], Tile()));
-  }});
+  for_each_read(stage_->code[position], Overloaded{[](ScalarRegister) {},
+                                                   [&](TileRegister tile) {
+                                                     const Lifetime& life = lifetimes_[tile.id];
+                                                     if (life.is_local && life.last == position)
+                                                       release(std::exchange(tiles_[tile.id], Tile()));
+                                                   }});
 }
 
 std::string format_print(const Instruction& instruction, Registers& registers) {

@@ -19,7 +19,8 @@ void for_each_packed(const Place& place, int64_t narrow, const Visitor& visit) {
     int64_t column = run.offset() / wide % columns;
     int64_t row_start = run.offset() - column * wide;
     for (const int64_t end = dense + run.bytes(); dense < end;) {
-      for (int64_t part = 0; part * narrow < wide; ++part, dense += narrow) visit(row_start + (part * columns + column) * narrow, dense);
+      for (int64_t part = 0; part * narrow < wide; ++part, dense += narrow)
+        visit(row_start + (part * columns + column) * narrow, dense);
       if (++column == columns) row_start += std::exchange(column, 0) * wide;
     }
   }

@@ -71,18 +71,22 @@ ReadyTimes swap_rows_and_columns(Schedule& schedule, const Operand& operand, con
 
 ReadyTimes transpose(Schedule& schedule, const Instruction& instruction, const Type& result) {
   const int64_t rank = result.rank();
-  const auto source_axis = [&](int64_t axis) { return axis < 0 ? axis : std::get<int64_t>(instruction.operands[2 + axis]); };
+  const auto source_axis = [&](int64_t axis) {
+    return axis < 0 ? axis : std::get<int64_t>(instruction.operands[2 + axis]);
+  };
   const Operand& source = instruction.operands[1];
   if (rank >= 2 && source_axis(rank - 1) == rank - 2 && source_axis(rank - 2) == rank - 1) {
     return swap_rows_and_columns(schedule, source, result);
   }
   if (source_axis(rank - 1) != rank - 1) return rearrange(schedule, source, result, Movement::across_lanes);
-  return rearrange(schedule, source, result, source_axis(rank - 2) == rank - 2 ? Movement::whole_vregs : Movement::across_sublanes);
+  return rearrange(schedule, source, result,
+                   source_axis(rank - 2) == rank - 2 ? Movement::whole_vregs : Movement::across_sublanes);
 }
 
 ReadyTimes roll(Schedule& schedule, const Instruction& instruction, const Type& result) {
   const int64_t from_end = result.rank() - std::get<int64_t>(instruction.operands[2]);
-  const Movement movement = from_end == 1 ? Movement::across_lanes : (from_end == 2 ? Movement::across_sublanes : Movement::whole_vregs);
+  const Movement movement =
+      from_end == 1 ? Movement::across_lanes : (from_end == 2 ? Movement::across_sublanes : Movement::whole_vregs);
   return rearrange(schedule, instruction.operands[1], result, movement);
 }
 

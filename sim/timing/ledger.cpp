@@ -6,8 +6,9 @@
 namespace tpusim::sim {
 
 void Ledger::settle(RegionTiming& timing, Cause idle_cause) const {
-  constexpr std::array<Cause, resource_count> cause_of{Cause::mxu,  Cause::vpu, Cause::eup,       Cause::xlu,   Cause::vmem,
-                                                       Cause::vmem, Cause::vpu, Cause::dma_issue, Cause::scalar};
+  constexpr std::array<Cause, resource_count> cause_of{Cause::mxu, Cause::vpu,       Cause::eup,
+                                                       Cause::xlu, Cause::vmem,      Cause::vmem,
+                                                       Cause::vpu, Cause::dma_issue, Cause::scalar};
   int instruction = 0;
   const auto attribute = [&](Cause cause, Cycles cycles) {
     timing.causes[static_cast<size_t>(cause)] += cycles;

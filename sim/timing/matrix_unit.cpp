@@ -2,6 +2,7 @@
 // takes the left one's rows in order, while the next square is pushed into its staging buffer. A short side is padded.
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "sim/timing/rules.hpp"
 #include "sim/timing/schedule.hpp"
@@ -11,8 +12,8 @@ namespace {
 
 // One square of weights on one array, with its share of the rows.
 struct Turn {
-  int64_t depth = 0;   // its first index along the contraction
-  int64_t column = 0;  // and along the result's columns
+  int64_t depth = 0;     // its first index along the contraction
+  int64_t column = 0;    // and along the result's columns
   bool is_last = false;  // for these columns
   int64_t share = 0;
   ArrayState* array = nullptr;
@@ -48,7 +49,8 @@ class Product {
     for (int64_t column = 0; column < columns_; column += mxu_.size) {
       for (int64_t depth = 0; depth < depth_; depth += mxu_.size) {
         for (int64_t copy = 0; copy < passes_ * shares_; ++copy) {
-          round_.push_back({depth, column, depth + mxu_.size >= depth_ && copy / shares_ + 1 == passes_, copy % shares_});
+          round_.push_back(
+              {depth, column, depth + mxu_.size >= depth_ && copy / shares_ + 1 == passes_, copy % shares_});
           if (std::ssize(round_) == mxu_.count) run_round();
         }
       }
@@ -83,7 +85,8 @@ class Product {
   void push(Turn& turn, ArrayState& array) {
     const int64_t deep = std::min<int64_t>(mxu_.size, depth_ - turn.depth);
     const int64_t wide = std::min<int64_t>(mxu_.size, columns_ - turn.column);
-    const Cycles weights = is_transposed_ ? ready(right_, turn.column, wide, turn.depth, deep) : ready(right_, turn.depth, deep, turn.column, wide);
+    const Cycles weights = is_transposed_ ? ready(right_, turn.column, wide, turn.depth, deep)
+                                          : ready(right_, turn.depth, deep, turn.column, wide);
     const double per_row = is_transposed_ ? mxu_.transposed_push_cycles_per_row : mxu_.push_cycles_per_row;
     const auto rows = static_cast<double>(round_up(is_transposed_ ? wide : deep, sublanes));
     const Cycles start = schedule_.admit(std::max(weights, array.next_push));
@@ -95,7 +98,8 @@ class Product {
   void feed(Turn& turn, int64_t first_row) {
     ArrayState& array = *turn.array;
     const int64_t cells = std::min(cells_per_feed_, result_.size().rows - first_row);
-    const Cycles operand = ready(left_, first_row * sublanes, cells * sublanes, turn.depth, std::min<int64_t>(mxu_.size, depth_ - turn.depth));
+    const Cycles operand = ready(left_, first_row * sublanes, cells * sublanes, turn.depth,
+                                 std::min<int64_t>(mxu_.size, depth_ - turn.depth));
     array.next_row = std::max(array.next_row, static_cast<double>(schedule_.admit(std::max(operand, turn.pushed))));
     if (!std::exchange(turn.is_latched, true)) array.next_push = static_cast<Cycles>(array.next_row);
 
@@ -137,6 +141,8 @@ class Product {
 
 }  // namespace
 
-void matrix_unit_rules(Schedule& schedule, const Instruction& instruction) { schedule.write(Product(schedule, instruction).run()); }
+void matrix_unit_rules(Schedule& schedule, const Instruction& instruction) {
+  schedule.write(Product(schedule, instruction).run());
+}
 
 }  // namespace tpusim::sim

@@ -9,7 +9,8 @@
 
 namespace tpusim::sim {
 
-// A cell is 8 rows of 128 columns: one vreg of 32-bit elements. A vreg of a narrower type packs several cells of a column.
+// A cell is 8 rows of 128 columns: one vreg of 32-bit elements. A vreg of a narrower type packs several cells of a
+// column.
 struct Cell {
   int64_t plane = 0;
   int64_t row = 0;
@@ -28,7 +29,9 @@ class ReadyTimes {
   // In cells.
   [[nodiscard]] const Planes& size() const { return size_; }
   [[nodiscard]] int64_t cells() const { return std::ssize(times_); }
-  [[nodiscard]] int64_t flat(Cell cell) const { return (cell.plane * size_.rows + cell.row) * size_.columns + cell.column; }
+  [[nodiscard]] int64_t flat(Cell cell) const {
+    return (cell.plane * size_.rows + cell.row) * size_.columns + cell.column;
+  }
   [[nodiscard]] Cycles& operator[](Cell cell) { return times_[flat(cell)]; }
   [[nodiscard]] Cycles latest() const { return latest(0, cells()); }
   // Of the cells from `first` up to `end`, in row-major order.

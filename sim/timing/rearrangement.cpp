@@ -24,13 +24,16 @@ Movement reshape_movement(const Type& source, const Type& result) {
   if (from.columns != to.columns) {
     return from.columns % lanes == 0 && to.columns % lanes == 0 ? Movement::across_sublanes : Movement::across_lanes;
   }
-  const bool rows_stay = from.rows == to.rows || (from.rows % rows_in_vreg(source) == 0 && to.rows % rows_in_vreg(source) == 0);
+  const bool rows_stay =
+      from.rows == to.rows || (from.rows % rows_in_vreg(source) == 0 && to.rows % rows_in_vreg(source) == 0);
   return rows_stay ? Movement::whole_vregs : Movement::across_sublanes;
 }
 
 ReadyTimes slice(Schedule& schedule, const Instruction& instruction, const Type& result) {
   const Type& type = schedule.stage.type_of(instruction.operands[1]);
-  const auto integer = [&](int64_t axis, int which) { return std::get<int64_t>(instruction.operands[2 + 2 * axis + which]); };
+  const auto integer = [&](int64_t axis, int which) {
+    return std::get<int64_t>(instruction.operands[2 + 2 * axis + which]);
+  };
   Movement movement = Movement::whole_vregs;
   Cell origin;
   bool is_dense = true;
@@ -81,7 +84,8 @@ ReadyTimes lay_out(Schedule& schedule, const Instruction& instruction, const Typ
     case Opcode::slice: return slice(schedule, instruction, result);
     case Opcode::concatenate: return concatenate(schedule, instruction, result);
     case Opcode::bitcast: return rearrange(schedule, source, result, Movement::whole_vregs);
-    case Opcode::reshape: return rearrange(schedule, source, result, reshape_movement(schedule.stage.type_of(source), result));
+    case Opcode::reshape:
+      return rearrange(schedule, source, result, reshape_movement(schedule.stage.type_of(source), result));
     default: {
       // A reduction leaves its result in every lane, so repeating it takes no work.
       const ReadyTimes& repeated = schedule.read(source);
@@ -103,7 +107,8 @@ ReadyTimes rearrange(Schedule& schedule, const Operand& source, const Type& resu
   ready.fill(rows, [&](Cell cell) {
     const int64_t first = ready.flat(cell) * from.cells() / ready.cells();
     const int64_t last = std::min(ready.flat(cell) + (rows - 1) * ready.size().columns, ready.cells() - 1);
-    const Cycles available = is_aligned ? from.at(cell, rows) : from.latest(first, cdiv((last + 1) * from.cells(), ready.cells()));
+    const Cycles available =
+        is_aligned ? from.at(cell, rows) : from.latest(first, cdiv((last + 1) * from.cells(), ready.cells()));
     Cycles moved = available;
     for (int64_t piece = 0; piece < pieces; ++piece) moved = std::max(moved, move(schedule, available, movement));
     return moved;

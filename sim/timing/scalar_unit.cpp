@@ -41,7 +41,8 @@ void scalar_unit_rules(Schedule& schedule, const Instruction& instruction) {
     case Cost::dma_wait: schedule.hold_scalar_unit(Resource::dma, schedule.end(), chip.dma.wait_cycles); break;
     case Cost::branch: {
       // The region's last operations fill the delay slots.
-      const Cycles start = schedule.issue_scalar(std::max(schedule.scalars_ready(), schedule.end() - chip.scalar.branch_cycles));
+      const Cycles start =
+          schedule.issue_scalar(std::max(schedule.scalars_ready(), schedule.end() - chip.scalar.branch_cycles));
       schedule.cover(start, start + chip.scalar.branch_cycles);
       break;
     }

@@ -1,6 +1,7 @@
 #include "sim/timing/schedule.hpp"
 
 #include <limits>
+#include <utility>
 
 #include "isa/error.hpp"
 #include "isa/operands.hpp"
@@ -21,7 +22,9 @@ Schedule::Schedule(const Chip& chip_figures, const Stage& scheduled, std::span<c
       region_(region),
       timing_{region.first, std::vector<InstructionTiming>(region.end - region.first)},
       window_size_(chip.schedule.window) {
-  const auto set_rate = [&](Resource resource, double rate) { tables_[static_cast<size_t>(resource)] = SlotTable(rate); };
+  const auto set_rate = [&](Resource resource, double rate) {
+    tables_[static_cast<size_t>(resource)] = SlotTable(rate);
+  };
   set_rate(Resource::alu, chip.vpu.slots * chip.vpu.slot_efficiency);
   set_rate(Resource::eup, 1 / chip.eup.cycles_per_vreg);
   set_rate(Resource::xlu, chip.xlu.count / chip.xlu.cycles_per_vreg);
@@ -40,10 +43,12 @@ void Schedule::begin(int instruction) {
   const auto check_size = [&](TileRegister tile) {
     const Type& type = stage.type_of(tile);
     if (vreg_count(type) <= largest_tile_vregs) return;
-    throw Error(ErrorKind::does_not_fit, fmt::format("the tile {} is larger than any VMEM; compute it in pieces", to_string(type)));
+    throw Error(ErrorKind::does_not_fit,
+                fmt::format("the tile {} is larger than any VMEM; compute it in pieces", to_string(type)));
   };
   const auto await = [&](ScalarRegister scalar) {
-    if (const auto found = scalars_.find(scalar.id); found != scalars_.end()) scalars_ready_ = std::max(scalars_ready_, found->second);
+    if (const auto found = scalars_.find(scalar.id); found != scalars_.end())
+      scalars_ready_ = std::max(scalars_ready_, found->second);
   };
   for_each_read(stage.code[instruction], Overloaded{await, check_size});
   for_result(stage.code[instruction], Overloaded{[](ScalarRegister) {}, check_size});
@@ -54,9 +59,10 @@ void Schedule::end_instruction() {
   InstructionTiming& timed = timing_.instructions[current_ - region_.first];
   timed.start = std::min(first_cycle_, last_cycle_);
   timed.end = last_cycle_;
-  for_each_read(stage.code[current_], Overloaded{[](ScalarRegister) {}, [&](TileRegister tile) {
-    if (lifetimes_[tile.id].last == current_) tiles_.erase(tile.id);
-  }});
+  for_each_read(stage.code[current_], Overloaded{[](ScalarRegister) {},
+                                                 [&](TileRegister tile) {
+                                                   if (lifetimes_[tile.id].last == current_) tiles_.erase(tile.id);
+                                                 }});
 }
 
 RegionTiming Schedule::finish() {

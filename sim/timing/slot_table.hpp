@@ -20,7 +20,8 @@ class SlotTable {
   // Reserves the first free slot from `earliest` on, which may be a gap before later reservations. Returns its cycle.
   Cycles take(Cycles earliest) {
     constexpr double rounding = 1e-6;
-    const size_t slot = first_free(static_cast<size_t>(static_cast<Cycles>(static_cast<double>(earliest) * rate_ + (1 - rounding))));
+    const size_t slot =
+        first_free(static_cast<size_t>(static_cast<Cycles>(static_cast<double>(earliest) * rate_ + (1 - rounding))));
     const size_t word = slot / bits;
     if (word >= taken_.size()) {
       full_.resize(2 * (word / bits + 1));

@@ -40,7 +40,8 @@ void vector_unit_rules(Schedule& schedule, const Instruction& instruction) {
   }
 
   const bool converts = row.cost == Cost::convert;
-  const int64_t slots = converts ? conversion_slots(schedule.stage.type_of(instruction.operands[1]).dtype, dtype) : row.slots;
+  const int64_t slots =
+      converts ? conversion_slots(schedule.stage.type_of(instruction.operands[1]).dtype, dtype) : row.slots;
   const auto compute = [&](Cycles ready) {
     ready = schedule.alu(ready, slots);
     if (row.cost != Cost::transcendental) return ready;
@@ -57,7 +58,8 @@ void vector_unit_rules(Schedule& schedule, const Instruction& instruction) {
     for (const ReadyTimes* source : sources) ready = std::max(ready, source->at(cell, rows));
     if (is_direct) return compute(ready);
     Cycles computed = ready;
-    for (int part = 0; part < rows; ++part) computed = std::max(computed, compute(schedule.alu(ready, std::ssize(sources))));
+    for (int part = 0; part < rows; ++part)
+      computed = std::max(computed, compute(schedule.alu(ready, std::ssize(sources))));
     return schedule.alu(computed);
   });
   schedule.write(std::move(done));

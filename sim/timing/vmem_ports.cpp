@@ -12,7 +12,9 @@ bool are_apart(const View& one, const View& other) {
   for (size_t axis = 0; axis < one.ranges.size(); ++axis) {
     const Range& a = one.ranges[axis];
     const Range& b = other.ranges[axis];
-    const auto precedes = [](const Range& left, const Range& right) { return left.offset + (left.size - 1) * left.step < right.offset; };
+    const auto precedes = [](const Range& left, const Range& right) {
+      return left.offset + (left.size - 1) * left.step < right.offset;
+    };
     if (a.base == b.base && (precedes(a, b) || precedes(b, a))) return true;
   }
   return false;
