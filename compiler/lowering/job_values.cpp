@@ -96,8 +96,10 @@ Fill to_fill(const Value& generator, const Type& type, const std::string& name) 
     generator.must_be("an input's generator", "normal(...) or its kin, a number or a list");
   Fill fill{Fill::Kind::values};
   append_integers(generator, fill.values);
-  if (std::ssize(fill.values) != element_count(type.shape)) {
-    refuse("{} is {}, but this list has {} elements", name, to_string(type), fill.values.size());
+  const int64_t count = std::ssize(fill.values);
+  const bool fills_rows = type.rank() > 1 && count * type.shape.back() == element_count(type.shape);
+  if (count != element_count(type.shape) && !fills_rows) {
+    refuse("{} is {}, but this list has {} elements", name, to_string(type), count);
   }
   return fill;
 }

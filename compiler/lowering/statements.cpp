@@ -139,6 +139,10 @@ View Interpreter::allocate(const Statement& statement, Scope& scope) {
   const auto* type = value.get<TensorType>();
   if (type == nullptr || (type->is_semaphore && statement.kind == Kind::tensor))
     value.must_be("this", "a type such as f32[8, 128]");
+  if (statement.kind == Kind::tensor && statement.expressions.size() > 1) {
+    const Fill contents = to_fill(evaluate(statement.expressions[1], scope), type->type, name);
+    return stages_.add_tensor({name, type->type, Role::constant, contents});
+  }
   if (statement.kind == Kind::tensor) return stages_.add_tensor({name, type->type, Role::temporary});
   return stages_.scratch(name, *type, space_of(statement));
 }

@@ -234,6 +234,7 @@ class Parser : ExpressionParser {
       expect(":");
       expressions.push_back(expression_before_in());
       if (kind == Kind::scratch && accept("in")) statement.option = expect_name();
+      if (kind == Kind::tensor && accept("=")) expressions.push_back(expression());
     } else {
       expect("=");
       expressions.push_back(expression_before_in());
