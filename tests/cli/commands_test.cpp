@@ -45,7 +45,7 @@ TEST_CASE("every command has help with an example") {
 
 TEST_CASE("a wrong command line exits 2 with a way out") {
   const std::map<std::string, std::string> mistakes{{"", "name a command"},
-                                                    {"rnu", "choose from run"},
+                                                    {"rnu", "did you mean 'run'?"},
                                                     {"run", "JOB is missing"},
                                                     {"run matmul add", "'add' is one argument too many"},
                                                     {"run matmul --timing", "has no option '--timing'"},

@@ -75,7 +75,7 @@ TEST_CASE("inputs give the dimensions, from files or from memory") {
   CHECK(run_job(job).floats("out") == std::vector<float>(2048, 0.5 * 3 * 128));
 
   set_key(job, "inputs.c", folder / "a.npy");
-  CHECK_THROWS_WITH(compile_job(job), says("'c'"));
+  CHECK_THROWS_WITH(compile_job(job), says("inputs.c: matmul has no such input"));
 }
 
 TEST_CASE("a table means the same inline and in a file of any type") {
