@@ -69,11 +69,11 @@ std::string verified_text(const Json& report) {
 
 // A key that only one kernel has is no difference between the jobs.
 void add_differences(Table& table, const Json& a, const Json& b) {
-  const auto shown = [](const Json& value) { return driver::to_string(driver::as_setting(value, "a setting")); };
   for (const char* group : {"shape", "params", "tiling"}) {
     const Json& others = b.at("job").at(group);
     for (const auto& [key, value] : a.at("job").at(group).items()) {
-      if (others.contains(key) && others[key] != value) table.add({key, shown(value), shown(others[key])});
+      if (others.contains(key) && others[key] != value)
+        table.add({key, setting_text(value), setting_text(others[key])});
     }
   }
 }

@@ -4,6 +4,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/job_arguments.hpp"
+#include "cli/report_text.hpp"
 #include "cli/table.hpp"
 #include "cli/terminal.hpp"
 #include "driver/compiled_job.hpp"
@@ -71,7 +72,7 @@ std::string options_text(const std::vector<compiler::Option>& options, std::vect
     std::vector<std::string> choices;
     choices.reserve(option.choices.size());
     for (const Setting& choice : option.choices) choices.push_back(driver::to_string(choice));
-    table.add({option.name, driver::to_string(option.value), join(choices, " "), option.help});
+    table.add({option.name, setting_text(driver::to_json(option.value)), join(choices, " "), option.help});
   }
   return "\n" + table.text();
 }

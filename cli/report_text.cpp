@@ -35,7 +35,7 @@ std::string bound_text(const std::string& bound) {
 }
 
 std::string verdict(const Json& report) {
-  const bool leads_with_hbm = report.at("flops") == 0 || report.at("bound") == "hbm";
+  const bool leads_with_hbm = report.at("utilization").at("hbm") > report.at("share_of_peak");
   const std::string reached = leads_with_hbm ? format_share(report.at("utilization").at("hbm")) + " of peak bandwidth"
                                              : format_share(report.at("share_of_peak")) + " of peak FLOP/s";
   return styled(Style::bold,
@@ -209,13 +209,14 @@ std::string chip_label(const Json& report) {
   return (chip.at("modified") == true && keeps_shipped_name ? "modified " : "") + chip.at("name").get<std::string>();
 }
 
+std::string setting_text(const Json& value) {
+  return value.is_string() || value.is_number_float() ? element_text(value) : value.dump();
+}
+
 std::string settings_text(const Json& settings) {
   std::vector<std::string> words;
   for (const auto& [key, value] : settings.items()) {
-    if (value.is_null()) continue;
-    words.push_back(
-        key + "=" +
-        (value.is_number_float() ? element_text(value) : driver::to_string(driver::as_setting(value, key))));
+    if (!value.is_null()) words.push_back(key + "=" + setting_text(value));
   }
   return join(words, " ");
 }

@@ -16,6 +16,8 @@ int exit_status_of(const driver::Json& report);
 std::string label_of(const std::string& key);
 // "v5e", or "modified v5e"
 std::string chip_label(const driver::Json& report);
+// Text has no quotes, and a fraction six figures.
+std::string setting_text(const driver::Json& value);
 // "block_q=512 block_kv=1024", without those that are null.
 std::string settings_text(const driver::Json& settings);
 

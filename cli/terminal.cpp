@@ -82,7 +82,11 @@ std::string format_share(double share) {
   return fmt::format("{:.{}f}%", 100 * share, share > 0 && share < 0.0995 ? 1 : 0);
 }
 
-std::string format_ratio(double value, double base) { return base > 0 ? three_figures(value / base) + "x" : "-"; }
+std::string format_ratio(double value, double base) {
+  if (base <= 0) return "-";
+  const double ratio = value / base;
+  return ratio < 0.1 ? fmt::format("{:.2g}x", ratio) : three_figures(ratio) + "x";
+}
 
 std::string format_bar(double share) {
   constexpr int width = 20;

@@ -123,6 +123,22 @@ Json stage_json(const CompiledJob& compiled, const Stage& stage, const traces::S
   return object;
 }
 
+// With its settings in the order that the kernel declares them.
+Json job_json(const CompiledJob& compiled) {
+  Json job = to_json(compiled.job);
+  const compiler::Signature& signature = compiled.signature;
+  for (const auto& [group, options] : {std::pair("shape", &signature.shape), std::pair("params", &signature.params),
+                                       std::pair("tiling", &signature.tiling)}) {
+    Json ordered = Json::object();
+    for (const compiler::Option& option : *options) {
+      if (job[group].contains(option.name)) ordered[option.name] = nullptr;
+    }
+    ordered.update(job[group]);
+    job[group] = std::move(ordered);
+  }
+  return job;
+}
+
 Json chip_json(const ChipDescription& description) {
   const Chip& chip = description.figures;
   return {{"name", chip.name},
@@ -205,7 +221,7 @@ Json make_report(const CompiledJob& compiled, const Result& result) {
   Json report{{"format", 1},
               {"version", TPUSIM_VERSION},
               {"kernel", program.name},
-              {"job", to_json(compiled.job)},
+              {"job", job_json(compiled)},
               {"timing_only", result.timing_only},
               {"chip", chip_json(compiled.job.chip)}};
   report.update(figures_json(compiled, total, largest, true));
