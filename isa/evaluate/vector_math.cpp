@@ -1,7 +1,5 @@
 #include "isa/evaluate/vector_math.hpp"
 
-// Eigen would put panels of 128 KiB on the stack, and a simulated process has a small one.
-#define EIGEN_STACK_ALLOCATION_LIMIT 8192
 #include <Eigen/Core>
 #include <stdexcept>
 

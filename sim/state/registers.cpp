@@ -48,7 +48,9 @@ const Tile& Registers::value(const Operand& operand, DType dtype) {
   literal.reset({dtype, {}});
   const auto* number = std::get_if<double>(&operand);
   if (is_float(dtype)) {
-    *literal.floats() = number != nullptr ? static_cast<float>(*number) : static_cast<float>(scalar(operand));
+    const auto* whole = std::get_if<int64_t>(&operand);
+    const int64_t integer = whole != nullptr ? *whole : number != nullptr ? 0 : scalar(operand);
+    *literal.floats() = number != nullptr ? static_cast<float>(*number) : static_cast<float>(integer);
     round_to(dtype, literal.floats(), 1);
   } else {
     const int32_t integer = number != nullptr ? static_cast<int32_t>(*number) : scalar(operand);

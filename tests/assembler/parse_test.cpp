@@ -148,6 +148,8 @@ TEST_CASE("an instruction that could not run safely is refused") {
       {"r = load buffer[0:+i<=4]", "only dma and wait take a size from a register"},
       {"r = load buffer<f32[9, 128]>", "the sizes in bytes differ"},
       {"r = load buffer<bf16[16, 128]>", "its elements are narrower"},
+      {"vmem b: i8[4]\nr = load b<i32[]>", "packing rows needs an axis"},
+      {"vmem b: i8[16]\ndma b<i32[4]>, table, done[0]", "only load and store may pack rows"},
       {"r = sload table[0:1]", "sload moves one integer"},
       {"store buffer[0], a", "does not broadcast to [128]"},
       {"store.masked buffer, a, a", "stands where bool is needed"},
