@@ -14,6 +14,7 @@ from tpusim import _executable, _jobs, errors
 from tpusim._executable import Document
 
 _IMPORT = re.compile(rb"^[ \t]*import[ \t]+([\w.]+)", re.MULTILINE)
+_ARRAY_NAME = re.compile(r"(\.npz|\.safetensors):.*", re.IGNORECASE)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -53,7 +54,7 @@ def named_files(job: Document) -> list[Path]:
     found: list[Path] = []
 
     def add(name: str) -> str:
-        path = Path(name)
+        path = Path(_ARRAY_NAME.sub(r"\1", name))
         if path not in found and path.is_file():
             found.append(path)
             for module in _IMPORT.findall(path.read_bytes()) if path.suffix == ".tile" else []:

@@ -1,13 +1,15 @@
 """Sweeps a job, on this machine or a Dask cluster."""
 
+import contextlib
 import dataclasses
+import functools
 import os
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from tpusim import _executable, _jobs
+from tpusim import _executable, _jobs, _relay
 from tpusim._executable import Document
 from tpusim._page import Viewable
 
@@ -35,7 +37,7 @@ class Sweep(Viewable):
     def _write_page(self, file: Path) -> None:
         saved = self._workspace.path / "sweep.json"
         saved.write_text(_jobs.to_json(self.document))
-        _executable.execute(["view", saved, "--html", file])
+        _executable.execute(["view", saved, "--no-open", "-o", file])
 
     def __repr__(self) -> str:
         return (
@@ -63,7 +65,13 @@ def sweep(
         arguments += ["--jobs", str(jobs)]
     if out is not None:
         arguments += ["--out", Path(out)]
-    document = _executable.query(arguments, staged.text, messages="live" if sys.stderr.isatty() else "dropped")
+    with contextlib.ExitStack() as stack:
+        if client is not None:
+            from tpusim.cluster import serve
+
+            runner = _relay.runner(functools.partial(serve, client), staged.workspace.path)
+            arguments += ["--runner", stack.enter_context(runner)]
+        document = _executable.query(arguments, staged.text, messages="live" if sys.stderr.isatty() else "dropped")
     return Sweep(document, staged.workspace)
 
 

@@ -55,8 +55,8 @@ class Dispatcher:
         return document
 
 
-def serve(client: Any, requests: Iterable[str], replies: TextIO) -> None:
-    """Answers each request as soon as it is done, until they end."""
+def serve(client: Any, requests: Iterable[str], replies: TextIO, abandoned: threading.Event) -> None:
+    """Answers each request as soon as it is done, until they end or are abandoned."""
     dispatcher = Dispatcher(client)
     finished: queue.SimpleQueue[tuple[int, Any] | Exception | None] = queue.SimpleQueue()
     waiting: dict[int, Any] = {}
@@ -73,8 +73,11 @@ def serve(client: Any, requests: Iterable[str], replies: TextIO) -> None:
     threading.Thread(target=submit_all, daemon=True).start()
     more_to_come = True
     try:
-        while more_to_come or waiting:
-            event = finished.get()
+        while (more_to_come or waiting) and not abandoned.is_set():
+            try:
+                event = finished.get(timeout=0.2)
+            except queue.Empty:
+                continue
             if isinstance(event, Exception):
                 raise errors.Error(f"a point could not be sent to the cluster: {event!r}") from event
             if event is None:
@@ -98,7 +101,7 @@ def main(arguments: list[str]) -> None:
         if not client.nthreads():
             print(f"waiting for workers; start one with `dask worker {arguments[0]}`", file=sys.stderr)
         try:
-            serve(client, sys.stdin, sys.stdout)
+            serve(client, sys.stdin, sys.stdout, threading.Event())
         except errors.Error as error:
             sys.exit(str(error))
 
