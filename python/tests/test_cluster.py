@@ -9,10 +9,10 @@ import sys
 import distributed
 import numpy as np
 import pytest
-from test_sweeps import X, doubler
 
 import tpusim
 import tpusim.pallas
+from test_sweeps import X, doubler
 from tpusim import _executable, _shipping
 
 KERNEL = """

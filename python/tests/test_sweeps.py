@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from jax.experimental import pallas as pl
 from jax.experimental.pallas import tpu as pltpu
-from support import spec
 
 import tpusim
 import tpusim.pallas
+from support import spec
 
 X = spec(4096, 1024)
 
