@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "driver/files.hpp"
 #include "driver/inputs.hpp"
 #include "driver/within.hpp"
 #include "isa/error.hpp"
@@ -102,6 +103,18 @@ compiler::Compiled load_assembled(const Job& job) {
   return compiled;
 }
 
+// The files that `#@` marks name, where they are at hand. Only Python, so that a kernel cannot quote any file it likes.
+void add_python_sources(compiler::Compiled& compiled) {
+  for (const std::string& name : compiled.program.files) {
+    if (!name.ends_with(".py") || !file_exists(name)) continue;
+    try {
+      compiled.sources.push_back({name, decode_text(read_file(name), name)});
+    } catch (const Error&) {
+      continue;  // its lines are then shown without their text
+    }
+  }
+}
+
 Settings values_of(const std::vector<compiler::Option>& options) {
   Settings settings;
   for (const compiler::Option& option : options) settings[option.name] = option.value;
@@ -148,6 +161,7 @@ CompiledJob compile_job(const Job& job, const IrDump& dump_ir) {
   within(job.name, [&] { check_chip(job.chip.figures); });
   CompiledJob compiled{is_assembled(job) ? load_assembled(job) : compile_source(job, dump_ir)};
   check_sources(job, compiled.program, true);
+  add_python_sources(compiled);
   compiled.job = with_defaults(job, compiled);
   return compiled;
 }

@@ -40,6 +40,7 @@ FLOATS = {
     "special values": lambda x, y: [
         jnp.isnan(jnp.log(x)),
         jnp.isfinite(1 / jnp.round(x)),
+        x / 0.0,
         jnp.where(x > 0, x, jnp.nan),
     ],
     "choices": lambda x, y: [jnp.where(x > y, 1.5, -2), jnp.where(x > y, 1, 2), jnp.where(x > 0, rounded(y), 0.3)],

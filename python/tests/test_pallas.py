@@ -63,6 +63,13 @@ def test_a_kernel_that_asks_to_be_interpreted_is_simulated():
     assert result.time_us == tpusim.pallas.run(double, X).time_us
 
 
+def test_effects_around_the_calls_happen():
+    seen = []
+    check(lambda x: (jax.debug.callback(seen.append, x.sum()), double(x))[1], (X,), X * 2)
+    jax.effects_barrier()
+    assert seen == [X.sum()]
+
+
 def test_only_arrays_are_traced():
     check(lambda x, rows, name: double(x[:rows], name=name), (X, 8, "for"), X[:8] * 2)
 
@@ -81,7 +88,9 @@ def test_cycles_are_charged_to_python_lines():
             x = jnp.where(x > 0, jnp.sin(x), x + 1)
         o_ref[...] = x
 
-    lines = {f"{line['file']}:{line['line']}": line for line in on_x(kernel).reports[0]["lines"]}
+    result = on_x(kernel)
+    lines = {f"{line['file']}:{line['line']}": line for line in result.reports[0]["lines"]}
+    assert "jnp.sin(x)" in result.calls[0].html()
     assert "jnp.sin" in lines[place(kernel, "jnp.sin")]["text"]
     assert lines[place(kernel, "jnp.sin")]["cycles"] > 100
 
@@ -97,7 +106,7 @@ def test_a_fault_names_the_python_line_and_leaves_the_source(tmp_path):
     call = pl.pallas_call(kernel, out_shape=X, in_specs=[pl.BlockSpec(memory_space=pl.ANY)], scratch_shapes=scratch)
     with pytest.raises(tpusim.KernelFault, match=re.escape(place(kernel, "= buffer"))):
         tpusim.pallas.run(call, X, save=tmp_path)
-    assert "start_copy(x, buffer" in (tmp_path / "0_kernel.tile").read_text()
+    assert "start_copy(x, buffer" in (tmp_path / "0_pallas_kernel.tile").read_text()
 
 
 def test_a_saved_kernel_can_be_moved_edited_and_run(tmp_path):
@@ -142,6 +151,18 @@ def branch_on_data(x_ref, o_ref):
         o_ref[...] = x_ref[...]
 
 
+def count(x_ref, o_ref):
+    def body(total):
+        total[0] = (x_ref[...] > 0).sum()  # refused
+
+    pl.run_scoped(body, pltpu.SMEM((1,), jnp.int32))
+
+
+def changes_its_input(x_ref, o_ref):
+    x_ref.at[:8][...] += 1  # refused
+    o_ref[...] = x_ref[...]
+
+
 def nibbles(x_ref, o_ref):
     o_ref[...] = x_ref[...].astype(jnp.int4).astype(o_ref.dtype)  # refused
 
@@ -152,23 +173,30 @@ def nibbles(x_ref, o_ref):
         (random_bits, "the operation tpu.prng_set_seed_32 is not supported"),
         (running_sum, "cumsum is not supported"),
         (branch_on_data, "the condition of a branch depends on a vector"),
+        (count, "an integer in SMEM depends on a vector"),
+        (changes_its_input, "writing to the block of an aliased input is not supported"),
         (nibbles, "the element type i4 is not supported"),
     ],
 )
 def test_what_is_unsupported_is_refused_by_name_and_line(kernel, named):
     with pytest.raises(tpusim.Unsupported, match=re.escape(f"{place(kernel, '# refused')}: {named}")):
-        on_x(kernel)
+        on_x(kernel, input_output_aliases={0: 0})
 
 
 def test_what_jax_refuses_is_an_input_error():
     block = pl.BlockSpec((4, 128), lambda i: (i, 0))
-    with pytest.raises(tpusim.InputError, match=r"JAX refuses this kernel for TPU v5 lite.*divisible by 8"):
+    with pytest.raises(tpusim.InputError, match=rf"{place(double_kernel, 'def')}: JAX refuses.*divisible by 8"):
         on_x(double_kernel, grid=4, in_specs=[block], out_specs=block)
 
 
 def test_a_function_without_a_kernel_is_refused():
     with pytest.raises(tpusim.InputError, match="calls no Pallas kernel"):
         tpusim.pallas.run(jnp.exp, X)
+
+
+def test_running_under_jit_is_refused():
+    with pytest.raises(tpusim.InputError, match="put jit, vmap and grad inside"):
+        jax.jit(lambda x: tpusim.pallas.run(double, x).output)(X)
 
 
 def test_an_unknown_chip_is_refused():

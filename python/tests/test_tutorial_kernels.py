@@ -67,7 +67,7 @@ def test_scalar_prefetch_and_a_run_time_grid():
         grid = pltpu.PrefetchScalarGridSpec(1, (count,), [chosen], pl.BlockSpec((8, 256), lambda i, _: (i, 0)))
         return pl.pallas_call(kernel, out_shape=x, grid_spec=grid)(order, x)[:16]
 
-    with pytest.warns(UserWarning, match="o"):
+    with pytest.warns(UserWarning, match="never written"):
         exact(gather, (np.array([3, 1, 0, 0], np.int32), np.int32(2), X), 2 * jnp.concatenate([X[24:], X[8:16]]))
 
 
@@ -132,6 +132,15 @@ def test_emit_pipeline(rows):
 
     x, y = X[:rows], Y[:rows]
     exact(pl.pallas_call(kernel, out_shape=x, in_specs=[HBM] * 2, out_specs=HBM), (x, y), x + y)
+
+
+def test_scratch_in_hbm():
+    def kernel(x_ref, o_ref, spilled):
+        pltpu.sync_copy(x_ref, spilled)
+        pltpu.sync_copy(spilled, o_ref)
+
+    result = exact(pl.pallas_call(kernel, out_shape=X, scratch_shapes=[pltpu.HBM(X.shape, X.dtype)]), (X,), X)
+    assert result.reports[0]["hbm"]["tensors"]["spilled"]["write_bytes"] == X.nbytes
 
 
 def test_aliased_blocks_keep_what_is_not_visited():

@@ -125,7 +125,7 @@ def test_torch_xla_ragged():
     assert not any(hasattr(owner, name) for owner, name in [(pl, "store"), (pltpu, "TPUCompilerParams")])
 
 
-@pytest.mark.filterwarnings("ignore:.*SMEM")  # it reads one past the end of `lengths`, and discards the value
+@pytest.mark.filterwarnings("ignore:.*out of range")  # it reads one past the end of `lengths`, and discards the value
 def test_torch_xla_multi_query():
     kernel = torch_xla_kernel("multi_queries_paged_attention_kernel").paged_attention
     q, k, v = normal(0, 2, 16, 2, 128, scale=SCALE), normal(1, 1, 32, 16, 128), normal(2, 1, 32, 16, 128)

@@ -1,7 +1,10 @@
 """Runs one job."""
 
 import dataclasses
+import itertools
 import shutil
+import sys
+import traceback
 import warnings
 from collections.abc import Mapping
 from pathlib import Path
@@ -51,6 +54,14 @@ def _differs(result: Result) -> VerificationError:
     return error
 
 
+def _depth_in_package() -> int:
+    """How many frames, from the caller's up, lie before the user's own."""
+    frames = (frame for frame, _ in traceback.walk_stack(sys._getframe(1)))
+    return len(
+        list(itertools.takewhile(lambda frame: frame.f_globals.get("__name__", "").startswith("tpusim."), frames))
+    )
+
+
 def run(
     job: _jobs.Job, inputs: Mapping[str, Any] | None = None, *, timing_only: bool = False, verify: bool = True
 ) -> Result:
@@ -65,7 +76,7 @@ def run(
         flags.append("--no-verify")
     report = _executable.query(["run", *staged.arguments, *flags], staged.text, messages="printed")
     for message in report["warnings"]:
-        warnings.warn(message, stacklevel=2)
+        warnings.warn(message, stacklevel=_depth_in_package() + 1)
 
     outputs = {file.stem: np.load(file) for file in sorted(saved.glob("*.npy"))}
     shutil.rmtree(saved, ignore_errors=True)

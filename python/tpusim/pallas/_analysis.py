@@ -63,6 +63,16 @@ def inline_variables(block: Block) -> set[Variable]:
     return inline
 
 
+def first_write(reference: Variable) -> Op | None:
+    """An operation that stores or copies to the reference, or to a view of it."""
+    for user in reference.users:
+        if user.name.endswith(("store", "enqueue_dma")) and user.operands[1] is reference:
+            return user
+        if user.results and user.type.space and (write := first_write(user.results[0])):
+            return write
+    return None
+
+
 def fill_places(block: Block, place: Place | None) -> None:
     """Gives each operation that has no Python line that of the one before it."""
     for op in block.ops:

@@ -191,7 +191,8 @@ def _infix(writer: Writer, op: Op) -> Value:
     symbol = _INFIX[op.name.removeprefix("arith.")]
     if symbol == "^" and op.type.dtype == "bool" and b.constant:
         return inverted(a)
-    result = infix(a, symbol, b)
+    # The language refuses to divide by a constant zero.
+    result = infix(a, symbol, _typed(b) if symbol == "/" and b.constant == 0 else b)
     return _narrowed(result) if symbol in _FOLDS else result
 
 

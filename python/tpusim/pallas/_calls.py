@@ -111,7 +111,7 @@ class _Evaluation:
         tensors = {name: value for name, value in zip(kernel.inputs, operands, strict=True) if is_known(value)}
         if missing := sorted(kernel.tables - set(tensors)):
             raise InputError(
-                f"{_jax.place_of(eqn)}: the time of {kernel.name} depends on the values of {', '.join(missing)}; pass "
+                f"{_jax.where(eqn)}: the time of {kernel.name} depends on the values of {', '.join(missing)}; pass "
                 "arrays in place of jax.ShapeDtypeStruct for what they are computed from, and no timing_only if "
                 "another kernel computes them"
             )
@@ -135,6 +135,8 @@ def evaluate(
 ) -> tuple[Any, Counter[str]]:
     """Returns the function's result, and the operations that ran outside kernels. Only arrays are traced."""
     leaves, structure = jax.tree.flatten(tuple(arguments))
+    if any(isinstance(leaf, jax.core.Tracer) for leaf in leaves):
+        raise InputError("the arguments are being traced; put jit, vmap and grad inside the function that is run")
 
     def of_operands(*traced: Any) -> Any:
         rest = iter(traced)

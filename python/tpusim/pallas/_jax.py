@@ -9,6 +9,7 @@ import threading
 import types
 import warnings
 from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 import jax
@@ -35,6 +36,7 @@ Literal = core.Literal
 
 # The TPU compiler also begins by simplifying, which removes loops and branches that would be charged for here.
 _PASSES = "builtin.module(mosaic-serde{serialize=false}, canonicalize, cse, canonicalize)"
+_HERE = Path(__file__).parent
 _ABSENT = object()
 _ONE_AT_A_TIME = threading.RLock()
 
@@ -154,7 +156,17 @@ def closed(jaxpr: Any) -> ClosedJaxpr:
 
 def place_of(eqn: Equation) -> Place | None:
     frame = source_info_util.user_frame(eqn.source_info.traceback)
-    return Place(frame.file_name, frame.start_line) if frame else None
+    return Place(frame.file_name, frame.start_line) if frame and Path(frame.file_name).parent != _HERE else None
+
+
+def where(eqn: Equation) -> str:
+    return str(place_of(eqn) or "the function")
+
+
+def _place_of_call(call: Equation, kernel: core.Jaxpr) -> Place | None:
+    """A `pallas_call` that is itself the function to run has no line, so its kernel's stands in."""
+    defined = re.search(r" at (.+):(\d+)$", kernel.debug_info.func_src_info)
+    return place_of(call) or (Place(defined[1], int(defined[2])) if defined else None)
 
 
 def _as_function(equations: Sequence[Equation], inputs: Sequence[Any], outputs: Sequence[Any]) -> Callable[..., Any]:
@@ -224,7 +236,7 @@ def _refusal(device: Device, call: Equation, kernel: core.Jaxpr, error: Exceptio
         if unknown and eqn.primitive.name == unknown[1]:
             return Unsupported(f"{place_of(eqn)}: {unknown[1]} is not supported in a TPU kernel, by JAX itself")
     kind = Unsupported if isinstance(error, NotImplementedError) else InputError
-    return kind(f"{place_of(call)}: JAX refuses this kernel for {device.kind}: {error}")
+    return kind(f"{_place_of_call(call, kernel)}: JAX refuses this kernel for {device.kind}: {error}")
 
 
 def lower(device: Device, eqn: Equation, operand_names: Sequence[str]) -> Lowered:
@@ -242,7 +254,7 @@ def lower(device: Device, eqn: Equation, operand_names: Sequence[str]) -> Lowere
 
     call = _custom_call(module.operation)
     if call is None or (len(call.operands), len(call.results)) != (len(eqn.invars), len(eqn.outvars)):
-        raise Unsupported(f"{place_of(eqn)}: this {eqn.primitive.name} does not lower to one TensorCore kernel")
+        raise Unsupported(f"{where(eqn)}: this {eqn.primitive.name} does not lower to one TensorCore kernel")
     settings = call.attributes["backend_config"].value
     limit = re.search(r'"scoped_memory_configs".*?"size": (\d+)', settings)
     aliases = str(call.attributes["output_operand_aliases"]) if "output_operand_aliases" in call.attributes else ""
@@ -256,5 +268,5 @@ def lower(device: Device, eqn: Equation, operand_names: Sequence[str]) -> Lowere
         argument_names=kernel.debug_info.arg_names or (),
         operand_names=operand_names,
         vmem_limit_bytes=int(limit[1]) if limit else None,
-        place=place_of(eqn),
+        place=_place_of_call(eqn, kernel),
     )

@@ -11,7 +11,8 @@ from tpusim.pallas._writer import Writer, rule
 def declare_scratch(writer: Writer, hint: str, declared: Type) -> Reference:
     name = writer.names.fresh(hint)
     stored = declared._replace(shape=declared.shape or (1,))
-    writer.scratch.append(writer.located(f"scratch {name}: {stored}{' in smem' if declared.space == 'smem' else ''}"))
+    statement = "tensor" if declared.in_hbm else "scratch"
+    writer.scratch.append(writer.located(f"{statement} {name}: {stored}{' in smem' * (declared.space == 'smem')}"))
     return whole_of(name, declared)
 
 
@@ -119,7 +120,8 @@ def _load_scalar(writer: Writer, op: Op) -> Value:
 @rule("memref.store")
 def _store_scalar(writer: Writer, op: Op) -> None:
     stored, base, *indices = op.operands
-    writer.emit(f"{_element(writer, op, base, indices)} = {writer.value(stored).unbroadcast().text}")
+    value = writer.value(stored) if is_float(stored.type.dtype) else writer.scalar(stored, op, "an integer in SMEM")
+    writer.emit(f"{_element(writer, op, base, indices)} = {value.unbroadcast().text}")
 
 
 def _bounded(reference: Reference, other: Reference) -> Reference:

@@ -35,6 +35,10 @@ class Type(NamedTuple):
     shape: tuple[int, ...] = ()
     space: str | None = None  # of a reference
 
+    @property
+    def in_hbm(self) -> bool:
+        return self.space in ("any", "hbm")
+
     def __str__(self) -> str:
         return f"{self.dtype}[{', '.join(map(str, self.shape))}]"
 

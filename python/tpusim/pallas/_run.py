@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import linecache
 import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -53,6 +54,12 @@ def _write_job_file(stem: Path, job: Mapping[str, Any]) -> Path:
     return file
 
 
+def _quote_notebook_cells(report: Document) -> None:
+    """A cell is not a file, so only this process has its text."""
+    for line in report["lines"]:
+        line["text"] = line["text"] or linecache.getline(line["file"], line["line"]).strip()
+
+
 def run(
     fn: Callable[..., Any],
     *args: Any,
@@ -80,6 +87,7 @@ def run(
         inputs = call.stored(call.tensors if with_values else call.tables)
         job = _calls.write_job(stem, sources[-1], inputs, target.chip, call.vmem_limit_mib)
         calls.append(tpusim.run(_write_job_file(stem, job), timing_only=not with_values, verify=False))
+        _quote_notebook_cells(calls[-1].report)
         return calls[-1].outputs
 
     output, not_timed = _calls.evaluate(fn, args, target, simulate)

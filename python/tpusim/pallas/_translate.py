@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Iterable, Sequence
 
-from tpusim.pallas import _compound, _control, _mosaic, _tiles  # noqa: F401  (they register their rules)
+from tpusim.pallas import _analysis, _compound, _control, _mosaic, _tiles  # noqa: F401  (they register their rules)
 from tpusim.pallas._memory import declare_scratch, whole_of
 from tpusim.pallas._mosaic import Op, Place, Type, Variable
 from tpusim.pallas._values import Reference, Value
@@ -127,7 +127,7 @@ class _Translation:
         writer.translate(self.main.regions[0])
         tables = frozenset(name for name in writer.tables if name in inputs and types[name].dtype.startswith("i"))
         body = [*head, *writer.scratch, "", *writer.lines]
-        return Kernel(Names().fresh(call.name), inputs, outputs, types, tables, body, call.vmem_limit_bytes)
+        return Kernel(_kernel_name(call), inputs, outputs, types, tables, body, call.vmem_limit_bytes)
 
     def _check(self) -> None:
         if "<tc>" not in self.main.attributes.get("tpu.core_type", "<tc>"):
@@ -136,6 +136,10 @@ class _Translation:
             check_dtype(self.main, variable.type.dtype)
         if any(variable.type.dtype == "semaphore" for variable in self.operands):
             raise self.main.unsupported("a semaphore that outlives its kernel is not supported; make it scratch")
+        operands = dict(enumerate(self.tables + self.operands, sum(extent < 0 for extent in self.extents)))
+        for aliased in (operands[index] for index in self.call.aliases.values()):
+            if not aliased.type.in_hbm and (write := _analysis.first_write(aliased)):
+                raise write.unsupported("writing to the block of an aliased input is not supported; write its output")
 
     def _grid(self, bounds: list[str]) -> None:
         writer, rest = self.writer, iter(bounds)
@@ -154,7 +158,7 @@ class _Translation:
             if name != tensor:
                 self.writer.emit(f"{name} = {tensor}")
         for variable, name, tensor, window in zip(self.operands, names, tensors, windows, strict=True):
-            in_hbm = variable.type.space in ("any", "hbm")
+            in_hbm = variable.type.in_hbm
             self.writer.bind(variable, whole_of(name, variable.type, tensor if in_hbm else None))
             if not in_hbm:
                 self._block(variable, name, _mosaic.dictionary(window))
@@ -181,6 +185,10 @@ class _Translation:
         index = [writer.scalar(variable, body.ops[-1], "a block's index").text for variable in writer.translate(body)]
         writer.place = self.call.place
         return index
+
+
+def _kernel_name(call: Lowered) -> str:
+    return Names().fresh("pallas_kernel" if call.name in ("kernel", "_", "<lambda>") else call.name)
 
 
 def translate(call: Lowered) -> Kernel:

@@ -55,7 +55,7 @@ class Wrapper:
             needed = _variables([*jaxpr.outvars, *(v for eqn in later for v in eqn.invars)])
             inputs = {v: values[v] for eqn in pending for v in _variables(eqn.invars) if v not in made}
             outputs = [v for v in needed if v in made]
-            if outputs:
+            if outputs or any(eqn.effects for eqn in pending):
                 values.update(zip(outputs, _jax.evaluate(pending, inputs, outputs), strict=True))
             pending.clear()
 
@@ -92,9 +92,7 @@ class Wrapper:
             return self._while(eqn, operands)
         if name == "scan":
             return self._scan(eqn, operands)
-        raise Unsupported(
-            f"{_jax.place_of(eqn)}: a kernel inside {name} is not supported; run the function it is given"
-        )
+        raise Unsupported(f"{_jax.where(eqn)}: a kernel inside {name} is not supported; run the function it is given")
 
     def _while(self, eqn: Equation, operands: list[Any]) -> list[Any]:
         test_fixed, body_fixed, carried = _split(operands, eqn.params["cond_nconsts"], eqn.params["body_nconsts"])
@@ -132,9 +130,9 @@ def _stacked(variable: Any, rows: list[Any]) -> Any:
 def _decision(eqn: Equation, value: Any) -> int:
     if not is_known(value):
         raise InputError(
-            f"{_jax.place_of(eqn)}: which kernels this {eqn.primitive.name} runs depends on values that a timing-only "
+            f"{_jax.where(eqn)}: which kernels this {eqn.primitive.name} runs depends on values that a timing-only "
             "run does not have; pass arrays in place of jax.ShapeDtypeStruct"
         )
     if np.ndim(value):
-        raise Unsupported(f"{_jax.place_of(eqn)}: a kernel in a while loop with a mapped condition is not supported")
+        raise Unsupported(f"{_jax.where(eqn)}: a kernel in a while loop with a mapped condition is not supported")
     return int(value)
