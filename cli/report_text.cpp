@@ -63,6 +63,10 @@ std::string mismatches(const Json& report) {
   return "\n" + table.text();
 }
 
+std::string trust_text(const Json& report) {
+  return "Accuracy: " + printable(report.at("trust").at("text").get<std::string>()) + "\n";
+}
+
 std::string verification_text(const Json& report) {
   const Json& verification = report.at("verification");
   if (verification.is_null()) {
@@ -222,7 +226,7 @@ std::string settings_text(const Json& settings) {
 }
 
 std::string report_text(const Json& report) {
-  return fmt::format("{}{}\n{}{}\n{}{}\n{}\n{}", verdict(report), verification_text(report), job_text(report),
+  return fmt::format("{}{}{}\n{}{}\n{}{}\n{}\n{}", verdict(report), verification_text(report), trust_text(report), job_text(report),
                      stages_text(report), units_text(report), lines_text(report), hbm_text(report.at("hbm")),
                      vmem_text(report.at("vmem")));
 }

@@ -1,4 +1,4 @@
-tpusim_component(driver USES isa assembler compiler sim traces kernels nlohmann_json::nlohmann_json PRIVATE ZLIB::ZLIB)
+tpusim_component(driver USES isa assembler compiler sim traces kernels nlohmann_json::nlohmann_json PRIVATE Eigen3::Eigen ZLIB::ZLIB)
 target_compile_definitions(driver PUBLIC TPUSIM_VERSION="${PROJECT_VERSION}")
 
 file(GLOB_RECURSE embedded CONFIGURE_DEPENDS

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "driver/accuracy/trust.hpp"
 #include "driver/source_lines.hpp"
 #include "isa/footprint.hpp"
 
@@ -228,6 +229,7 @@ Json make_report(const CompiledJob& compiled, const Result& result) {
   report["useful_flops"] = program.useful_flops.value_or(total.flops);
   report["stages"] = std::move(stages);
   report["lines"] = lines_json(compiled, result.counters);
+  report["trust"] = trust_of(compiled);
   report["warnings"] = result.counters.warnings;
   report["verification"] = result.verification ? verification_json(program, *result.verification) : Json();
   return report;

@@ -1,0 +1,88 @@
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "cli/accuracy_commands.hpp"
+#include "cli/commands.hpp"
+#include "cli/table.hpp"
+#include "cli/terminal.hpp"
+#include "driver/accuracy/validation.hpp"
+
+namespace tpusim::cli {
+namespace {
+
+using driver::Json;
+
+std::string rows_text(const Json& rows) {
+  Table table("lrrrr");
+  std::string heading;
+  for (const Json& row : rows) {
+    const std::string sweep = printable(row.at("sweep").get<std::string>());
+    if (std::exchange(heading, sweep) != sweep)
+      table.add_heading({sweep, "measured", "predicted", "error", "roofline"});
+    std::string tiling;
+    for (const auto& [key, value] : row.at("tiling").items())
+      tiling += fmt::format("{}={} ", printable(key), value.dump());
+    table.add({tiling, format_time(row.at("measured_us")), format_time(row.at("predicted_us")),
+               fmt::format("{:+.1f}%", 100 * row.at("error").get<double>()), format_time(row.at("roofline_us"))});
+  }
+  return table.text() + "\n";
+}
+
+std::string summary_text(const Json& document) {
+  Table table("lrrrrrrrrrrrr");
+  const auto add = [&](const std::string& name, const Json& scores) {
+    std::vector<std::string> cells{printable(name), scores.at("rows").dump()};
+    append_scores(cells, scores);
+    cells.emplace_back();
+    append_scores(cells, scores.at("roofline"));
+    table.add(cells);
+  };
+  const auto begin = [&](const std::string& title) {
+    std::vector<std::string> cells{title, "rows"};
+    append_score_headings(cells);
+    cells.emplace_back("roofline:");
+    append_score_headings(cells);
+    table.add_heading(cells);
+  };
+  begin("By kernel");
+  for (const Json& group : document.at("groups"))
+    add(group.at("chip").get<std::string>() + " " + group.at("kernel").get<std::string>(), group);
+  begin("By chip");
+  for (const Json& chip : document.at("chips")) add(chip.at("chip"), chip);
+  add("all", document.at("all"));
+  return table.text() +
+         "\nmedian and p90 are errors in time. Within each sweep of three tilings or more, rank is Spearman's "
+         "correlation,\n"
+         "and regret is how much slower the predicted winner really was than the best: the mean, then the worst.\n";
+}
+
+int show_validation(const Arguments& arguments) {
+  Json document = driver::validate_measurements(measurements_of(arguments));
+  if (arguments.has("summary")) document.erase("rows");
+  if (arguments.has("json")) {
+    print(driver::write_json(document));
+  } else {
+    print((document.contains("rows") ? rows_text(document.at("rows")) : "") + summary_text(document));
+  }
+  return 0;
+}
+
+}  // namespace
+
+Command validate_command() {
+  std::vector<Flag> flags = measurement_flags();
+  flags.insert(flags.begin(), {"summary", "", "leave out the single rows"});
+  return {
+      .name = "validate",
+      .operands = {"[FILE]"},
+      .summary = "Compare predicted times with those measured on real chips.",
+      .details =
+          "Without FILE it uses the published measurements that ship with tpusim. FILE has one of your own to a line:\n"
+          R"({"job": {...}, "measured_us": 12.5, "sweep": "a name for rows that differ only in tiling"})",
+      .flags = flags,
+      .examples = {"--chip v5e --summary"},
+      .run = show_validation};
+}
+
+}  // namespace tpusim::cli

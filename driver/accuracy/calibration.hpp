@@ -1,0 +1,36 @@
+// Refits a chip's fitted figures to measurements.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "driver/accuracy/least_squares.hpp"
+#include "driver/accuracy/measurements.hpp"
+#include "driver/accuracy/scores.hpp"
+
+namespace tpusim::driver {
+
+struct CalibrationOptions {
+  std::vector<std::string> figures;  // by default, those that the chip marks as fitted
+  int folds = 3;                     // each sweep is left out of one of this many further fits; 0 for none
+  std::function<void(const std::string&)> on_progress;
+};
+
+struct Calibration {
+  ChipDescription chip;
+  std::vector<Unknown> fitted;
+  Scores before;
+  Scores after;
+  std::optional<Scores> left_out;
+};
+
+// The figures that may be fitted, with their plausible values, the most telling first.
+std::span<const Unknown> fittable_figures();
+
+// The measurements must be of one chip.
+Calibration calibrate(std::span<const Measurement> measurements, const CalibrationOptions& options);
+
+}  // namespace tpusim::driver

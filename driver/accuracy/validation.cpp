@@ -1,0 +1,80 @@
+#include "driver/accuracy/validation.hpp"
+
+#include <algorithm>
+#include <map>
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "driver/accuracy/scores.hpp"
+#include "driver/accuracy/trust.hpp"
+#include "driver/run.hpp"
+#include "driver/within.hpp"
+
+namespace tpusim::driver {
+namespace {
+
+// The longer of the matrix work at peak rate and the traffic at peak bandwidth, both as this tiling has them.
+double roofline_us(const traces::Totals& totals, const Chip& chip) {
+  int64_t bytes = 0;
+  for (const traces::Traffic& tensor : totals.hbm) bytes += tensor.read_bytes + tensor.write_bytes;
+  const double cycles = std::max(static_cast<double>(totals.flops) / chip.peak_flops_per_cycle(),
+                                 static_cast<double>(bytes) / chip.hbm_bytes_per_cycle());
+  return cycles * chip.microseconds(1);
+}
+
+struct Group {
+  std::vector<Outcome> simulated;
+  std::vector<Outcome> roofline;
+  std::set<std::string> number_formats;
+
+  void add(const Outcome& outcome, double bound, const CompiledJob& compiled) {
+    simulated.push_back(outcome);
+    roofline.push_back({outcome.sweep, outcome.measured, bound});
+    number_formats.merge(number_formats_of(compiled));
+  }
+
+  [[nodiscard]] Json json(Json object) const {
+    object.update(to_json(score(simulated)));
+    object["number_formats"] = number_formats;
+    object["roofline"] = to_json(score(roofline));
+    return object;
+  }
+};
+
+}  // namespace
+
+Json validate_measurements(std::span<const Measurement> measurements) {
+  Group all;
+  std::map<std::string, Group> chips;
+  std::map<std::pair<std::string, std::string>, Group> groups;
+  Json rows = Json::array();
+  for (const Measurement& measurement : measurements) {
+    const std::string& place = measurement.job.name;
+    const CompiledJob compiled = within(place, [&] { return compile_job(measurement.job); });
+    const Result result = within(place, [&] { return run(compiled, {.simulation = {.timing_only = true}}); });
+    const Chip& chip = compiled.chip();
+    const Outcome outcome{measurement.sweep, measurement.measured_us,
+                          chip.microseconds(result.cycles) + measurement.outside_kernel_us};
+    const double bound = roofline_us(result.counters.total(), chip) + measurement.outside_kernel_us;
+    for (Group* group : {&all, &chips[chip.name], &groups[{chip.name, compiled.program.name}]})
+      group->add(outcome, bound, compiled);
+    rows.push_back({{"chip", chip.name},
+                    {"kernel", compiled.program.name},
+                    {"sweep", measurement.sweep},
+                    {"tiling", to_json(measurement.job.tiling)},
+                    {"measured_us", outcome.measured},
+                    {"predicted_us", outcome.predicted},
+                    {"roofline_us", bound},
+                    {"error", outcome.error()},
+                    {"source", measurement.source}});
+  }
+
+  Json document{{"format", 1}, {"all", all.json(Json::object())}, {"chips", Json::array()}, {"groups", Json::array()}};
+  for (const auto& [name, group] : chips) document["chips"].push_back(group.json({{"chip", name}}));
+  for (const auto& [key, group] : groups)
+    document["groups"].push_back(group.json({{"chip", key.first}, {"kernel", key.second}}));
+  document["rows"] = std::move(rows);
+  return document;
+}
+
+}  // namespace tpusim::driver
