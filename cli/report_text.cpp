@@ -226,9 +226,9 @@ std::string settings_text(const Json& settings) {
 }
 
 std::string report_text(const Json& report) {
-  return fmt::format("{}{}{}\n{}{}\n{}{}\n{}\n{}", verdict(report), verification_text(report), trust_text(report), job_text(report),
-                     stages_text(report), units_text(report), lines_text(report), hbm_text(report.at("hbm")),
-                     vmem_text(report.at("vmem")));
+  return fmt::format("{}{}{}\n{}{}\n{}{}\n{}\n{}", verdict(report), verification_text(report), trust_text(report),
+                     job_text(report), stages_text(report), units_text(report), lines_text(report),
+                     hbm_text(report.at("hbm")), vmem_text(report.at("vmem")));
 }
 
 int exit_status_of(const Json& report) {
