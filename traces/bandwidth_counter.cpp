@@ -4,16 +4,20 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace tpusim::traces {
 
 void BandwidthCounter::finished(const sim::Transfer& transfer, bool is_recorded) {
   if (const auto entry = in_flight_.find(transfer.issued); entry != in_flight_.end()) in_flight_.erase(entry);
   if (is_recorded && transfer.tensor >= 0 && transfer.finished > transfer.first_byte) {
-    const double rate =
-        static_cast<double>(transfer.bytes) * clock_ghz_ / static_cast<double>(transfer.finished - transfer.first_byte);
+    // Rounded to cycles, a transfer seems to start before the one ahead of it ends, which would double the rate.
     const size_t direction = transfer.is_write ? 1 : 0;
-    changes_[transfer.first_byte][direction] += rate;
+    const Cycles ahead = std::exchange(last_finished_[direction], transfer.finished);
+    const Cycles start = std::clamp(ahead, transfer.first_byte, transfer.finished - 1);
+    const double rate =
+        static_cast<double>(transfer.bytes) * clock_ghz_ / static_cast<double>(transfer.finished - start);
+    changes_[start][direction] += rate;
     changes_[transfer.finished][direction] -= rate;
   }
   flush(in_flight_.empty() ? transfer.finished : std::min(transfer.finished, *in_flight_.begin()));

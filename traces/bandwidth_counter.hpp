@@ -30,6 +30,7 @@ class BandwidthCounter {
   std::multiset<Cycles> in_flight_;
   std::map<Cycles, Rates> changes_;
   Rates rates_{};
+  std::array<Cycles, 2> last_finished_{};
 };
 
 }  // namespace tpusim::traces

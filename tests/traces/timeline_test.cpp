@@ -17,7 +17,9 @@ using driver::Json;
 
 // 2 heads of 4 x 4 steps. On v4, each of the two cores takes a head.
 std::string flash_on(const std::string& chip) {
-  return R"({"kernel": "flash_attention", "shape": {"q_heads": 2, "q_len": 512}, "params": {"causal": true},
+  return R"({"kernel": "flash_attention",
+             "shape": {"batch": 1, "q_heads": 2, "kv_heads": 2, "q_len": 512, "kv_len": 512, "head_dim": 128},
+             "params": {"causal": true},
              "tiling": {"block_q": 128, "block_kv": 128}, "chip": ")" +
          chip + "\"}";
 }
@@ -76,7 +78,7 @@ TEST_CASE("a trace adds up to its report") {
   CHECK(run.report["grid_steps"] == run.events("X", "indices").size());
 }
 
-TEST_CASE("the area under the bandwidth counter is the traffic") {
+TEST_CASE("the area under the bandwidth counter is the traffic, and its height stays below the peak") {
   const Recorded run = record(flash_on("v4"));
   double gigabytes_per_second = 0;
   double bytes = 0;
@@ -86,6 +88,7 @@ TEST_CASE("the area under the bandwidth counter is the traffic") {
     REQUIRE(start_of(sample) >= since);
     bytes += gigabytes_per_second * static_cast<double>(start_of(sample) - since);
     gigabytes_per_second = sample["args"]["read"];
+    REQUIRE(gigabytes_per_second <= run.report["chip"]["peak_hbm_bytes_per_s"].get<double>() / 1e9);
     since = start_of(sample);
   }
   CHECK(gigabytes_per_second == 0);
@@ -94,9 +97,11 @@ TEST_CASE("the area under the bandwidth counter is the traffic") {
 }
 
 TEST_CASE("slices of one track never overlap, and each wait is linked to its DMA") {
-  const std::string paged = R"({"kernel": "paged_attention", "shape": {"batch": 2, "max_kv_len": 512}, "chip": "v4"})";
-  const Recorded run = record(
-      GENERATE_COPY(flash_on("v4"), paged, std::string(R"({"kernel": "naive_attention", "shape": {"q_heads": 1}})")));
+  const std::string paged = R"({"kernel": "paged_attention", "chip": "v4",
+      "shape": {"batch": 2, "q_heads": 8, "kv_heads": 2, "head_dim": 128, "page_size": 16, "max_kv_len": 512}})";
+  const std::string staged = R"({"kernel": "naive_attention",
+      "shape": {"batch": 1, "q_heads": 1, "kv_heads": 1, "q_len": 1024, "kv_len": 1024, "head_dim": 128}})";
+  const Recorded run = record(GENERATE_COPY(flash_on("v4"), paged, staged));
   std::map<int, std::map<int64_t, Json>> tracks;
   for (const Json& slice : run.events("X")) REQUIRE(tracks[slice["tid"]].emplace(start_of(slice), slice).second);
   for (const auto& [thread, slices] : tracks) {
@@ -156,7 +161,8 @@ TEST_CASE("past its limit a trace stops and says so, while the totals stay exact
 TEST_CASE("a run that is refused leaves an earlier trace as it was") {
   const ScratchFolder folder;
   const std::string trace = folder.write("trace.json", "earlier");
-  const driver::CompiledJob compiled = driver::compile_job(job_from(R"({"kernel": "matmul", "vmem_limit_mib": 0.25})"));
+  const driver::CompiledJob compiled = driver::compile_job(
+      job_from(R"({"kernel": "matmul", "shape": {"m": 512, "k": 512, "n": 512}, "vmem_limit_mib": 0.25})"));
   CHECK_THROWS_WITH(driver::Recorder(compiled, {.trace = trace}).run(timing_only), says("VMEM"));
   CHECK(driver::read_file(trace) == "earlier");
   CHECK_THROWS_WITH(driver::Recorder(compiled, {.trace = trace, .page = trace}), says("a name of its own"));

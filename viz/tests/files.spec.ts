@@ -28,7 +28,9 @@ test("a bad file gets a message, and the page keeps what it had", async ({ page 
     await expect(page.getByRole("alert")).toContainText(message);
     await expect(page.getByRole("group", { name: "Time" })).toBeVisible();
   }
-  await drop(page, { "wrong.json": JSON.stringify({ ...flash().report, vmem: { buffers: 3 } }) });
+  await drop(page, { "lacking.json": JSON.stringify({ ...flash().report, hbm: {} }) });
+  await expect(page.getByRole("alert")).toContainText("lacks the number hbm.read_bytes");
+  await drop(page, { "wrong.json": JSON.stringify({ ...flash().report, warnings: 3 }) });
   await expect(page.getByRole("alert")).toContainText("lacks a field or has a wrong one");
 
   await drop(page, { "naive.json.gz": gzipSync(JSON.stringify(naive().trace)) });
@@ -70,7 +72,7 @@ test("names and source text stay text in every view", async ({ page }) => {
   const renamed = JSON.stringify(flash().trace)
     .replaceAll('"flash_attention"', JSON.stringify(`kernel ${markup}`))
     .replaceAll('"q"', JSON.stringify(`q ${markup}`))
-    .replaceAll("exp(s - m_after)", `exp(s) # ${markup}`);
+    .replaceAll("= exp(", `= ${markup} exp(`);
   tpusim(["view", save("markup.json", renamed)]);
   await open(page, pathOf("markup.json.html"));
   await expect(page.getByRole("heading", { level: 1 })).toHaveText(`kernel ${markup} on v5e`);

@@ -58,7 +58,7 @@ export function simulate(name: string, job: object, flags: string[] = [], status
 
 export const attention = {
   chip: "v5e",
-  shape: { batch: 1, q_heads: 2, q_len: 1024, head_dim: 128 },
+  shape: { batch: 1, q_heads: 2, kv_heads: 2, q_len: 1024, kv_len: 1024, head_dim: 128 },
   params: { causal: true },
 };
 export const flashJob = { ...attention, kernel: "flash_attention", tiling: { block_q: 256, block_kv: 256 } };

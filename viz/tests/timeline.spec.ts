@@ -171,7 +171,7 @@ test("a paged kernel shows the pages of its table", async ({ page }) => {
   const touched = card.locator('[data-tip$=": 1 DMA"]');
   await expect(touched).toHaveCount(6);
   const tips = await touched.evaluateAll((shapes) => shapes.map((shape) => shape.dataset.tip!));
-  expect(tips.map((tip) => Number(/page at (\d+)/.exec(tip)![1]))).toEqual([2, 5, 7, 9, 11, 14]);
+  expect(tips.map((tip) => Number(/page (\d+)/.exec(tip)![1]))).toEqual([2, 5, 7, 9, 11, 14]);
 });
 
 test("a trace that stops at its limit says so, and its totals stay whole", async ({ page }) => {

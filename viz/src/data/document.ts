@@ -1,11 +1,12 @@
 // Tells which of tpusim's files some JSON is.
 import { BadFile } from "./file";
-import type { Report } from "./report";
+import { type Report, units } from "./report";
 import type { Sweep } from "./sweep";
 import { Trace } from "./trace";
 import type { TraceFile } from "./trace_format";
 
 export interface Run {
+  /** Of its file, if it came from one of its own. */
   name: string;
   report: Report;
 }
@@ -19,6 +20,21 @@ type JsonObject = Record<string, unknown>;
 
 const newestFormat = 1;
 const foreign = "is not a report, trace, sweep or comparison from tpusim.";
+
+const reportNumbers = [
+  ...[
+    "cycles",
+    "time_us",
+    "grid_steps",
+    "flops",
+    "share_of_peak",
+    "chip.peak_flops_per_s",
+    "chip.peak_hbm_bytes_per_s",
+  ],
+  ...["read", "write", "least"].map((name) => `hbm.${name}_bytes`),
+  ...["read", "write", "used", "limit"].map((name) => `vmem.${name}_bytes`),
+  ...units.map((unit) => `utilization.${unit}`),
+];
 
 function isObject(value: unknown): value is JsonObject {
   return typeof value === "object" && value !== null && !Array.isArray(value);
@@ -36,8 +52,10 @@ function checkFormat(format: unknown): void {
 function asReport(json: unknown): Report {
   if (!isObject(json)) throw new BadFile(foreign);
   checkFormat(json.format);
-  const missing = ["kernel", "job", "chip", "cycles", "stages", "utilization", "hbm", "vmem"].find((key) => !json[key]);
-  if (missing) throw new BadFile(`is a report that lacks "${missing}". Write it again.`);
+  const valueAt = (path: string) =>
+    path.split(".").reduce<unknown>((value, key) => isObject(value) && value[key], json);
+  const missing = reportNumbers.find((path) => typeof valueAt(path) !== "number");
+  if (missing) throw new BadFile(`is a report that lacks the number ${missing}. Write it again.`);
   return json as unknown as Report;
 }
 
@@ -59,8 +77,8 @@ export function classify(json: unknown): Document {
   if ("cycles_by_cause" in json) return { kind: "run", report: asReport(json), trace: undefined };
   if (Array.isArray(json.points)) return { kind: "sweep", sweep: json as unknown as Sweep<Report> };
   if ("a" in json && "b" in json) {
-    const run = (name: string, report: unknown) => ({ name, report: asReport(report) });
-    return { kind: "comparison", runs: [run("A", json.a), run("B", json.b)] };
+    const run = (report: unknown) => ({ name: "", report: asReport(report) });
+    return { kind: "comparison", runs: [run(json.a), run(json.b)] };
   }
   throw new BadFile(foreign);
 }

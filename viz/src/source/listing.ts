@@ -66,7 +66,7 @@ export class Listing {
     requestAnimationFrame(() => {
       if (!row) return;
       const [own, frame] = [row.getBoundingClientRect(), this.element.getBoundingClientRect()];
-      const isInView = own.top >= frame.top + 2 * own.height && own.bottom <= frame.bottom - own.height;
+      const isInView = own.top >= frame.top + 3 * own.height && own.bottom <= frame.bottom - 3 * own.height;
       if (!isInView) this.element.scrollTop += own.top - frame.top - frame.height / 3;
     });
   }

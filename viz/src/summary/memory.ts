@@ -47,13 +47,17 @@ export function vmemMap(vmem: Vmem): Child {
 
 export function tensorTraffic({ hbm }: Figures): HTMLElement {
   type Row = TensorTraffic & { name: string };
+  const excess = (row: Row) => movedBytes(row) / row.least_bytes;
   return table<Row>(
     [
       textual("Tensor", ({ name }) => name),
-      textual("Type", ({ type, role }) => (role === "temporary" ? `${type}, temporary` : type)),
+      textual("Type", ({ type }) => type),
       numeric("Read", (row) => row.read_bytes, bytes),
       numeric("Written", (row) => row.write_bytes, bytes),
-      numeric(terms.excess, (row) => (row.least_bytes > 0 ? movedBytes(row) / row.least_bytes : undefined), ratio),
+      {
+        ...numeric(terms.excess, excess, ratio),
+        cell: (row) => (row.role === "temporary" ? "temporary" : ratio(excess(row))),
+      },
     ],
     Object.entries(hbm.tensors).map(([name, traffic]) => ({ ...traffic, name })),
   );

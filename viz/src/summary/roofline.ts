@@ -1,7 +1,7 @@
 // Runs against the two roofs of their chips: HBM bandwidth and the matrix units' peak.
 import * as Plot from "@observablehq/plot";
 import { type Chip, type Figures, movedBytes } from "../data/report";
-import { annotate, chart, eachShape } from "../ui/chart";
+import { annotate, chart, eachShape, logScale } from "../ui/chart";
 import { color } from "../ui/colors";
 import { h } from "../ui/dom";
 import { bandwidth, percent, rounded } from "../ui/format";
@@ -13,6 +13,7 @@ export interface RooflineRun {
   chip: Chip;
 }
 
+const plain = (value: number) => value.toLocaleString("en-US");
 const ridge = (chip: Chip) => chip.peak_flops_per_s / chip.peak_hbm_bytes_per_s;
 const roof = (chip: Chip, intensity: number) =>
   Math.min(chip.peak_flops_per_s, intensity * chip.peak_hbm_bytes_per_s) / 1e12;
@@ -39,16 +40,10 @@ export function roofline(runs: RooflineRun[]): HTMLElement {
   return chart(() => ({
     height: 240,
     marginLeft: 44,
-    marginBottom: 38,
+    marginBottom: 42,
     marginTop: 26,
-    x: { type: "log", domain: [left, right], label: "FLOP for each HBM byte", grid: true, ticks: 4 },
-    y: {
-      type: "log",
-      domain: [Math.min(...heights) / 1.5, Math.max(...heights) * 2],
-      label: "TFLOP/s",
-      grid: true,
-      ticks: 4,
-    },
+    x: { ...logScale(left, right, 10, plain), label: "FLOP for each HBM byte" },
+    y: { ...logScale(Math.min(...heights) / 1.5, Math.max(...heights) * 2, 10, plain), label: "TFLOP/s" },
     color: { type: "identity" },
     marks: [
       chips.map((chip) =>

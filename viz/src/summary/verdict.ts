@@ -1,5 +1,5 @@
 // What limits a run, in a sentence, and what usually helps.
-import { type Figures, movedBytes } from "../data/report";
+import { type Cause, causes, type Figures, movedBytes } from "../data/report";
 import { color } from "../ui/colors";
 import { h } from "../ui/dom";
 import { bytes, count, percent, ratio } from "../ui/format";
@@ -20,11 +20,17 @@ const limits: Record<Figures["bound"], string> = {
 
 function evidence({ bound, utilization, cycles_by_cause, cycles }: Figures): string {
   if (bound === "hbm") return `HBM runs at ${percent(utilization.hbm)} of its peak.`;
-  const share = percent((cycles_by_cause[bound] ?? 0) / cycles);
-  return `That is the cause of ${share} of the cycles; the matrix units are ${percent(utilization.mxu)} busy.`;
+  const share = (cause: Cause) => (cycles_by_cause[cause] ?? 0) / cycles;
+  const next = causes
+    .filter((cause) => cause !== bound && share(cause) >= 0.05)
+    .sort((a, b) => share(b) - share(a))
+    .slice(0, 2)
+    .map((cause) => `${limits[cause]} (${percent(share(cause))})`);
+  const others = next.length > 0 ? `, ahead of ${next.join(" and ")}` : "";
+  return `That is the cause of ${percent(share(bound))} of the cycles${others}.`;
 }
 
-function remedy({ bound, hbm, vmem, cycles, grid_steps }: Figures): string {
+function remedy({ bound, hbm, vmem, cycles, grid_steps, utilization }: Figures): string {
   switch (bound) {
     case "hbm": {
       const excess = movedBytes(hbm) / hbm.least_bytes;
@@ -35,7 +41,9 @@ function remedy({ bound, hbm, vmem, cycles, grid_steps }: Figures): string {
         : "It moves little more than it must, so only smaller data would help.";
     }
     case "mxu":
-      return "Only less matrix work would help: skip masked blocks, and avoid sizes that leave the arrays part empty.";
+      return utilization.mxu >= 0.8
+        ? "Little but less matrix work would help: skip masked blocks, and avoid sizes that leave the arrays part empty."
+        : `Yet they are only ${percent(utilization.mxu)} busy, so there is time to gain from the other causes.`;
     case "vpu":
     case "eup":
       return "The Source view shows the lines whose elementwise work costs the most.";

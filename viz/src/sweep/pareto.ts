@@ -1,19 +1,10 @@
 // Time against space, with the points that no other beats in both.
 import * as Plot from "@observablehq/plot";
 import type { Point } from "../data/sweep";
-import { annotate, chart, eachShape } from "../ui/chart";
+import { annotate, chart, eachShape, logScale } from "../ui/chart";
 import { color } from "../ui/colors";
 import { card, legend } from "../ui/widgets";
-import { pointTip, type Subject } from "./subject";
-
-/** Values that are round in `base`, spread over a logarithmic axis. */
-function powerTicks(values: number[], steps: number[], base: number): number[] | number {
-  const [low, high] = [Math.min(...values) / 1.15, Math.max(...values) * 1.15];
-  const ticks = Array.from({ length: 64 }, (_, i) => steps.map((step) => step * base ** (i - 4)))
-    .flat()
-    .filter((tick) => tick >= low && tick <= high);
-  return ticks.length < 2 ? [low * 1.15, high / 1.15] : ticks.filter((_, i) => i % Math.ceil(ticks.length / 7) === 0);
-}
+import { type Metric, pointTip, type Subject } from "./subject";
 
 export function paretoPlot<R>(points: Point<R>[], subject: Subject<R>, pick: (point: Point<R>) => void): HTMLElement {
   const { time, space } = subject;
@@ -24,8 +15,10 @@ export function paretoPlot<R>(points: Point<R>[], subject: Subject<R>, pick: (po
   // Each group of a sweep has a front of its own, and one line through several would mislead.
   const isOneFront = front.every((dot, i) => i === 0 || dot.y <= front[i - 1]!.y);
   const drawn = [...dots.filter(({ point }) => !point.pareto), ...front];
-  const [xs, ys] = [dots.map(({ x }) => x), dots.map(({ y }) => y)];
-  const padded = (values: number[]) => [Math.min(...values) / 1.15, Math.max(...values) * 1.15];
+  const scale = (values: number[], base: 2 | 10, { term, format }: Metric<R>) => ({
+    ...logScale(Math.min(...values) / 1.15, Math.max(...values) * 1.15, base, format),
+    label: term.name,
+  });
 
   const plot = chart(() => ({
     height: 340,
@@ -33,21 +26,16 @@ export function paretoPlot<R>(points: Point<R>[], subject: Subject<R>, pick: (po
     marginTop: 28,
     marginBottom: 40,
     marginRight: 28,
-    grid: true,
-    x: {
-      type: "log",
-      domain: padded(xs),
-      label: space.term.name,
-      ticks: powerTicks(xs, [1], 2),
-      tickFormat: space.format,
-    },
-    y: {
-      type: "log",
-      domain: padded(ys),
-      label: time.term.name,
-      ticks: powerTicks(ys, [1, 1.5, 2, 3, 5, 7], 10),
-      tickFormat: time.format,
-    },
+    x: scale(
+      dots.map(({ x }) => x),
+      2,
+      space,
+    ),
+    y: scale(
+      dots.map(({ y }) => y),
+      10,
+      time,
+    ),
     color: { type: "identity" },
     marks: [
       isOneFront ? Plot.line(front, { x: "x", y: "y", curve: "step-after", stroke: color("accent") }) : null,

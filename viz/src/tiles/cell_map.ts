@@ -8,11 +8,13 @@ export interface Cell<Item> {
   x: number;
   y: number;
   fill: string;
+  /** Written in the cell, if there is room. */
+  label: string;
   tip: string;
 }
 
 export interface MapAxis {
-  name: string | null;
+  name: string;
   extent: number;
   /** The index that each place stands for is this many times the place. */
   stride?: number;
@@ -20,19 +22,19 @@ export interface MapAxis {
 
 /** Folds one long axis into rows. */
 export function wrapped(name: string, extent: number, stride = 1): { x: MapAxis; y: MapAxis } {
-  const columns = Math.min(extent, Math.max(32, 2 ** Math.ceil(Math.log2(2 * Math.sqrt(extent)))));
+  const columns = Math.min(extent, Math.max(8, 2 ** Math.round(Math.log2(extent) / 2)));
   const rows = Math.ceil(extent / columns);
   return {
-    x: { name: rows === 1 ? name : `${name}, added to the row's`, extent: columns, stride },
-    y: { name: null, extent: rows, stride: columns * stride },
+    x: { name: rows === 1 ? name : `${name}: the row's number plus the column's`, extent: columns, stride },
+    y: { name: "", extent: rows, stride: columns * stride },
   };
 }
 
-function scale({ name, extent, stride = 1 }: MapAxis, size: number): Plot.ScaleOptions {
+function scale({ extent, stride = 1 }: MapAxis, size: number, labelSize: number): Plot.ScaleOptions {
   const domain = Array.from({ length: extent }, (_, i) => i);
-  const every = 2 ** Math.ceil(Math.log2(Math.max(1, 26 / size)));
+  const every = 2 ** Math.ceil(Math.log2(Math.max(1, labelSize / size)));
   const tickFormat = (place: number) => String(place * stride);
-  return { domain, label: name, ticks: domain.filter((i) => i % every === 0), tickFormat, tickSize: 0, round: false };
+  return { domain, label: null, ticks: domain.filter((i) => i % every === 0), tickFormat, tickSize: 0, round: false };
 }
 
 export class CellMap<Item> {
@@ -40,28 +42,34 @@ export class CellMap<Item> {
   private readonly shapes = new Map<Item, SVGElement>();
   private marked = new Set<Item>();
 
-  constructor(cells: Cell<Item>[], axes: { x: MapAxis; y: MapAxis }, height: number, pick?: (item: Item) => void) {
-    const margins = { marginLeft: 52, marginTop: 36, marginRight: 8, marginBottom: 4 };
+  constructor(cells: Cell<Item>[], axes: { x: MapAxis; y: MapAxis }, pick?: (item: Item) => void) {
+    const margins = { marginLeft: 52, marginTop: 40, marginBottom: 4 };
     const decorate = (shape: SVGElement, { item, tip }: Cell<Item>) => {
       this.shapes.set(item, shape);
       shape.dataset.tip = tip;
       shape.classList.toggle("marked", this.marked.has(item));
       if (pick) shape.addEventListener("click", () => pick(item));
     };
+    // The heat colours follow the theme, and the others are light in both.
+    const ink = ({ fill }: Cell<Item>) => color(fill.includes("--heat") ? "text" : "ink");
     this.element = chart((room) => {
-      const size = Math.min(56, (room - 60) / axes.x.extent, Math.max(height / axes.y.extent, 6));
+      const size = Math.min(84, (room - 60) / axes.x.extent, Math.max(560 / axes.y.extent, 6));
       const shape = { x: "x", y: "y", fill: "fill", inset: size > 6 ? 0.75 : 0, rx: size > 14 ? 2 : 0 };
       return {
         ...margins,
-        width: 60 + size * axes.x.extent,
-        height: 40 + size * axes.y.extent,
+        marginRight: room - 52 - size * axes.x.extent,
+        height: 44 + size * axes.y.extent,
         padding: 0,
         color: { type: "identity" },
-        x: { ...scale(axes.x, size), axis: "top", labelAnchor: "left" },
-        y: scale(axes.y, 2 * size),
+        x: { ...scale(axes.x, size, 12 + 7 * String(axes.x.extent * (axes.x.stride ?? 1)).length), axis: "top" },
+        y: scale(axes.y, size, 16),
         marks: [
-          Plot.frame({ fill: color("background") }),
           Plot.cell(cells, { ...shape, render: eachShape(cells, decorate) }),
+          size < 40
+            ? null
+            : Plot.text(cells, { x: "x", y: "y", text: "label", fill: ink, pointerEvents: "none", fontSize: 11 }),
+          Plot.text([`${axes.x.name} →`], { frameAnchor: "top-left", dy: -36 }),
+          Plot.text(axes.y.name ? [`${axes.y.name} ↓`] : [], { frameAnchor: "top-left", dx: -52, dy: -18 }),
         ],
       };
     });

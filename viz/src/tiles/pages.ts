@@ -1,13 +1,14 @@
-// Which parts of a tensor the DMAs touched, along the axis on which they differ most. In a paged cache, that is the page.
+// Which parts of a tensor the DMAs touched: the pages of a paged cache, or the blocks of any other tensor.
 import type { Trace } from "../data/trace";
 import type { Slice } from "../data/track";
 import { color, heatColor } from "../ui/colors";
 import { fill, h } from "../ui/dom";
 import { count, counted } from "../ui/format";
 import { card, choice, heatLegend, keepingFocus } from "../ui/widgets";
-import { CellMap, wrapped } from "./cell_map";
+import { CellMap, type MapAxis, wrapped } from "./cell_map";
 
 const mostCells = 16384;
+const mostUnwrapped = 64;
 
 /** The start and size on each axis, from a block such as "[3, 0:16, 0:128]". */
 function ranges({ event }: Slice): { start: number; size: number }[] {
@@ -17,29 +18,65 @@ function ranges({ event }: Slice): { start: number; size: number }[] {
   });
 }
 
-interface Division {
+/** One axis of a tensor, cut into `extent` parts of `stride` elements. */
+interface Division extends MapAxis {
   axis: number;
-  /** The elements in one part. */
   stride: number;
-  parts: number;
 }
 
-function divide(shape: number[], transfers: Slice[]): Division {
+/** Of the axes on which the DMAs differ, that with the most parts first. */
+function divisions(shape: number[], transfers: Slice[]): Division[] {
   const blocks = transfers.map(ranges);
-  const variety = (blocks[0] ?? []).map((_, axis) => new Set(blocks.map((block) => block[axis]?.start)).size);
-  const axis = Math.max(variety.indexOf(Math.max(...variety)), 0);
-  const along = blocks.map((block) => block[axis] ?? { start: 0, size: 1 });
-  // A kernel may see the tensor in another shape than it was declared in.
-  const declared = variety.length === shape.length ? (shape[axis] ?? 1) : 1;
-  const extent = along.reduce((most, { start, size }) => Math.max(most, start + size), declared);
-  const stride = along.reduce((most, { size }) => Math.max(most, size), Math.ceil(extent / mostCells));
-  return { axis, stride, parts: Math.ceil(extent / stride) };
+  const all = (blocks[0] ?? []).map((_, axis, { length: rank }) => {
+    const along = blocks.map((block) => block[axis] ?? { start: 0, size: 1 });
+    // A kernel may see the tensor in another shape than it was declared in.
+    const declared = rank === shape.length ? shape[axis]! : 1;
+    const length = along.reduce((most, { start, size }) => Math.max(most, start + size), declared);
+    const stride = along.reduce((most, { size }) => Math.max(most, size), Math.ceil(length / mostCells));
+    return { axis, name: `axis ${String(axis)}`, stride, extent: Math.ceil(length / stride) };
+  });
+  const divided = all.filter(({ extent }) => extent > 1).sort((a, b) => b.extent - a.extent);
+  return divided.length > 0 ? divided : [{ axis: 0, name: "axis 0", stride: 1, extent: 1 }];
+}
+
+interface Parts {
+  noun: string;
+  total: number;
+  axes: { x: MapAxis; y: MapAxis };
+  /** Parts are numbered along the rows of the map. */
+  partOf: (transfer: Slice) => number;
+  describe: (part: number) => string;
+}
+
+function partsOf(tensor: string, shape: number[], transfers: Slice[]): Parts {
+  const [main, second] = divisions(shape, transfers) as [Division, Division?];
+  const place = (transfer: Slice, { axis, stride }: Division) =>
+    Math.floor((ranges(transfer)[axis]?.start ?? 0) / stride);
+  const where = ({ name, stride }: Division, part: number) => `${count(part * stride)} on ${name}`;
+  const isPaged = main.stride === 1 && /pages|cache/.test(tensor);
+  if (isPaged || !second || main.extent > mostUnwrapped) {
+    return {
+      noun: isPaged ? "page" : "block",
+      total: main.extent,
+      axes: wrapped(isPaged ? "page" : main.name, main.extent, main.stride),
+      partOf: (transfer) => place(transfer, main),
+      describe: (part) => (isPaged ? `page ${count(part)}` : `from ${where(main, part)}`),
+    };
+  }
+  const [y, x] = main.axis < second.axis ? [main, second] : [second, main];
+  return {
+    noun: "block",
+    total: x.extent * y.extent,
+    axes: { x, y },
+    partOf: (transfer) => place(transfer, y) * x.extent + place(transfer, x),
+    describe: (part) => `from ${where(y, Math.floor(part / x.extent))} and ${where(x, part % x.extent)}`,
+  };
 }
 
 export class PagesCard {
   readonly element = h("div");
   private readonly byTensor = new Map<string, Slice[]>();
-  private shown: { tensor: string; map: CellMap<number>; partOf: (transfer: Slice) => number } | undefined;
+  private shown: { tensor: string; map: CellMap<number>; partOf: Parts["partOf"] } | undefined;
   private marked: Slice[] = [];
 
   constructor(private readonly trace: Trace) {
@@ -62,26 +99,26 @@ export class PagesCard {
 
   private show(tensor: string): void {
     const transfers = this.byTensor.get(tensor) ?? [];
-    const { axis, stride, parts } = divide(this.trace.metadata.tensors[tensor] ?? [], transfers);
-    const partOf = (transfer: Slice) => Math.floor((ranges(transfer)[axis]?.start ?? 0) / stride);
-    const touches = new Array<number>(parts).fill(0);
+    const shape = this.trace.metadata.tensors[tensor] ?? [];
+    const { noun, total, axes, partOf, describe } = partsOf(tensor, shape, transfers);
+    const touches = new Array<number>(total).fill(0);
     for (const transfer of transfers) touches[partOf(transfer)]!++;
     const most = Math.max(...touches);
 
-    const noun = stride === 1 && /page|cache/.test(tensor) ? "page" : "block";
-    const axes = wrapped(noun === "page" ? "page" : `index on axis ${String(axis)}`, parts, stride);
+    // By logarithms, so that a part touched once still shows beside one touched a hundred times.
     const cells = touches.map((times, part) => ({
       item: part,
       x: part % axes.x.extent,
       y: Math.floor(part / axes.x.extent),
-      fill: times === 0 ? color("line") : heatColor(times / most),
-      tip: `${tensor}, ${noun} at ${count(part * stride)}: ${counted(times, "DMA")}`,
+      fill: times === 0 ? color("background") : heatColor(Math.log1p(3 * times) / Math.log1p(3 * most)),
+      label: times === 0 ? "" : count(times),
+      tip: `${tensor}, ${describe(part)}: ${counted(times, "DMA")}`,
     }));
-    this.shown = { tensor, partOf, map: new CellMap(cells, axes, 300) };
+    this.shown = { tensor, partOf, map: new CellMap(cells, axes) };
     this.mark(this.marked);
 
     const names = [...this.byTensor.keys()];
-    const touched = `${count(touches.filter(Boolean).length)} of ${counted(parts, noun)}`;
+    const touched = `${count(touches.filter(Boolean).length)} of ${counted(total, noun)}`;
     const content = card(
       {
         name: noun === "page" ? "Pages touched" : "Blocks touched",
@@ -92,9 +129,9 @@ export class PagesCard {
         { class: "toolbar" },
         choice("Tensor", names, names.indexOf(tensor), (i) => this.show(names[i]!)),
         h("span", {}, `${touched}, in ${counted(transfers.length, "DMA")}`),
-        heatLegend("0", counted(most, "DMA")),
       ),
       this.shown.map.element,
+      heatLegend("0", counted(most, "DMA")),
     );
     keepingFocus(this.element, () => fill(this.element, content));
   }

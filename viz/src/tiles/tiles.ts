@@ -23,10 +23,18 @@ import { CellMap, wrapped } from "./cell_map";
 import { PagesCard } from "./pages";
 import { gridSteps, type Step, waitsOf } from "./steps";
 
-const measures: { term: Term; of: (step: Step) => number; format: (value: number) => string }[] = [
-  { term: terms.cycles, of: (step) => step.cycles, format: (value) => counted(value, "cycle") },
-  { term: terms.waited, of: (step) => step.waited, format: (value) => counted(value, "cycle") },
-  { term: terms.fetched, of: (step) => step.fetchedBytes, format: bytes },
+interface Measure {
+  term: Term;
+  of: (step: Step) => number;
+  format: (value: number) => string;
+  label: (value: number) => string;
+}
+
+const inCycles = { format: (value: number) => counted(value, "cycle"), label: count };
+const measures: Measure[] = [
+  { term: terms.cycles, of: (step) => step.cycles, ...inCycles },
+  { term: terms.waited, of: (step) => step.waited, ...inCycles },
+  { term: terms.fetched, of: (step) => step.fetchedBytes, format: bytes, label: bytes },
 ];
 
 interface Axis {
@@ -46,7 +54,7 @@ class TilesView {
   private steps: Step[] = [];
   /** Those with more than one index. The last two are the map's rows and columns. */
   private axes: Axis[] = [];
-  private measure: (typeof measures)[number] | undefined;
+  private measure: Measure | undefined;
   private map: CellMap<Step> | undefined;
   private picked: Step | undefined;
 
@@ -58,8 +66,8 @@ class TilesView {
     this.pages = new PagesCard(trace);
     this.element = h(
       "div",
-      { class: "tiles" },
-      h("div", { class: "stack" }, this.grid, this.pages.element),
+      { class: "tiles full" },
+      h("div", { class: "cards maps" }, this.grid, this.pages.element),
       this.details,
     );
     this.showStage(allSteps[0]!.stage);
@@ -68,6 +76,8 @@ class TilesView {
   private showStage(stage: number): void {
     this.stage = stage;
     this.steps = this.allSteps.filter((step) => step.stage === stage);
+    // Where every step does the same kind of work, their lengths say more.
+    if (new Set(this.steps.map(({ work }) => work)).size === 1) this.measure ??= measures[0];
     const first = this.steps[0]?.indices ?? [];
     this.axes = first
       .map((at, place) => {
@@ -138,10 +148,11 @@ class TilesView {
         x: along % frame.x.extent,
         y: rows ? step.indices[rows.place]! : Math.floor(along / frame.x.extent),
         fill: measure ? heatColor(measure.of(step) / (largest || 1)) : color(step.work),
+        label: measure?.label(measure.of(step)) ?? count(step.cycles),
         tip: [`${step.slice.event.name}, ${step.work}`, ...figures].join("\n"),
       };
     });
-    this.map = new CellMap(cells, frame, 460, (step) => this.pick(step));
+    this.map = new CellMap(cells, frame, (step) => this.pick(step));
     this.map.element.setAttribute("aria-label", "Grid map");
 
     const tally = Object.entries(workTerms).map(([work, term]): [string, Term] => {
@@ -151,7 +162,8 @@ class TilesView {
     const content = card(
       {
         name: "Grid",
-        meaning: "One cell for each step of the kernel's grid. A blank one did not run or is not recorded.",
+        meaning:
+          "One cell for each step of the kernel's grid, labelled with its cycles or the chosen measure. A blank one did not run or is not recorded.",
       },
       h("div", { class: "toolbar" }, this.controls()),
       this.map.element,
@@ -173,7 +185,7 @@ class TilesView {
     const block = ({ event }: Slice) => `${event.name}${event.args.block ?? ""}`;
     const waits = waitsOf(trace, step);
     const waitColumns = [
-      textual<Slice>("Waits", ({ event }) => event.name),
+      textual<Slice>("Waited for", (wait) => block(trace.partnerOf(wait) ?? wait)),
       numeric<Slice>(terms.cycles, ({ start, end }) => end - start, count),
     ];
     const transferColumns = [

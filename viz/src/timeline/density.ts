@@ -49,9 +49,25 @@ function coverage(track: Track, span: Span, columns: number, matches: Uint8Array
   return covered;
 }
 
+/** Slices that recur every few pixels would beat against the columns; a blur along time leaves their mean. */
+function blurred(covered: Float32Array, columns: number, radius: number): Float32Array {
+  return covered.map((_, i) => {
+    const column = i % (columns + 1);
+    let [sum, weights] = [0, 0];
+    for (let offset = Math.max(-radius, -column); offset <= Math.min(radius, columns - 1 - column); offset++) {
+      const weight = radius + 1 - Math.abs(offset);
+      sum += weight * covered[i + offset]!;
+      weights += weight;
+    }
+    return sum / weights;
+  });
+}
+
 /** `width` and `height` are in the device's pixels. */
 export function densityImage(track: Track, span: Span, width: number, height: number, matches?: Uint8Array): ImageData {
-  const covered = coverage(track, span, width, matches);
+  const [first, end] = track.between(span.from, span.to);
+  const exact = coverage(track, span, width, matches);
+  const covered = end - first > width && !matches ? blurred(exact, width, 3) : exact;
   const colors = [...track.channels, "dimmed"].map((name) => paint(name).pixel);
   const image = new ImageData(width, height);
   const pixels = new Uint32Array(image.data.buffer).fill(paint("surface").pixel);

@@ -6,7 +6,7 @@ import type { Links } from "../links";
 import { color } from "../ui/colors";
 import { type Child, h } from "../ui/dom";
 import { bandwidth, bytes, count, counted, duration, flops } from "../ui/format";
-import { causeTerms, type Term, terms, transferTerms, unitTerms, workTerms } from "../ui/glossary";
+import { causeTerms, spaceTerms, type Term, terms, transferTerms, unitTerms, workTerms } from "../ui/glossary";
 import { button, explained, facts, legend, meters, swatch } from "../ui/widgets";
 
 const trackMeanings: Partial<Record<string, string>> = {
@@ -121,8 +121,8 @@ export function timelineHelp(): Child {
     legend(causeTerms),
     h("h3", {}, "Grid steps"),
     legend(workTerms),
-    h("h3", {}, "Transfers"),
-    legend(transferTerms),
+    h("h3", {}, "Memory"),
+    legend({ ...transferTerms, ...spaceTerms }),
     h(
       "p",
       { class: "quiet" },

@@ -3,8 +3,8 @@ import type { Slice, Track } from "../data/track";
 import type { Viewport } from "./viewport";
 
 export const rulerHeight = 26;
-const [headingHeight, fullLane, trackGap] = [24, 17, 7];
-const [counterHeight, causesHeight, foldedHeight] = [30, 44, 5 * fullLane];
+const [headingHeight, fullLane, trackGap] = [24, 16, 7];
+const [counterHeight, causesHeight, foldedHeight] = [28, 44, 7 * fullLane];
 
 export interface Row {
   track: Track;

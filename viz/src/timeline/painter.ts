@@ -131,6 +131,7 @@ function paintRuler({ context, width }: Canvas, { view, clockGhz }: Scene): void
   for (let cycle = Math.ceil(view.from / step) * step; cycle < view.to; cycle += step) {
     const x = Math.round(view.x(cycle));
     context.fillRect(x, 6, 1, rulerHeight - 6);
-    context.fillText(count(Math.abs(cycle)), x + 5, rulerHeight / 2);
+    const label = count(Math.abs(cycle));
+    if (x + 5 + characterWidth * label.length < width) context.fillText(label, x + 5, rulerHeight / 2);
   }
 }

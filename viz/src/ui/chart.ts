@@ -38,3 +38,25 @@ export function annotate(shape: SVGElement, tip: string, pick?: () => void): voi
     if (key === "Enter") pick();
   });
 }
+
+/** A logarithmic axis whose ticks are round in `base`: 10, or 2 for bytes. */
+export function logScale(
+  low: number,
+  high: number,
+  base: 2 | 10,
+  format: (value: number) => string,
+): Plot.ScaleOptions {
+  const power = (value: number) => Math.floor(Math.log(value) / Math.log(base));
+  const ticksAt = (steps: number[]) =>
+    Array.from({ length: power(high) - power(low) + 1 }, (_, i) => steps.map((step) => step * base ** (power(low) + i)))
+      .flat()
+      .filter((tick) => tick >= low && tick <= high);
+  const coarseToFine =
+    base === 2
+      ? [[1], [1, 1.5], [1, 1.25, 1.5, 1.75]]
+      : [[1], [1, 2, 5], [1, 1.5, 2, 3, 4, 5, 7], [1, 1.2, 1.4, 1.6, 1.8, 2, 2.5, 3, 3.5, 4, 4.5, 5, 6, 7, 8, 9]];
+  const candidates = coarseToFine.map(ticksAt);
+  const ticks = candidates.find(({ length }) => length >= 3) ?? candidates.at(-1)!;
+  const thinned = ticks.filter((_, i) => i % Math.ceil(ticks.length / 8) === 0);
+  return { type: "log", domain: [low, high], ticks: thinned, tickFormat: format, grid: true };
+}

@@ -40,6 +40,11 @@ export const transferTerms = {
   write: term("Write", "A DMA to HBM; on a counter, the rate of writing."),
 };
 
+export const spaceTerms = {
+  buffers: term("Buffers", "VMEM taken by the kernel's blocks and scratch."),
+  spills: term("Spills", "VMEM taken by values that outlive the vector registers."),
+};
+
 export const terms = {
   time: term("Time", "The simulated length of the run on this chip."),
   cycles: term("Cycles", "Clock cycles, each charged to one cause."),

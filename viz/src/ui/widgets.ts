@@ -87,7 +87,20 @@ export function settings(values: Record<string, unknown>): HTMLElement {
     { class: "settings" },
     Object.entries(values)
       .filter(([, value]) => value !== null)
-      .map(([key, value]) => h("span", {}, `${key} `, h("b", {}, setting(value)))),
+      .map(([key, value]) =>
+        h(
+          "span",
+          {},
+          `${key} `,
+          h(
+            "b",
+            {},
+            typeof value === "number" && !Number.isInteger(value)
+              ? String(Number(value.toPrecision(4)))
+              : setting(value),
+          ),
+        ),
+      ),
   );
 }
 
