@@ -44,8 +44,9 @@ Value assert_within(const Context& context, const Values& arguments) {
     int64_t rest = flat;
     for (size_t axis = position.size(); axis-- > 0; rest /= tensor.type.shape[axis])
       position[axis] = rest % position[axis];
-    throw LocatedError(
-        fmt::format("{}[{}] is {}, but must be from {} to {}", tensor.name, join(position), elements[flat], low, high));
+    const std::string reason = arguments[4].is<None>() ? "" : ": " + arguments[4].text("the reason");
+    throw LocatedError(fmt::format("{}[{}] is {}, but must be from {} to {}{}", tensor.name, join(position),
+                                   elements[flat], low, high, reason));
   }
   return {};
 }
@@ -84,7 +85,7 @@ Value lenient(const Context& context, const Values& /*arguments*/) {
 
 constexpr auto builtins = std::to_array<Builtin>({
     {"values", "table", values},
-    {"assert_within", "table low high used?", assert_within},
+    {"assert_within", "table low high used? reason?", assert_within},
     {"given", "name", given},
     {"reference", "name", reference},
     {"useful_flops", "count", useful_flops},

@@ -146,7 +146,7 @@ View Stages::block(const std::string& name, const View& tensor, const Values& si
   }
   if (space == Space::vmem) check_block_layout(name, type.shape, block);
 
-  Buffer buffer{name, space, window.tensor.type()};
+  Buffer buffer{program_.tensors[tensor.index].name, space, window.tensor.type()};
   if (copies > 1 && !std::ranges::all_of(window.index, [](const Operand& i) { return constant_of(i).has_value(); })) {
     buffer.copies = static_cast<int>(copies);
     buffer.type.shape.insert(buffer.type.shape.begin(), copies);

@@ -75,6 +75,21 @@ TEST_CASE("causal attention fetches only the blocks that upstream does") {
   CHECK(bytes_read(timed(kernel, square), "k") == row_bytes * 256 * 9 * 2);
 }
 
+TEST_CASE("the backward kernels fetch what upstream's do") {
+  const Ran ran = timed("flash_attention_backward", {"shape.q_heads=1", "shape.q_len=1024", "params.causal=true",
+                                                     "tiling.block_q=256", "tiling.block_kv=256"});
+  const auto stage_bytes = [&](const std::string& stage) {
+    return ran.figure("/stages/" + stage + "/hbm/read_bytes") + ran.figure("/stages/" + stage + "/hbm/write_bytes");
+  };
+  constexpr int64_t statistic_bytes = 512;
+  // dkv: K, V and their gradients once. q, d_out and the row dots in the 10 live steps, and in the first skipped step
+  // of 3 key blocks. The maximum and sum in all 16.
+  CHECK(stage_bytes("2") ==
+        (row_bytes * 4 * 1024) + (((2 * row_bytes) + statistic_bytes) * 256 * 13) + (statistic_bytes * 2 * 256 * 16));
+  // dq: q, d_out, dq and the three statistics once, and K and V as in the forward pass.
+  CHECK(stage_bytes("3") == ((row_bytes + statistic_bytes) * 3 * 1024) + (row_bytes * 2 * 256 * 9));
+}
+
 TEST_CASE("splash attention gives no grid step to blocks outside its masks") {
   std::vector<std::string> banded{"shape.q_heads=1",    "shape.q_len=2048",    "params.causal=true",
                                   "tiling.block_q=256", "tiling.block_kv=256", "params.sliding_window=257"};
@@ -145,10 +160,15 @@ TEST_CASE("bad input is refused by name and position") {
   refused("flash_attention", {"params.soft_cap=0"}, "soft_cap is 0");
   refused("splash_attention", {"params.sliding_window=0"}, "sliding_window is 0");
   refused("flash_attention_backward", {"tiling.block_kv_dq=200"}, "block_kv_dq is 200; it must be a multiple of 128");
-  refused("conv_pool", {"shape.filter_height=300"}, "300");
+  refused("conv_pool", {"shape.filter_height=300"}, "a filter of 300 does not fit in 224 pixels");
+  refused("conv_pool", {"params.pool_stride=0"}, "pool_stride is 0; it must be at least 1");
+  refused("conv_pool", {"params.pool_size=223"}, "pool_size is 223");
+  refused("layer_norm", {"params.epsilon=-1"}, "epsilon is -1");
+  refused("flash_attention", {"params.sliding_window=1e12"}, "sliding_window is 1000000000000");
 
   const std::string paged = "paged_attention";
-  refused(paged, {"shape.batch=2", "inputs.lengths=[5, 1025]"}, "lengths[1] is 1025");
+  refused(paged, {"shape.batch=2", "inputs.lengths=[5, 1025]"},
+          "lengths[1] is 1025, but must be from 0 to 1024: pages_per_sequence is 64");
   refused(paged, {"shape.batch=2", "inputs.lengths=[-1, 5]"}, "lengths[0] is -1");
   refused(paged, {"inputs.lengths=[5, 17]", "inputs.page_indices=[[0, -1], [1, 4]]"}, "page_indices[1, 1] is 4");
   refused(paged, {"shape.batch=3", "params.megacore_mode=batch"}, "needs an even batch");
