@@ -90,7 +90,7 @@ def test_cycles_are_charged_to_python_lines():
 
     result = on_x(kernel)
     lines = {f"{line['file']}:{line['line']}": line for line in result.reports[0]["lines"]}
-    assert "jnp.sin(x)" in result.calls[0].html()
+    assert tpusim.run(result.reports[0]["job"]).report["lines"] == result.reports[0]["lines"]
     assert "jnp.sin" in lines[place(kernel, "jnp.sin")]["text"]
     assert lines[place(kernel, "jnp.sin")]["cycles"] > 100
 
@@ -154,6 +154,7 @@ def branch_on_data(x_ref, o_ref):
 def count(x_ref, o_ref):
     def body(total):
         total[0] = (x_ref[...] > 0).sum()  # refused
+        o_ref[...] = x_ref[...] * total[0]
 
     pl.run_scoped(body, pltpu.SMEM((1,), jnp.int32))
 
