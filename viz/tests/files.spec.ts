@@ -100,3 +100,11 @@ test("a kernel that faults leaves its timeline up to the fault", async ({ page }
   await expect(page.getByRole("alert")).toContainText((JSON.parse(stdout) as { error: Error }).error.message);
   await expect(page.getByLabel("In view")).toContainText("cycles 0 to");
 });
+
+test("the page works in a sandboxed frame, as in a notebook", async ({ page }) => {
+  const escaped = readFileSync(flash().page, "utf8").replaceAll("&", "&amp;").replaceAll('"', "&quot;");
+  await open(page, save("notebook.html", `<iframe sandbox="allow-scripts" srcdoc="${escaped}"></iframe>`));
+  const frame = page.frameLocator("iframe");
+  await expect(frame.getByRole("group", { name: "Time" })).toBeVisible();
+  await expect(frame.getByRole("alert")).toHaveCount(0);
+});

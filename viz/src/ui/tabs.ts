@@ -45,7 +45,8 @@ export class Tabs {
     }
     const { tab, panel, build } = this.entries.get(name)!;
     if (!panel.hasChildNodes()) fill(panel, guarded(build));
-    history.replaceState(null, "", `#${name.toLowerCase()}`);
+    // A notebook shows the page in a frame, which has no address to change.
+    if (location.protocol !== "about:") history.replaceState(null, "", `#${name.toLowerCase()}`);
     return tab;
   }
 }
