@@ -37,7 +37,7 @@ std::string bound_text(const std::string& bound) {
 std::string verdict(const Json& report) {
   const bool leads_with_hbm = report.at("utilization").at("hbm") > report.at("share_of_peak");
   const std::string reached = leads_with_hbm ? format_share(report.at("utilization").at("hbm")) + " of peak bandwidth"
-                                             : format_share(report.at("share_of_peak")) + " of peak FLOP/s";
+                                             : format_share(report.at("share_of_peak")) + " of the bf16 peak";
   return styled(Style::bold,
                 fmt::format("{} on {}: {}, {}, bound by {}", report.at("kernel").get<std::string>(), chip_label(report),
                             format_time(report.at("time_us")), reached, bound_text(report.at("bound")))) +
@@ -67,11 +67,20 @@ std::string trust_text(const Json& report) {
   return "Accuracy: " + printable(report.at("trust").at("text").get<std::string>()) + "\n";
 }
 
+std::string unverified_outputs(const Json& report) {
+  std::vector<std::string> names;
+  for (const auto& [name, tensor] : report.at("hbm").at("tensors").items()) {
+    const bool is_output = tensor.at("role") == "output" || tensor.at("role") == "in_out";
+    if (is_output && !report.at("verification").at("outputs").contains(name)) names.push_back(name);
+  }
+  return names.empty() ? "" : fmt::format("\n{}: {}", styled(Style::caution, "Not verified"), printable(join(names)));
+}
+
 std::string verification_text(const Json& report) {
   const Json& verification = report.at("verification");
   if (verification.is_null()) {
     const bool could = report.at("job").contains("reference") || report.at("job").contains("expected");
-    const char* reason = could ? "--no-verify was given" : R"(give the job a "reference" or "expected" outputs)";
+    const char* reason = could ? "no output was compared" : R"(give the job a "reference" or "expected" outputs)";
     return fmt::format("{}: {}\n", styled(Style::caution, "Not verified"),
                        report.at("timing_only") == true ? "timing only" : reason);
   }
@@ -86,7 +95,10 @@ std::string verification_text(const Json& report) {
     text += fmt::format("; NaN or infinite in {} of {} elements", format_count(count),
                         format_count(verification.at("compared")));
   }
-  return text + "\n" + (passed ? "" : mismatches(report));
+  if (const int64_t count = verification.at("skipped"); count > 0) {
+    text += fmt::format("; {} undefined elements skipped", format_count(count));
+  }
+  return text + unverified_outputs(report) + "\n" + (passed ? "" : mismatches(report));
 }
 
 std::string job_text(const Json& report) {

@@ -6,6 +6,7 @@
 #include "cli/report_text.hpp"
 #include "cli/terminal.hpp"
 #include "cli/trace_arguments.hpp"
+#include "driver/files.hpp"
 #include "driver/report.hpp"
 #include "driver/tensor_file.hpp"
 #include "isa/error.hpp"
@@ -27,6 +28,8 @@ driver::RunOptions options_of(const Arguments& arguments) {
 
 int run(const Arguments& arguments) {
   driver::RunOptions options = options_of(arguments);
+  const std::optional<std::string> folder = arguments.value("save-outputs");
+  if (folder) driver::check_folder(*folder);
   const driver::CompiledJob compiled = driver::compile_job(job_of(arguments));
   driver::Recorder recorder(compiled, recording_of(arguments));
   ConsoleListener console(compiled.program, arguments.has("json"));
@@ -34,7 +37,7 @@ int run(const Arguments& arguments) {
 
   const driver::Result result = recorder.run(options);
   console.erase_progress();
-  if (const auto folder = arguments.value("save-outputs")) driver::save_tensors(*folder, result.outputs);
+  if (folder) driver::save_tensors(*folder, result.outputs);
 
   const driver::Json report = driver::make_report(compiled, result);
   recorder.finish(result, report);

@@ -46,6 +46,17 @@ void set_figures(ChipDescription& chip, const std::string& key, const Json& valu
   if (figure.get(chip.figures) != before) chip.sources.erase(key);
 }
 
+void set_entry(ChipDescription& chip, const std::string& key, const Json& value, Keys& given) {
+  if (key == "name") {
+    chip.figures.name = as_text(value, "the chip's name");
+    if (chip.figures.name.empty()) refuse("the chip's name is empty; give one, or leave the key out");
+  } else if (key == "description") {
+    chip.description = as_text(value, "the chip's description");
+  } else {
+    set_figures(chip, key, value, given);
+  }
+}
+
 Provenance read_provenance(const Json& entry, const std::string& what) {
   const std::vector<std::string> bases{"published", "measured", "derived", "fitted", "assumed"};
   check_keys(entry, {"basis", "source"}, what);
@@ -72,13 +83,7 @@ ChipDescription read_object(const Json& object, const fs::path& folder, int dept
   ChipDescription chip = has_base ? read_value(object["base"], folder, depth + 1) : ChipDescription{{.name = "custom"}};
   Keys given;
   for (const auto& [key, value] : object.items()) {
-    if (key == "name") {
-      chip.figures.name = as_text(value, "the chip's name");
-    } else if (key == "description") {
-      chip.description = as_text(value, "the chip's description");
-    } else if (key != "format" && key != "base" && key != "sources") {
-      set_figures(chip, key, value, given);
-    }
+    if (key != "format" && key != "base" && key != "sources") set_entry(chip, key, value, given);
   }
   if (!has_base) require_every_figure(given);
   if (object.contains("sources")) {
@@ -130,7 +135,7 @@ ChipDescription read_chip(const Json& value, const fs::path& folder) { return re
 
 void override_chip(ChipDescription& chip, const std::string& key, const Json& value) {
   Keys given;
-  set_figures(chip, key, value, given);
+  set_entry(chip, key, value, given);
 }
 
 std::vector<std::string> modified_figures(const ChipDescription& chip) {

@@ -31,7 +31,7 @@ const ChipDescription& shipped_chip(std::string_view name);
 
 // `value` is a name, a file's path from `folder`, or an object as in a chip file.
 ChipDescription read_chip(const Json& value, const std::filesystem::path& folder);
-// Overrides one figure ("mxu.count"), or several from an object ("mxu").
+// Overrides one figure ("mxu.count"), several from an object ("mxu"), or the name.
 void override_chip(ChipDescription& chip, const std::string& key, const Json& value);
 
 // The keys whose figures differ from the shipped chip's; all of them if there is none.

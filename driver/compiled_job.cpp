@@ -162,6 +162,7 @@ CompiledJob compile_job(const Job& job, const IrDump& dump_ir) {
   CompiledJob compiled{is_assembled(job) ? load_assembled(job) : compile_source(job, dump_ir)};
   check_sources(job, compiled.program, true);
   add_python_sources(compiled);
+  compiled.given_tiling = tiling_without_aliases(job, compiled.signature.aliases);
   compiled.job = with_defaults(job, compiled);
   return compiled;
 }

@@ -14,7 +14,8 @@ namespace tpusim::driver {
 
 // For assembly and binary programs the signature holds just the name.
 struct CompiledJob : compiler::Compiled {
-  Job job;  // with every default filled in, and tiling keys under their own names
+  Job job;                // with every default filled in, and tiling keys under their own names
+  Settings given_tiling;  // the part of that tiling that is not a default
 
   [[nodiscard]] const Chip& chip() const { return job.chip.figures; }
   [[nodiscard]] std::map<std::string, std::string> source_texts() const;  // by file name

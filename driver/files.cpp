@@ -143,6 +143,16 @@ void write_file(const fs::path& file, std::string_view bytes) {
   output.commit();
 }
 
+void check_folder(const fs::path& folder) {
+  std::error_code ignored;
+  fs::path nearest = resolve_path(".", folder);
+  while (!fs::exists(nearest, ignored) && nearest.has_relative_path()) nearest = nearest.parent_path();
+  const bool is_folder = fs::is_directory(nearest, ignored);
+  if (is_folder && access(nearest.c_str(), W_OK) == 0) return;
+  refuse("cannot write in {}: {} is {}; name another folder", folder.string(), shown_path(nearest),
+         is_folder ? "read-only" : "a file");
+}
+
 void make_folder(const fs::path& folder) {
   std::error_code error;
   fs::create_directories(folder, error);

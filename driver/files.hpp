@@ -45,6 +45,8 @@ class OutputFile {
 };
 
 void write_file(const std::filesystem::path& file, std::string_view bytes);
+// Refuses a folder that could not be made or written in, and changes nothing.
+void check_folder(const std::filesystem::path& folder);
 void make_folder(const std::filesystem::path& folder);
 
 }  // namespace tpusim::driver

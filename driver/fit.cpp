@@ -13,14 +13,15 @@ namespace {
 constexpr int max_compilations = 200;
 
 struct Candidate {
-  Settings tiling;
+  Settings given;            // the other keys take their defaults, which may follow these
+  Settings tiling;           // every key
   int64_t used_bytes = 0;    // by the stage that needs the most
   int64_t excess_bytes = 0;  // over the limit, summed over the stages
 };
 
 Candidate measure(const CompiledJob& compiled) {
   const int64_t limit = vmem_limit_bytes(compiled.job);
-  Candidate candidate{compiled.job.tiling};
+  Candidate candidate{compiled.given_tiling, compiled.job.tiling};
   for (const Stage& stage : compiled.program.stages) {
     const int64_t used = footprint(stage, compiled.chip()).vmem_bytes();
     candidate.used_bytes = std::max(candidate.used_bytes, used);
@@ -35,30 +36,30 @@ class TilingSearch {
   explicit TilingSearch(const CompiledJob& start) : start_(start) {}
 
   std::optional<Candidate> find() {
-    Settings tiling = start_.job.tiling;
+    Candidate current = measure(start_);
     while (true) {
       std::vector<Candidate> steps;
       for (const compiler::Option& key : start_.signature.tiling) {
-        if (std::optional<Candidate> step = step_down(tiling, key)) steps.push_back(std::move(*step));
+        if (std::optional<Candidate> step = step_down(current, key)) steps.push_back(std::move(*step));
       }
       if (steps.empty()) return std::nullopt;
       // Of those that fit, the largest is nearest to what was asked for.
       const Candidate& best = *std::ranges::min_element(
           steps, {}, [](const Candidate& step) { return std::pair(step.excess_bytes, -step.used_bytes); });
       if (best.excess_bytes == 0) return best;
-      tiling = best.tiling;
+      current = best;
     }
   }
 
  private:
   // With the next smaller value of one key that the kernel accepts.
-  std::optional<Candidate> step_down(const Settings& tiling, const compiler::Option& key) {
+  std::optional<Candidate> step_down(const Candidate& from, const compiler::Option& key) {
     std::vector<Setting> choices = key.choices;
     std::ranges::sort(choices, std::greater());
     Job job = start_.job;
-    job.tiling = tiling;
+    job.tiling = from.given;
     for (const Setting& choice : choices) {
-      if (choice >= tiling.at(key.name) || ++compilations_ > max_compilations) continue;
+      if (choice >= from.tiling.at(key.name) || ++compilations_ > max_compilations) continue;
       job.tiling[key.name] = choice;
       try {
         return measure(compile_job(job));
@@ -79,7 +80,8 @@ std::string way_out(const CompiledJob& compiled) {
   std::vector<std::string> flags;
   for (const compiler::Option& key : compiled.signature.tiling) {
     const Setting& value = found->tiling.at(key.name);
-    if (value != key.value) flags.push_back(fmt::format("--set tiling.{}={}", key.name, to_string(value)));
+    if (value == key.value || !found->given.contains(key.name)) continue;
+    flags.push_back(fmt::format("--set tiling.{}={}", key.name, to_string(value)));
   }
   return fmt::format("\nThis tiling fits, in {}: {}", format_bytes(found->used_bytes), join(flags, " "));
 }

@@ -44,12 +44,19 @@ std::optional<bool> truth_value(const Json& value) {
 }
 
 [[noreturn]] void refuse_syntax(std::string_view text, const Json::parse_error& error, const std::string& file_name) {
+  constexpr size_t context = 50;
   const std::string_view before = text.substr(0, std::max<size_t>(error.byte, 1) - 1);
-  const size_t column = before.size() - (before.rfind('\n') + 1) + 1;
+  const size_t line_start = before.rfind('\n') + 1;
+  const size_t shown_start = std::max(line_start, before.size() - std::min(before.size(), context));
+  std::string_view shown = text.substr(shown_start, 2 * context);
+  shown = shown.substr(0, shown.find('\n'));
+
   std::string_view reason = error.what();
   if (const size_t dash = reason.find(" - "); dash != std::string_view::npos) reason.remove_prefix(dash + 3);
-  refuse("{}:{}:{}: not valid JSON: {}", file_name, 1 + std::ranges::count(before, '\n'), column,
-         reason.substr(0, reason.find("; last read")));
+  reason = reason.substr(0, reason.find("; last read"));
+  if (reason == "invalid literal") reason = "expected a number, true, false, null, or text in double quotes";
+  refuse("{}:{}:{}: not valid JSON: {}\n  {}", file_name, 1 + std::ranges::count(before, '\n'),
+         before.size() - line_start + 1, reason, shown);
 }
 
 }  // namespace

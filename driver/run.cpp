@@ -121,6 +121,12 @@ Result run(const CompiledJob& compiled, const RunOptions& options) {
     hbm.clear();
     result.verification = verify_run(compiled, inputs, result.outputs, writers);
   }
+  if (result.verification && result.verification->compared == 0) {
+    result.verification.reset();
+    const std::string warning = "nothing was verified, since every expected value is NaN; look for a NaN in the inputs";
+    result.counters.warnings.push_back(warning);
+    for (sim::Listener* listener : options.listeners) listener->warned(warning);
+  }
   return result;
 }
 

@@ -92,12 +92,19 @@ TEST_CASE("the report leads with the verdict") {
   CHECK(driver::read_tensor_type({folder / "saved/out.npy"}, "out") == Type{DType::f32, {256, 256}});
 
   CHECK_THAT(shell(folder, "tpusim run job.json --timing-only").out, says("\nNot verified: timing only"));
-  CHECK_THAT(shell(folder, "tpusim run job.json --no-verify").out, says("\nNot verified: --no-verify"));
+  CHECK_THAT(shell(folder, "tpusim run job.json --no-verify").out, says("\nNot verified: no output was compared"));
 
   const Finished wrong = shell(folder, "tpusim run job.json --set expected.out=saved/out.npy --set seed=1");
   CHECK(wrong.status == 1);
   CHECK_THAT(wrong.out, says("\nWRONG against the expected files") && says("grid step i=0 j=0"));
   CHECK_THAT(wrong.err, says("wrong values in out"));
+}
+
+TEST_CASE("an output with nothing to compare it with is named") {
+  const Finished finished = shell(
+      "run() { tpusim run rms_norm --set shape.rows=8 --set params.residual=true \"$@\"; }\n"
+      "run --save-outputs saved >first && run --set expected.out=saved/out.npy");
+  CHECK_THAT(finished.out, says("\nVerified against the expected files") && says("\nNot verified: "));
 }
 
 TEST_CASE("a kernel's prints never reach the JSON") {
@@ -135,6 +142,7 @@ TEST_CASE("a write that fails is an error, and leaves the old file") {
   CHECK(driver::read_file(old) == "old");
   CHECK(std::distance(fs::directory_iterator(folder / "saved"), {}) == 1);
 
+  CHECK_THAT(shell(folder, "tpusim run job.json --save-outputs job.json/new").err, says("job.json is a file"));
   CHECK_THAT(shell("ulimit -f 1; tpusim compile matmul >a.tasm").err, says("cannot write to standard output"));
 }
 

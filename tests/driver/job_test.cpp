@@ -89,9 +89,10 @@ TEST_CASE("a job survives being written and read") {
 
 TEST_CASE("--set overrides any key") {
   Job job = job_from(R"({"kernel": "matmul", "shape": {"m": 8, "n": 8}})");
-  apply_assignments(job, {"chip.mxu.count=8", "shape.m=512.0", "shape.n=null", "params.dtype=Float32",
+  apply_assignments(job, {"chip.mxu.count=8", "chip.name=mine", "shape.m=512.0", "shape.n=null", "params.dtype=Float32",
                           "vmem_limit_mib=max", "sweep.tiling.block_m=[128,256]"});
   CHECK(job.chip.figures.mxu.count == 8);
+  CHECK(job.chip.figures.name == "mine");
   CHECK(job.shape == Settings{{"m", int64_t{512}}});
   CHECK(job.params == Settings{{"dtype", "f32"}});
   CHECK(vmem_limit_bytes(job) == int64_t{128} << 20);

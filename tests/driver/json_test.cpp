@@ -37,7 +37,8 @@ TEST_CASE("JSON reads the same however it was saved") {
 
 TEST_CASE("bad JSON is refused with its place") {
   const auto parse = [](const std::string& text) { return parse_json(text, "a.json"); };
-  CHECK_THROWS_WITH(parse("/* one\ntwo */ {\n  \"a\": oops}"), says("a.json:3:8: not valid JSON"));
+  CHECK_THROWS_WITH(parse("/* one\ntwo */ {\n  \"a\": oops}"),
+                    says("a.json:3:8: not valid JSON") && says("text in double quotes\n    \"a\": oops}"));
   CHECK_THROWS_WITH(parse("{\"a\": {\"b\": 1},\n\"b\": 2, \"a\": 3}"), says("a.json:2: the key \"a\" is repeated"));
   CHECK_THROWS_WITH(parse("{\"a\": 1"), says("unexpected end of input"));
   CHECK_THROWS_WITH(parse("{\"a\": \"\\"), says("not valid JSON"));

@@ -7,6 +7,7 @@
 #include "driver/report.hpp"
 #include "driver/tensor_file.hpp"
 #include "isa/error.hpp"
+#include "isa/text.hpp"
 #include "support/catch.hpp"
 #include "support/run.hpp"
 
@@ -99,8 +100,12 @@ TEST_CASE("a table means the same inline and in a file of any type") {
 }
 
 TEST_CASE("a VMEM overflow names a tiling that fits") {
-  Job job = job_from(R"({"kernel": "matmul", "shape": {"m": 4096, "k": 8192, "n": 4096}, "params": {"dtype": "f32"},
-                         "tiling": {"block_m": 4096, "block_k": 8192, "block_n": 4096}})");
+  const std::string one_stage = R"({"kernel": "matmul", "shape": {"m": 4096, "k": 8192, "n": 4096},
+      "params": {"dtype": "f32"}, "tiling": {"block_m": 4096, "block_k": 8192, "block_n": 4096}})";
+  const std::string keys_with_defaults_that_follow = R"({"kernel": "flash_attention_backward",
+      "shape": {"batch": 1, "q_heads": 1, "kv_heads": 1, "q_len": 4096, "kv_len": 4096, "head_dim": 128},
+      "tiling": {"block_q": 4096, "block_kv": 4096, "block_k": 4096}})";
+  Job job = job_from(GENERATE_COPY(one_stage, keys_with_defaults_that_follow));
   std::string message;
   try {
     run_job(job, timing_only);
@@ -111,7 +116,9 @@ TEST_CASE("a VMEM overflow names a tiling that fits") {
   REQUIRE_THAT(message, says("This tiling fits"));
   std::istringstream flags(message.substr(message.find("--set tiling")));
   for (std::string flag, assignment; flags >> flag >> assignment;) apply_assignments(job, {assignment});
-  CHECK(run_job(job, timing_only).figure("/vmem/used_bytes") <= 16 << 20);
+  const auto used = static_cast<int64_t>(run_job(job, timing_only).figure("/vmem/used_bytes"));
+  CHECK(used <= 16 << 20);
+  CHECK_THAT(message, says("fits, in " + format_bytes(used)));
 }
 
 TEST_CASE("tensors past the host's memory are refused, and can still be timed") {

@@ -99,6 +99,9 @@ TEST_CASE("expected files verify a user's kernel, and without any it is unverifi
   CHECK_FALSE(run_against(R"("expected.y": )" + five).verified());
   CHECK(run_against(R"("tolerance": 0.21, "expected.y": )" + five).verified());
   CHECK_FALSE(testing::run_kernel(doubling).verification);
+  const testing::Ran undefined = run_against(R"("expected.y": )" + filled("nan.npy", {16, 128}, NAN));
+  CHECK_FALSE(undefined.verification);
+  CHECK_THAT(undefined.counters.warnings.at(0), says("nothing was verified"));
 
   CHECK_THROWS_WITH(run_against(R"("expected.z": )" + six), says("expected.z: twice has no such output"));
   CHECK_THROWS_WITH(run_against(R"("expected.y": )" + filled("short.npy", {8, 128}, 6)),
