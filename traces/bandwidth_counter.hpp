@@ -1,7 +1,7 @@
-// The counter of HBM bandwidth. Each transfer counts at its mean rate, from its first byte to its last.
+// The counter of HBM bandwidth. HBM serves one read and one write at a time, each at half speed while both run.
 #pragma once
 
-#include <array>
+#include <deque>
 #include <map>
 #include <set>
 
@@ -17,20 +17,33 @@ class BandwidthCounter {
 
   void issued(const sim::Transfer& transfer) { in_flight_.insert(transfer.issued); }
   void finished(const sim::Transfer& transfer, bool is_recorded);
-  // Writes the changes before `cycle`.
+  // Writes all that follows from the transfers so far, given that no other moves a byte before `cycle`.
   void flush(Cycles cycle);
 
  private:
-  using Rates = std::array<double, 2>;  // read and write, in GB/s
+  struct Flow {
+    Cycles start = 0;
+    Cycles end = 0;
+    int64_t bytes = 0;
+  };
+
+  // A rate is known only once the transfer and all that overlap it have ended, so flows are held until then.
+  struct Direction {
+    std::deque<Flow> flows;
+    size_t rated = 0;                // how many of `flows`
+    std::map<Cycles, double> rates;  // from each cycle on, in GB/s if it ran alone
+    double rate = 0;                 // the one written last
+  };
+
+  void rate_flows(Direction& own, const Direction& other, Cycles until) const;
+  void write_samples(Cycles until);
 
   TraceFile& file_;
   int process_;
   double clock_ghz_;
-  // A rate is known only once its transfer ends, so changes are held until nothing in flight can add to them.
-  std::multiset<Cycles> in_flight_;
-  std::map<Cycles, Rates> changes_;
-  Rates rates_{};
-  std::array<Cycles, 2> last_finished_{};
+  std::multiset<Cycles> in_flight_;  // when each was issued
+  Direction reads_;
+  Direction writes_;
 };
 
 }  // namespace tpusim::traces

@@ -37,9 +37,11 @@ std::string region_label(const sim::RegionTiming& timing) {
                                  join(causes, ","), join(busy, ",")));
 }
 
-// The scalar instructions of one source line make one slice: at a cycle or two each, they would drown the rest.
+// Neighbouring scalar instructions of one source line make one slice: at a cycle or two each, they would drown the
+// rest.
 std::vector<InstructionSlice> instruction_slices(const Program& program, const Stage& stage,
                                                  const sim::RegionTiming& timing) {
+  constexpr Cycles scalar_gap = 16;
   std::vector<InstructionSlice> slices;
   const Instruction* open_scalar = nullptr;
   for (size_t i = 0; i < timing.instructions.size(); ++i) {
@@ -51,7 +53,8 @@ std::vector<InstructionSlice> instruction_slices(const Program& program, const S
     if (end <= start) continue;
 
     const bool is_scalar = !is_tile_instruction(instruction.opcode);
-    if (is_scalar && open_scalar != nullptr && open_scalar->source == instruction.source) {
+    if (is_scalar && open_scalar != nullptr && open_scalar->source == instruction.source &&
+        start <= slices.back().end + scalar_gap && end + scalar_gap >= slices.back().start) {
       slices.back().start = std::min(slices.back().start, start);
       slices.back().end = std::max(slices.back().end, end);
       continue;

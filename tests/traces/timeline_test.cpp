@@ -79,21 +79,26 @@ TEST_CASE("a trace adds up to its report") {
 }
 
 TEST_CASE("the area under the bandwidth counter is the traffic, and its height stays below the peak") {
-  const Recorded run = record(flash_on("v4"));
-  double gigabytes_per_second = 0;
-  double bytes = 0;
-  int64_t since = 0;
+  // Reads and writes overlap in both.
+  const Recorded run =
+      record(GENERATE(flash_on("v4"), std::string(R"({"kernel": "add", "shape": {"rows": 4096, "cols": 1024}})")));
+  const Json& chip = run.report["chip"];
+  std::map<std::string, double> areas;
+  Json before = {{"ts", 0}, {"args", {{"read", 0}, {"write", 0}}}};
   for (const Json& sample : run.events("C")) {
     if (sample["name"] != "HBM GB/s") continue;
-    REQUIRE(start_of(sample) >= since);
-    bytes += gigabytes_per_second * static_cast<double>(start_of(sample) - since);
-    gigabytes_per_second = sample["args"]["read"];
-    REQUIRE(gigabytes_per_second <= run.report["chip"]["peak_hbm_bytes_per_s"].get<double>() / 1e9);
-    since = start_of(sample);
+    const auto length = static_cast<double>(start_of(sample) - start_of(before));
+    REQUIRE(length > 0);
+    double total = 0;
+    for (const auto& [direction, rate] : before["args"].items()) {
+      areas[direction] += rate.get<double>() * length / chip["clock_ghz"].get<double>();
+      total += 1e9 * rate.get<double>();
+    }
+    REQUIRE(chip["peak_hbm_bytes_per_s"] >= total);
+    before = sample;
   }
-  CHECK(gigabytes_per_second == 0);
-  CHECK(bytes / run.report["chip"]["clock_ghz"].get<double>() ==
-        Approx(run.report["hbm"]["read_bytes"].get<double>()).epsilon(0.01));
+  CHECK(areas["read"] == Approx(run.report["hbm"]["read_bytes"].get<double>()).epsilon(0.002));
+  CHECK(areas["write"] == Approx(run.report["hbm"]["write_bytes"].get<double>()).epsilon(0.002));
 }
 
 TEST_CASE("slices of one track never overlap, and each wait is linked to its DMA") {

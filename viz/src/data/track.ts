@@ -49,10 +49,11 @@ export class Track {
       track.channel[i] = known < 0 ? track.channels.push(event.cat) - 1 : known;
     });
     if (name.kind === "causes") {
-      track.weigh(causes, (i, cause) => {
-        const event = events[i]!;
-        return event.args.causes ? (event.args.causes[cause] ?? 0) / toCycles(event.dur) : Number(event.cat === cause);
-      });
+      track.weigh(
+        causes,
+        (i) => events[i]!.args.causes ?? { [events[i]!.cat]: toCycles(events[i]!.dur) },
+        (i) => track.end[i]! - track.start[i]!,
+      );
     }
     return track;
   }
@@ -68,7 +69,7 @@ export class Track {
       track.place(i, toCycles(event.ts), next ? toCycles(next.ts) : lastCycle);
       track.peak = Math.max(track.peak, total);
     });
-    track.weigh(keys, (i, key) => values(i)[key]! / (track.peak || 1));
+    track.weigh(keys, values, () => track.peak || 1);
     return track;
   }
 
@@ -98,11 +99,17 @@ export class Track {
     this.reach[index] = index === 0 ? end : Math.max(end, this.reach[index - 1]!);
   }
 
-  private weigh<Key extends string>(keys: readonly Key[], weight: (index: number, key: Key) => number): void {
+  /** A slice's weights are its `amounts` as shares of its `whole`. */
+  private weigh(
+    keys: readonly string[],
+    amounts: (i: number) => Partial<Record<string, number>>,
+    whole: (i: number) => number,
+  ): void {
     this.channels.splice(0, Infinity, ...keys);
     this.weights = new Float32Array(this.events.length * keys.length);
     for (let i = 0; i < this.events.length; i++) {
-      for (let k = 0; k < keys.length; k++) this.weights[i * keys.length + k] = weight(i, keys[k]!);
+      const own = amounts(i);
+      for (const key in own) this.weights[i * keys.length + keys.indexOf(key)] = own[key]! / whole(i);
     }
   }
 }

@@ -9,22 +9,24 @@ function coverage(track: Track, span: Span, columns: number, matches: Uint8Array
   const { start, end, channel, weights } = track;
   const channels = track.channels.length;
   const covered = new Float32Array((channels + 1) * (columns + 1));
+  const from = span.from;
   const scale = columns / (span.to - span.from);
 
   const add = (target: number, left: number, right: number, weight: number) => {
     const base = target * (columns + 1);
-    const [first, last] = [Math.floor(left), Math.floor(right)];
-    covered[base + first]! -= (left - first) * weight;
-    for (let column = first; column < last; column++) covered[base + column]! += weight;
-    covered[base + last]! += (right - last) * weight;
+    const last = Math.floor(right);
+    for (let column = Math.floor(left); column < last; left = ++column) {
+      covered[base + column]! += (column + 1 - left) * weight;
+    }
+    covered[base + last]! += (right - left) * weight;
   };
 
   // Lanes overlap, and time that is already covered counts once.
   let reached = 0;
   const [firstSlice, endSlice] = track.between(span.from, span.to);
   for (let i = firstSlice; i < endSlice; i++) {
-    let left = Math.max((start[i]! - span.from) * scale, 0);
-    let right = Math.min((end[i]! - span.from) * scale, columns);
+    let left = Math.max((start[i]! - from) * scale, 0);
+    let right = Math.min((end[i]! - from) * scale, columns);
     if (right <= left) continue;
     if (matches?.[i]) {
       left = Math.floor(left);
@@ -50,29 +52,30 @@ function coverage(track: Track, span: Span, columns: number, matches: Uint8Array
 }
 
 /** Slices that recur every few pixels would beat against the columns; a blur along time leaves their mean. */
-function blurred(covered: Float32Array, columns: number, radius: number): Float32Array {
-  return covered.map((_, i) => {
-    const column = i % (columns + 1);
-    let [sum, weights] = [0, 0];
-    for (let offset = Math.max(-radius, -column); offset <= Math.min(radius, columns - 1 - column); offset++) {
-      const weight = radius + 1 - Math.abs(offset);
-      sum += weight * covered[i + offset]!;
-      weights += weight;
+function blur(covered: Float32Array, columns: number): void {
+  for (let first = 0; first < covered.length; first += columns + 1) {
+    const last = first + columns - 1;
+    for (let pass = 0; pass < 3; pass++) {
+      for (let i = first, before = covered[first]!; i <= last; i++) {
+        const own = covered[i]!;
+        covered[i] = (before + own + covered[Math.min(i + 1, last)]!) / 3;
+        before = own;
+      }
     }
-    return sum / weights;
-  });
+  }
 }
 
 /** `width` and `height` are in the device's pixels. */
 export function densityImage(track: Track, span: Span, width: number, height: number, matches?: Uint8Array): ImageData {
   const [first, end] = track.between(span.from, span.to);
-  const exact = coverage(track, span, width, matches);
-  const covered = end - first > width && !matches ? blurred(exact, width, 3) : exact;
+  const covered = coverage(track, span, width, matches);
+  if (end - first > 2 * width && !matches) blur(covered, width);
   const colors = [...track.channels, "dimmed"].map((name) => paint(name).pixel);
   const image = new ImageData(width, height);
   const pixels = new Uint32Array(image.data.buffer).fill(paint("surface").pixel);
   for (let column = 0; column < width; column++) {
-    let [stacked, row] = [0, 0];
+    let stacked = 0;
+    let row = 0;
     for (let k = 0; k < colors.length; k++) {
       stacked += covered[k * (width + 1) + column]!;
       const top = stacked < 1e-4 ? 0 : Math.max(1, Math.round(Math.min(stacked, 1) * height));

@@ -14,7 +14,7 @@ const trackMeanings: Partial<Record<string, string>> = {
   steps: "One slice for each step of the grid: computed, masked or skipped.",
   causes: "Each run of straight-line code and each wait, divided by the causes of its cycles.",
   dma: "Each DMA, from its issue to its last byte.",
-  "HBM GB/s": "HBM bandwidth. A DMA counts at its mean rate, from its first byte to its last.",
+  "HBM GB/s": "The HBM bandwidth in use. Reads and writes share it.",
   "VMEM KiB": "The space that the stage's buffers and spills take on each core.",
   "VMEM GB/s": "The rate of the core's loads and stores, as a mean over each run of straight-line code.",
 };

@@ -54,7 +54,7 @@ function paintTrack(canvas: Canvas, { view, matches }: Scene, { track, top, heig
   if (isDense || track.isCounter) return;
 
   const fills = track.channels.map((name) => paint(name).css);
-  const [dimmed, surface, ink] = [paint("dimmed").css, paint("surface").css, paint("ink").css];
+  const [dimmed, surface] = [paint("dimmed").css, paint("surface").css];
   const sliceHeight = laneHeight >= 4 ? laneHeight - 1 : Math.max(laneHeight, 1);
   for (let i = first; i < end; i++) {
     if (track.end[i]! <= view.from) continue;
@@ -72,8 +72,8 @@ function paintTrack(canvas: Canvas, { view, matches }: Scene, { track, top, heig
 
     const { name, args } = track.events[i]!;
     const room = Math.floor((width - 6) / characterWidth);
-    if (room >= Math.min(name.length, 5) && laneHeight >= 11 && !isDimmed && !args.causes) {
-      context.fillStyle = ink;
+    if (room >= Math.min(name.length, 5) && laneHeight >= 11 && !args.causes) {
+      context.fillStyle = paint(isDimmed ? "muted" : "ink").css;
       context.fillText(name.length > room ? `${name.slice(0, room - 1)}…` : name, left + 4, y + sliceHeight / 2 + 0.5);
     }
   }
