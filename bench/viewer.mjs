@@ -14,6 +14,12 @@ const { chromium } = createRequire(new URL("../viz/", import.meta.url))("@playwr
 const targets = { openMs: 3000, redrawMs: 33 };
 const median = (values) => [...values].sort((a, b) => a - b)[values.length >> 1];
 
+const describe = ({ clock, cpu }) => `${clock.toFixed(1)} ms (${cpu.toFixed(1)} ms of CPU)`;
+const summarise = (times, pick) => ({
+  clock: pick(times.map(({ clock }) => clock)),
+  cpu: pick(times.map(({ cpu }) => cpu)),
+});
+
 function record(folder) {
   const [page, trace] = [join(folder, "run.html"), join(folder, "trace.json")];
   const settings = ["shape.q_heads=32", "shape.q_len=4096", "tiling.block_q=128", "tiling.block_kv=128"];
@@ -27,12 +33,20 @@ function record(folder) {
   return page;
 }
 
-/** From the start of navigation until the timeline's first frame is drawn. */
-async function timeOpening(page, file) {
-  await page.goto("about:blank");
+/** The CPU time so far of the page's process, or of its main thread. Unlike the clock's, it holds on a busy machine. */
+async function cpuMs(session, name) {
+  const { metrics } = await session.send("Performance.getMetrics");
+  return 1000 * metrics.find((metric) => metric.name === name).value;
+}
+
+/** In a new tab, from the start of navigation until the timeline's first frame is drawn. */
+async function timeOpening(browser, file) {
+  const page = await browser.newPage({ viewport: { width: 1920, height: 1080 } });
+  const session = await page.context().newCDPSession(page);
+  await session.send("Performance.enable");
   await page.goto(`${pathToFileURL(file).href}#timeline`);
   const drawn = await page.waitForFunction(() => document.querySelector(".range")?.textContent && performance.now());
-  return drawn.jsonValue();
+  return { page, session, clock: await drawn.jsonValue(), cpu: await cpuMs(session, "ProcessTime") };
 }
 
 /** Runs in the page. Reading a pixel back makes the time include rasterising, which a canvas would put off. */
@@ -45,31 +59,35 @@ async function timeRedraw(key) {
   return performance.now() - start;
 }
 
-async function timeZooms(page) {
-  const medians = [];
+async function timeZooms({ page, session }) {
+  const zooms = [];
   for (let cycles = Infinity; cycles > 8;) {
     const times = [];
+    const before = await cpuMs(session, "ThreadTime");
     for (const key of "adadadada") times.push(await page.evaluate(timeRedraw, key));
+    zooms.push({ clock: median(times), cpu: ((await cpuMs(session, "ThreadTime")) - before) / times.length });
     const [from, to] = (await page.locator(".range").innerText()).replaceAll(",", "").match(/\d+/g);
     cycles = to - from;
-    medians.push(median(times));
-    console.log(`${String(cycles).padStart(10)} cycles in view: ${median(times).toFixed(1)} ms a redraw`);
+    console.log(`${String(cycles).padStart(10)} cycles in view: ${describe(zooms.at(-1))}`);
     await page.keyboard.type("ww");
   }
-  return Math.max(...medians);
+  return zooms;
 }
 
 const folder = mkdtempSync(join(tmpdir(), "tpusim-bench-"));
 const browser = await chromium.launch(launchOptions);
 try {
   const file = record(folder);
-  const page = await browser.newPage({ viewport: { width: 1920, height: 1080 } });
   const openings = [];
-  for (let i = 0; i < 3; i++) openings.push(await timeOpening(page, file));
-  const [openMs, redrawMs] = [median(openings), await timeZooms(page)];
-  console.log(`Opens in ${openMs.toFixed(0)} ms (target ${targets.openMs}).`);
-  console.log(`Redraws in ${redrawMs.toFixed(1)} ms at the slowest zoom (target ${targets.redrawMs}).`);
-  process.exitCode = Number(openMs > targets.openMs || redrawMs > targets.redrawMs);
+  for (let i = 0; i < 3; i++) {
+    await openings.at(-1)?.page.close();
+    openings.push(await timeOpening(browser, file));
+  }
+  const opening = summarise(openings, median);
+  const redraw = summarise(await timeZooms(openings.at(-1)), (values) => Math.max(...values));
+  console.log(`Opens in ${describe(opening)}; the target is ${targets.openMs} ms.`);
+  console.log(`Redraws at the slowest zoom in ${describe(redraw)}; the target is ${targets.redrawMs} ms.`);
+  process.exitCode = Number(opening.clock > targets.openMs || redraw.clock > targets.redrawMs);
 } finally {
   await browser.close();
   rmSync(folder, { recursive: true });
