@@ -83,16 +83,20 @@ def test_operations_around_the_calls_are_listed():
 
 def test_cycles_are_charged_to_python_lines():
     def kernel(x_ref, o_ref):
-        x = x_ref[...] + 1
-        for _ in range(8):
-            x = jnp.where(x > 0, jnp.sin(x), x + 1)
-        o_ref[...] = x
+        def step(_, x):
+            x = jnp.sin(x) + 1
+            x = jnp.where(x > 1, x, 3)
+            return jnp.sin(x)
+
+        o_ref[...] = lax.fori_loop(0, 8, step, x_ref[...], unroll=True)
 
     result = on_x(kernel)
     lines = {f"{line['file']}:{line['line']}": line for line in result.reports[0]["lines"]}
     assert tpusim.run(result.reports[0]["job"]).report["lines"] == result.reports[0]["lines"]
-    assert "jnp.sin" in lines[place(kernel, "jnp.sin")]["text"]
-    assert lines[place(kernel, "jnp.sin")]["cycles"] > 100
+    for text in ("x = jnp.sin(x) + 1", "return jnp.sin(x)"):
+        assert lines[place(kernel, text)]["text"] == text
+        assert lines[place(kernel, text)]["cycles"] > 100
+    assert all(line.endswith(place(kernel, "where")) for line in result.sources[0].split("\n") if " = where(" in line)
 
 
 def test_a_fault_names_the_python_line_and_leaves_the_source(tmp_path):

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from tpusim.pallas._mosaic import Block, Op, Place, Variable
 from tpusim.pallas._values import is_float
 
-_CHANGES_MEMORY = ("store", "dma")
+# Nothing may move past these. Some change memory. The others decide which values must be kept, and so the time.
+_FIXED = ("store", "dma", "matmul", "reduc")
 
 
 def _flows(op: Op) -> Iterator[tuple[Variable, Variable]]:
@@ -46,18 +47,15 @@ def _is_elsewhere(user: Op, op: Op) -> bool:
 
 
 def inline_variables(block: Block) -> set[Variable]:
-    """Those that need no name: one operation of the same Python line uses them, before memory can change."""
+    """Those that need no name: one operation of the same Python line uses them, with no fixed one in between."""
     inline: set[Variable] = set()
-    stretch: set[Op] = set()
+    movable: set[Variable] = set()
     for op in block.ops:
-        stretch.add(op)
-        if op.regions or any(word in op.name for word in _CHANGES_MEMORY) or op is block.ops[-1]:
-            for result in (result for earlier in stretch for result in earlier.results if not earlier.regions):
-                if len(result.users) == 1 and result.users[0] in stretch:
-                    inline.add(result)
-            stretch = set()
-    for op in block.ops:
-        inline -= {result for result in op.results if result.users and _is_elsewhere(result.users[0], op)}
+        inline.update(operand for operand in op.operands if operand in movable)
+        if op.regions or any(word in op.name for word in _FIXED):
+            movable.clear()
+        else:
+            movable.update(v for v in op.results if len(v.users) == 1 and not _is_elsewhere(v.users[0], op))
         for region in op.regions:
             inline |= inline_variables(region)
     return inline

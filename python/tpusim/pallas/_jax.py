@@ -18,6 +18,7 @@ from jax._src import config, core, dtypes, source_info_util, xla_bridge
 from jax._src.interpreters import mlir
 from jax._src.lib import tpu
 from jax._src.lib.mlir import ir, passmanager
+from jax._src.pallas.mosaic import lowering
 from jax._src.state import discharge
 from jax.experimental import pallas as pl
 from jax.experimental.pallas import tpu as pltpu
@@ -35,7 +36,10 @@ Equation = core.JaxprEqn
 Literal = core.Literal
 
 # The TPU compiler also begins by simplifying, which removes loops and branches that would be charged for here.
-_PASSES = "builtin.module(mosaic-serde{serialize=false}, canonicalize, cse, canonicalize)"
+# One pattern is left out: it moves a product to the sum that uses it, and so off its line and out of the source's order.
+_KEPT_APART = ",".join(f"mlir::tpu::CanonicalizeAddOfMatmul<mlir::arith::{op}>" for op in ("AddFOp", "AddIOp"))
+_SIMPLIFY = f"canonicalize{{disable-patterns={_KEPT_APART}}}"
+_PASSES = f"builtin.module(mosaic-serde{{serialize=false}}, {_SIMPLIFY}, cse, {_SIMPLIFY})"
 _HERE = Path(__file__).parent
 _ABSENT = object()
 _ONE_AT_A_TIME = threading.RLock()
@@ -209,6 +213,14 @@ def _with_places(value: Any, outer: Any) -> Any:
     return value.replace(eqns=equations)
 
 
+@contextlib.contextmanager
+def _exact_locations(kernel: core.Jaxpr) -> Iterator[None]:
+    """Left to itself, JAX lowers a primitive once, and every later use then names the line of the first."""
+    primitives = {eqn.primitive for eqn in _walk(kernel)} | getattr(lowering, "_uncacheable_primitives", set())
+    with _replaced(lowering, "_uncacheable_primitives", primitives), config.include_full_tracebacks_in_locations(False):
+        yield
+
+
 def _custom_call(operation: Any) -> Any:
     if operation.name == "stablehlo.custom_call" and "tpu_custom_call" in str(operation.attributes["call_target_name"]):
         return operation
@@ -247,7 +259,7 @@ def lower(device: Device, eqn: Equation, operand_names: Sequence[str]) -> Lowere
     alone = jax.jit(lambda *operands: _bind(eqn, operands, interpret=False, **{key: body}), keep_unused=True)
     kernel = body if key == "jaxpr" else body[0]
     try:
-        with device.present(), config.include_full_tracebacks_in_locations(False):
+        with device.present(), _exact_locations(kernel):
             module = alone.trace(*specs).lower(lowering_platforms=("tpu",)).compiler_ir()
     except Exception as error:
         raise _refusal(device, eqn, kernel, error) from error

@@ -138,9 +138,8 @@ def _attributes(text: str) -> dict[str, str]:
 
 
 def _place(location: str) -> Place | None:
-    # JAX lowers a primitive once and inlines it at each use, so the first place named is that of its first use.
-    places = _PLACE.findall(location)
-    return Place(string(places[-1][0]), int(places[-1][1])) if places else None
+    innermost = _PLACE.search(location)
+    return Place(string(innermost[1]), int(innermost[2])) if innermost else None
 
 
 class _Parser:
