@@ -1,6 +1,5 @@
 // Picks the command, and turns any failure into a message and an exit status.
 #include <algorithm>
-#include <array>
 #include <csignal>
 #include <cstdio>
 #include <new>
@@ -56,13 +55,9 @@ int dispatch(std::vector<std::string> words) {
 }
 
 int report_failure(ErrorKind kind, const std::string& message, bool as_json) {
-  constexpr std::array kind_names{"", "fault", "input", "does_not_fit"};
-  const int status = static_cast<int>(kind);
   print_problem("error", message);
-  if (as_json) {
-    std::fputs(driver::write_json({{"error", {{"kind", kind_names[status]}, {"message", message}}}}).c_str(), stdout);
-  }
-  return status;
+  if (as_json) std::fputs(driver::write_json(driver::error_document({kind, message})).c_str(), stdout);
+  return static_cast<int>(kind);
 }
 
 int run_to_status(const std::vector<std::string>& words) {

@@ -76,31 +76,6 @@ std::string unverified_outputs(const Json& report) {
   return names.empty() ? "" : fmt::format("\n{}: {}", styled(Style::caution, "Not verified"), printable(join(names)));
 }
 
-std::string verification_text(const Json& report) {
-  const Json& verification = report.at("verification");
-  if (verification.is_null()) {
-    const bool could = report.at("job").contains("reference") || report.at("job").contains("expected");
-    const char* reason = could ? "no output was compared" : R"(give the job a "reference" or "expected" outputs)";
-    return fmt::format("{}: {}\n", styled(Style::caution, "Not verified"),
-                       report.at("timing_only") == true ? "timing only" : reason);
-  }
-  const bool passed = verification.at("passed");
-  const Json& reference = verification.at("reference");
-  std::string text =
-      fmt::format("{} against {}: relative L2 error {:.1e}, tolerance {:.2g}",
-                  passed ? styled(Style::good, "Verified") : styled(Style::bad, "WRONG"),
-                  reference.is_null() ? "the expected files" : "the " + reference.get<std::string>() + " reference",
-                  verification.at("relative_l2_error").get<double>(), verification.at("tolerance").get<double>());
-  if (const int64_t count = verification.at("not_finite"); count > 0) {
-    text += fmt::format("; NaN or infinite in {} of {} elements", format_count(count),
-                        format_count(verification.at("compared")));
-  }
-  if (const int64_t count = verification.at("skipped"); count > 0) {
-    text += fmt::format("; {} undefined elements skipped", format_count(count));
-  }
-  return text + unverified_outputs(report) + "\n" + (passed ? "" : mismatches(report));
-}
-
 std::string job_text(const Json& report) {
   Table table("ll");
   for (const char* key : {"shape", "params", "tiling"}) {
@@ -235,6 +210,31 @@ std::string settings_text(const Json& settings) {
     if (!value.is_null()) words.push_back(key + "=" + setting_text(value));
   }
   return join(words, " ");
+}
+
+std::string verification_text(const Json& report) {
+  const Json& verification = report.at("verification");
+  if (verification.is_null()) {
+    const bool could = report.at("job").contains("reference") || report.at("job").contains("expected");
+    const char* reason = could ? "no output was compared" : R"(give the job a "reference" or "expected" outputs)";
+    return fmt::format("{}: {}\n", styled(Style::caution, "Not verified"),
+                       report.at("timing_only") == true ? "timing only" : reason);
+  }
+  const bool passed = verification.at("passed");
+  const Json& reference = verification.at("reference");
+  std::string text =
+      fmt::format("{} against {}: relative L2 error {:.1e}, tolerance {:.2g}",
+                  passed ? styled(Style::good, "Verified") : styled(Style::bad, "WRONG"),
+                  reference.is_null() ? "the expected files" : "the " + reference.get<std::string>() + " reference",
+                  verification.at("relative_l2_error").get<double>(), verification.at("tolerance").get<double>());
+  if (const int64_t count = verification.at("not_finite"); count > 0) {
+    text += fmt::format("; NaN or infinite in {} of {} elements", format_count(count),
+                        format_count(verification.at("compared")));
+  }
+  if (const int64_t count = verification.at("skipped"); count > 0) {
+    text += fmt::format("; {} undefined elements skipped", format_count(count));
+  }
+  return text + unverified_outputs(report) + "\n" + (passed ? "" : mismatches(report));
 }
 
 std::string report_text(const Json& report) {

@@ -8,6 +8,8 @@
 namespace tpusim::cli {
 
 std::string report_text(const driver::Json& report);
+// The part of it that says whether the outputs are right.
+std::string verification_text(const driver::Json& report);
 
 // 1 if the outputs failed verification, which is then said on standard error. Else 0.
 int exit_status_of(const driver::Json& report);

@@ -3,11 +3,14 @@
 #include "cli/commands.hpp"
 #include "cli/console_listener.hpp"
 #include "cli/job_arguments.hpp"
+#include "cli/progress_bar.hpp"
 #include "cli/report_text.hpp"
+#include "cli/sweep_text.hpp"
 #include "cli/terminal.hpp"
 #include "cli/trace_arguments.hpp"
 #include "driver/files.hpp"
 #include "driver/report.hpp"
+#include "driver/sweep/advice.hpp"
 #include "driver/tensor_file.hpp"
 #include "isa/error.hpp"
 
@@ -26,11 +29,17 @@ driver::RunOptions options_of(const Arguments& arguments) {
           .verify = !arguments.has("no-verify")};
 }
 
+driver::Json advice_for(const driver::CompiledJob& compiled) {
+  ProgressBar bar;
+  return driver::sweep::advise(compiled, {.progress = std::bind_front(&ProgressBar::show, &bar)});
+}
+
 int run(const Arguments& arguments) {
   driver::RunOptions options = options_of(arguments);
   const std::optional<std::string> folder = arguments.value("save-outputs");
   if (folder) driver::check_folder(*folder);
   const driver::CompiledJob compiled = driver::compile_job(job_of(arguments));
+  const driver::Json advice = arguments.has("advise") ? advice_for(compiled) : driver::Json();
   driver::Recorder recorder(compiled, recording_of(arguments));
   ConsoleListener console(compiled.program, arguments.has("json"));
   options.listeners.push_back(&console);
@@ -39,10 +48,12 @@ int run(const Arguments& arguments) {
   console.erase_progress();
   if (folder) driver::save_tensors(*folder, result.outputs);
 
-  const driver::Json report = driver::make_report(compiled, result);
+  driver::Json report = driver::make_report(compiled, result);
+  if (!advice.is_null()) report["advice"] = advice;
   recorder.finish(result, report);
   if (const auto warning = recorder.warning()) print_problem("warning", *warning);
   print(arguments.has("json") ? driver::write_json(report) : report_text(report));
+  if (!advice.is_null() && !arguments.has("json")) print(advice_text(report));
   return exit_status_of(report);
 }
 
@@ -58,6 +69,7 @@ Command run_command() {
                                      {"no-verify", "", "compute values, but compare them with nothing"},
                                      {"no-check", "", "switch off the checks for races and uninitialised data"},
                                      {"trap-nan", "", "stop at the first instruction that makes a NaN"},
+                                     {"advise", "", "also time the neighbouring tilings, and list those that gain"},
                                      {"save-outputs", "DIR", "write each output as DIR/NAME.npy"},
                                      json_flag()}),
           .examples = {"configs/jobs/flash_attention.json", "flash_attention --html report.html",

@@ -168,6 +168,11 @@ Setting as_setting(const Json& value, std::string_view what) {
   return dtype ? std::string(name(*dtype)) : text;
 }
 
+Json error_document(const Error& error) {
+  constexpr std::array kind_names{"", "fault", "input", "does_not_fit"};
+  return {{"error", {{"kind", kind_names[static_cast<size_t>(error.kind())]}, {"message", error.what()}}}};
+}
+
 Json to_json(const Setting& setting) {
   return std::visit(
       []<typename Value>(const Value& value) -> Json {

@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "isa/error.hpp"
 #include "isa/settings.hpp"
 #include "isa/type.hpp"
 
@@ -46,6 +47,9 @@ bool as_boolean(const Json& value, std::string_view what);
 std::string as_text(const Json& value, std::string_view what);
 // A whole number becomes an integer, and a data type gets its usual name.
 Setting as_setting(const Json& value, std::string_view what);
+
+// {"error": {"kind": ..., "message": ...}}, as --json prints it.
+Json error_document(const Error& error);
 
 Json to_json(const Setting& setting);
 Json to_json(const Settings& settings);

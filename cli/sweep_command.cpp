@@ -1,0 +1,130 @@
+#include <cstdio>
+#include <cstdlib>
+
+#include "cli/commands.hpp"
+#include "cli/job_arguments.hpp"
+#include "cli/progress_bar.hpp"
+#include "cli/report_text.hpp"
+#include "cli/sweep_text.hpp"
+#include "cli/terminal.hpp"
+#include "driver/page.hpp"
+#include "driver/sweep/csv.hpp"
+#include "driver/sweep/job_subject.hpp"
+#include "driver/sweep/sweep.hpp"
+#include "isa/error.hpp"
+
+namespace tpusim::cli {
+namespace {
+
+using driver::Json;
+namespace sweep = driver::sweep;
+
+struct Swept {
+  Json document;
+  sweep::Criteria criteria;
+};
+
+int64_t count_flag(const Arguments& arguments, const std::string& flag, int64_t otherwise, int64_t most) {
+  if (!arguments.has(flag)) return otherwise;
+  const int64_t count = driver::as_integer(*arguments.value(flag), "--" + flag);
+  if (count < 1 || count > most) refuse("--{} is {}; give a number from 1 to {}", flag, count, most);
+  return count;
+}
+
+std::vector<std::string> runner_of(const Arguments& arguments) {
+  if (arguments.has("runner") && arguments.has("scheduler")) refuse("--runner and --scheduler clash; keep one");
+  if (!arguments.has("scheduler")) return arguments.values("runner");
+  const char* python = std::getenv("TPUSIM_PYTHON");
+  return {python != nullptr && *python != '\0' ? python : "python3", "-m", "tpusim.cluster",
+          *arguments.value("scheduler")};
+}
+
+sweep::Options options_of(const Arguments& arguments) {
+  sweep::Options options{.verify = !arguments.has("timing-only"), .runner = runner_of(arguments)};
+  options.workers = static_cast<int>(count_flag(arguments, "jobs", options.workers, 1024));
+  options.max_points = count_flag(arguments, "max-points", options.max_points, 1'000'000);
+  if (const auto limit = arguments.value("time-limit")) {
+    options.time_limit_s = driver::as_number(*limit, "--time-limit");
+    if (options.time_limit_s <= 0) refuse("--time-limit is {}; give a positive number of seconds", *limit);
+  }
+  if (const auto folder = arguments.value("out")) {
+    options.folder = *folder;
+    options.reused = [name = printable(*folder)](size_t count) {
+      std::fputs(fmt::format("Reusing {} result{} from {}\n", count, count == 1 ? "" : "s", name).c_str(), stderr);
+    };
+  }
+  return options;
+}
+
+Swept rank_file(const Arguments& arguments, const std::string& file) {
+  if (!arguments.operands.empty()) refuse("--rank takes the place of a job; drop {}", arguments.operands[0]);
+  for (const char* flag : {"set", "runner", "scheduler"}) {
+    if (arguments.has(flag)) refuse("--rank runs nothing; drop --{}", flag);
+  }
+  Swept swept{sweep::rank_timed(driver::read_json(file), file), sweep::kernel_criteria()};
+  swept.criteria.is_tuned = [](const std::string& /*key*/) { return true; };
+  return swept;
+}
+
+Swept sweep_operand(const Arguments& arguments, sweep::Options options) {
+  if (arguments.operands.empty()) refuse("JOB is missing. For example: tpusim sweep flash_attention");
+  ProgressBar bar;
+  options.progress = std::bind_front(&ProgressBar::show, &bar);
+  return {sweep::sweep_job(job_of(arguments), options), sweep::kernel_criteria()};
+}
+
+int exit_status_of_best(const Json& best) {
+  if (!best.contains("verification_error")) {
+    return best.at("report").contains("verification") ? exit_status_of(best.at("report")) : 0;
+  }
+  const Json& error = best["verification_error"];
+  const bool is_wrong = error.at("kind") == "fault";
+  print_problem(is_wrong ? "error" : "warning",
+                "the best point could not be verified: " + error.at("message").get<std::string>());
+  return is_wrong ? 1 : 0;
+}
+
+int run(const Arguments& arguments) {
+  const sweep::Options options = options_of(arguments);
+  if (options.folder) driver::make_folder(*options.folder);
+  // A file that cannot be written should not cost the sweep.
+  for (const char* flag : {"csv", "html"}) {
+    if (const auto file = arguments.value(flag); file && !std::filesystem::is_fifo(*file)) driver::OutputFile{*file};
+  }
+
+  const auto timed = arguments.value("rank");
+  const auto [document, criteria] = timed ? rank_file(arguments, *timed) : sweep_operand(arguments, options);
+  if (options.folder) driver::write_file(*options.folder / "sweep.json", driver::write_json(document));
+  if (const auto file = arguments.value("csv")) driver::write_file(*file, sweep::write_csv(document, criteria));
+  if (const auto file = arguments.value("html")) driver::write_page(*file, document);
+  print(arguments.has("json") ? driver::write_json(document) : sweep_text(document, criteria, arguments.has("all")));
+  return exit_status_of_best(document.at("best"));
+}
+
+}  // namespace
+
+Command sweep_command() {
+  const sweep::Options defaults;
+  return {.name = "sweep",
+          .operands = {"[JOB]"},
+          .summary = "Time every point of a job's sweep, or every tiling of its kernel, and rank them.",
+          .details = job_details,
+          .flags = {set_flag(),
+                    {"timing-only", "", "do not run the best point with values to verify it"},
+                    {"jobs,j", "N", "worker processes; one for each core by default"},
+                    {"out", "DIR", "keep each finished point there, so that the same command resumes"},
+                    {"csv", "FILE", "write a row for each point"},
+                    {"html", "FILE", "write a page with a heat map, the Pareto front and each point's report"},
+                    {"all", "", "list every point, however many there are"},
+                    {"time-limit", "SECONDS", fmt::format("for each point; {:g} by default", defaults.time_limit_s)},
+                    {"max-points", "N", fmt::format("refuse a larger sweep; {} by default", defaults.max_points)},
+                    {"scheduler", "ADDRESS", "time the points on a Dask cluster"},
+                    {"runner", "PROGRAM", "time the points with a program that reads and writes JSON lines"},
+                    {"rank", "FILE", "in place of JOB: rank points that were timed elsewhere"},
+                    json_flag()},
+          .examples = {"flash_attention --set shape.q_len=4096", "configs/sweeps/flash_blocks.json --html sweep.html",
+                       R"(matmul --set 'sweep.chip=["v5e", "v6e"]' --set tune=true --out results)"},
+          .run = run};
+}
+
+}  // namespace tpusim::cli

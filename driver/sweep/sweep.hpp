@@ -1,0 +1,22 @@
+// Whole sweeps, from what to vary to the document that docs/sweeps.md describes.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "driver/job.hpp"
+#include "driver/sweep/axes.hpp"
+#include "driver/sweep/evaluator.hpp"
+
+namespace tpusim::driver::sweep {
+
+// Every point of the axes' product, for any subject.
+Json sweep_product(const Subject& subject, const std::vector<Axis>& axes, const Options& options);
+
+// The job's `sweep`, and the kernel's tiling candidates if it has none or asks to `tune`.
+Json sweep_job(const Job& job, const Options& options);
+
+// Ranks {"points": [{"values": ..., "result": ...}]}, which were timed elsewhere, as one group.
+Json rank_timed(const Json& timed, const std::string& name);
+
+}  // namespace tpusim::driver::sweep
