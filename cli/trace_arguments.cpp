@@ -18,6 +18,9 @@ std::vector<Flag> with_trace_flags(std::vector<Flag> flags) {
 }
 
 driver::RecordingOptions recording_of(const Arguments& arguments) {
+  for (const char* flag : {"trace", "html"}) {
+    if (arguments.value(flag) == "") refuse("--{} needs a file name", flag);
+  }
   driver::RecordingOptions options{.trace = arguments.value("trace").value_or(""),
                                    .page = arguments.value("html").value_or("")};
   for (const char* flag : {"trace-steps", "trace-cycles", "trace-limit"}) {

@@ -74,7 +74,7 @@ export function compareView(runs: [Run, Run]): HTMLElement {
         h("span", { class: "quiet" }, name),
       ]),
       settings(Object.fromEntries(Object.entries(jobs[side]!).filter(([key]) => differs(key)))),
-      verdict(report),
+      verdict(report, report.trust?.text),
     );
   const largestCause = Math.max(...causeFigures.flatMap(({ of }) => reports.map(of)));
   const points = reports.map((report, side) => ({

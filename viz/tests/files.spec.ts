@@ -1,5 +1,6 @@
 import { expect } from "@playwright/test";
 import { chmodSync, existsSync, readFileSync } from "node:fs";
+import { fileURLToPath } from "node:url";
 import { gzipSync } from "node:zlib";
 import { commas, drop, flash, flashJob, naive, open, pathOf, save, test, tpusim } from "./support";
 
@@ -107,4 +108,11 @@ test("the page works in a sandboxed frame, as in a notebook", async ({ page }) =
   const frame = page.frameLocator("iframe");
   await expect(frame.getByRole("group", { name: "Time" })).toBeVisible();
   await expect(frame.getByRole("alert")).toHaveCount(0);
+});
+
+test("the sample trace opens", async ({ page }) => {
+  tpusim(["view", fileURLToPath(new URL("../../traces/sample.json", import.meta.url)), "-o", "sample.html"]);
+  await open(page, pathOf("sample.html"), "timeline");
+  await page.getByLabel("Search").fill("write out");
+  await expect(page.getByLabel("Matches")).toHaveText("1 match");
 });

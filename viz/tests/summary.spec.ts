@@ -26,6 +26,8 @@ test("the summary shows the report's figures", async ({ page }) => {
   await expectQuantity(stat("HBM traffic"), report.hbm.read_bytes + report.hbm.write_bytes);
   await expect(stat("Verification")).toContainText("Passed");
 
+  await expect(page.locator(".verdict")).toContainText(report.trust!.text);
+
   const rows = (name: string) => page.getByRole("region", { name }).getByRole("listitem");
   await expect(rows("Cycles by cause")).toContainText(causes.map((cause) => commas(report.cycles_by_cause[cause]!)));
   await expect(rows("Utilization")).toContainText(units.map((unit) => percent(report.utilization[unit])));

@@ -95,6 +95,7 @@ export interface Report extends Figures {
   useful_flops: number;
   stages: StageFigures[];
   lines?: LineCost[];
+  trust?: { text: string };
   warnings: string[];
   verification: Verification | null;
 }

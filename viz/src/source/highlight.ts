@@ -3,7 +3,7 @@ import { type Child, h } from "../ui/dom";
 
 const statements = "kernel|def|import|param|tiling|grid|block|scratch|shape|example|alias|input";
 const keywords = "if|elif|else|for|while|in|return|assert|and|or|not|is|at";
-const token = new RegExp(`(#.*|"[^"]*"|(?<=^\\s*)(?:${statements})(?= \\w)|\\b(?:${keywords})\\b)`);
+const token = new RegExp(`(#.*|"[^"]*"|(?<=^\\s*)(?:${statements})(?= \\w)|(?<![.\\w])(?:${keywords})\\b)`);
 
 export function highlighted(line: string): Child {
   // Splitting at a group puts the tokens at the odd places.

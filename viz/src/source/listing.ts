@@ -54,20 +54,20 @@ export class Listing {
     });
   }
 
-  /** Marks these lines, and brings `picked`, or else the first of them, into view. */
-  mark(related: number[], picked?: number): void {
-    this.picked = picked ?? related[0];
+  /** Marks these lines, and brings `picked` into view. */
+  mark(related: number[], picked: number | undefined): void {
+    this.picked = picked;
     const marked = new Set(related);
     for (const [number, row] of this.rows) {
       row.classList.toggle("related", marked.has(number));
       row.ariaSelected = number === picked ? "true" : null;
     }
-    const row = this.rows.get(this.picked ?? -1);
+    const row = this.rows.get(picked ?? -1);
     requestAnimationFrame(() => {
       if (!row) return;
       const [own, frame] = [row.getBoundingClientRect(), this.element.getBoundingClientRect()];
       const isInView = own.top >= frame.top + 3 * own.height && own.bottom <= frame.bottom - 3 * own.height;
-      if (!isInView) this.element.scrollTop += own.top - frame.top - frame.height / 3;
+      if (!isInView) row.scrollIntoView({ block: "center" });
     });
   }
 }

@@ -58,13 +58,16 @@ export class SourceView {
     this.showFile(file);
     this.source?.listing.mark([], line);
     const related = this.instructionsOf(this.assembly?.stage ?? 0, file, line);
-    this.assembly?.listing.mark(related, pc);
     [this.pickedLine, this.pickedPc] = [line, pc ?? related[0]];
+    this.assembly?.listing.mark(related, this.pickedPc);
   }
 
+  /** The costliest first. */
   private instructionsOf(stage: number, file: string, line: number): number[] {
     const code = this.trace?.metadata.stages[stage]?.code ?? [];
-    return code.flatMap((instruction, pc) => (instruction.file === file && instruction.line === line ? [pc] : []));
+    return code
+      .flatMap((instruction, pc) => (instruction.file === file && instruction.line === line ? [pc] : []))
+      .sort((a, b) => totalCycles(code[b]!.cycles_by_cause) - totalCycles(code[a]!.cycles_by_cause));
   }
 
   private showFile(file: string): void {

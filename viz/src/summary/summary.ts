@@ -97,7 +97,7 @@ export function summaryView(report: Report): HTMLElement {
   const [head, cards] = [h("div", { class: "stack" }), h("div", { class: "cards" })];
   const show = (figures: Figures) => {
     const label = report.stages.find((stage) => stage === figures)?.name ?? report.kernel;
-    fill(head, verdict(figures), stats(report, figures));
+    fill(head, verdict(figures, report.trust?.text), stats(report, figures));
     fill(
       cards,
       card(terms.causes, causeMeters(figures)),

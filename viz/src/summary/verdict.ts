@@ -62,11 +62,13 @@ function remedy({ bound, hbm, vmem, cycles, grid_steps, utilization }: Figures):
   }
 }
 
-export function verdict(figures: Figures): HTMLElement {
+/** `trust` says how far the time can be trusted. */
+export function verdict(figures: Figures, trust?: string): HTMLElement {
   return h(
     "div",
     { class: "verdict", style: { "--bound": color(figures.bound) } },
     h("h2", { tabindex: 0, tip: terms.bound.meaning }, `Bound by ${limits[figures.bound]}`),
     h("p", {}, `${evidence(figures)} ${remedy(figures)}`),
+    trust && h("p", { class: "quiet" }, `Accuracy: ${trust}`),
   );
 }
