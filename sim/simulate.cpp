@@ -1,6 +1,7 @@
 #include "sim/simulate.hpp"
 
 #include "isa/error.hpp"
+#include "sim/checker/runaway.hpp"
 #include "sim/model/device.hpp"
 
 namespace tpusim::sim {
@@ -19,23 +20,52 @@ void for_each_table_source(const Program& program, const Visitor& visit) {
   }
 }
 
-void check_tables_are_given(const Program& program) {
+// The name of a table that the kernel computes and then reads in SMEM, or "". Such a kernel cannot run without values.
+std::string computed_table(const Program& program) {
+  std::string name;
   for_each_table_source(program, [&](const Stage& stage, const View& source) {
-    const bool is_given = source.space == Space::hbm && (program.tensors[source.index].is_input() ||
-                                                         program.tensors[source.index].role == Role::constant);
-    if (is_given || source.space == Space::smem) return;
-    refuse("{} computes {} and then reads it in SMEM, so its timing depends on values; run it without --timing-only",
-           program.name, program.name_of(stage, source));
+    const bool is_given = source.space == Space::hbm && program.tensors[source.index].has_fill();
+    if (!is_given && source.space != Space::smem) name = program.name_of(stage, source);
   });
+  return name;
 }
 
 std::byte* contents(const HbmTensor& declared, Tensors& hbm) {
-  if (!declared.is_input() && declared.role != Role::constant)
-    hbm.insert_or_assign(declared.name, Tensor::poisoned(declared.type));
+  if (!declared.has_fill()) hbm.insert_or_assign(declared.name, Tensor::poisoned(declared.type));
   const auto found = hbm.find(declared.name);
   if (found == hbm.end() || found->second.type != declared.type)
     refuse("the run needs the input {}: {}", declared.name, to_string(declared.type));
   return found->second.bytes.data();
+}
+
+Cycles run_stages(Run& run, Tensors& hbm) {
+  const Program& program = run.program;
+  for (int i = 0; i < std::ssize(program.tensors); ++i) {
+    run.tensors.push_back(needs_values(program, i, run.options) ? contents(program.tensors[i], hbm) : nullptr);
+  }
+  Cycles now = 0;
+  for (int stage = 0; stage < std::ssize(program.stages); ++stage) now = run_on_device(run, stage, now);
+  return now;
+}
+
+// With values, a runaway loop over large tiles would take hours to spend its budget. So the scalar program runs alone
+// first. Any other fault is left to the real run, which may meet an earlier one and prints what comes before it.
+void rehearse(Run& run, const Tensors& hbm) {
+  const Program& program = run.program;
+  Options options = run.options;
+  options.timing_only = true;
+  Tensors tables;
+  for (int i = 0; i < std::ssize(program.tensors); ++i) {
+    const auto table = hbm.find(program.tensors[i].name);
+    if (table != hbm.end() && needs_values(program, i, options)) tables.insert(*table);
+  }
+  Run rehearsal{program, run.chip, options};
+  try {
+    run_stages(rehearsal, tables);
+  } catch (const Error&) {
+    if (rehearsal.has_run_away) throw;
+  }
+  run.timings = std::move(rehearsal.timings);
 }
 
 }  // namespace
@@ -50,13 +80,14 @@ bool needs_values(const Program& program, int tensor, const Options& options) {
 
 Cycles simulate(const Program& program, const Chip& chip, Tensors& hbm, const Options& options,
                 std::span<Listener* const> listeners) {
-  if (options.timing_only) check_tables_are_given(program);
-  Run run{program, chip, options, listeners};
-  for (int i = 0; i < std::ssize(program.tensors); ++i) {
-    run.tensors.push_back(needs_values(program, i, options) ? contents(program.tensors[i], hbm) : nullptr);
+  const std::string table = computed_table(program);
+  if (options.timing_only && !table.empty()) {
+    refuse("{} computes {} and then reads it in SMEM, so its timing depends on values; run it without --timing-only",
+           program.name, table);
   }
-  Cycles now = 0;
-  for (int stage = 0; stage < std::ssize(program.stages); ++stage) now = run_on_device(run, stage, now);
+  Run run{program, chip, options, listeners};
+  if (options.check && !options.timing_only && table.empty() && has_inner_loop(program)) rehearse(run, hbm);
+  const Cycles now = run_stages(run, hbm);
 
   if (const auto problem = options.check ? run.outputs.find_unwritten() : std::nullopt) {
     if (!program.lenient) fault("{}\n  at the end, cycle {}", *problem, now);

@@ -14,11 +14,11 @@
 namespace tpusim::sim {
 
 struct Options {
-  bool timing_only = false;     // run the scalar program alone; the cycles and bytes are the same
-  bool check = true;            // the kernel checker; accesses out of bounds fault even without it
-  bool trap_nan = false;        // fault at the first instruction that makes a NaN
-  bool reuse_schedules = true;  // off, every region is scheduled again each time it runs
-  int64_t max_regions_per_step = 20'000'000;  // beyond this a loop counts as runaway
+  bool timing_only = false;                         // run the scalar program alone; the cycles and bytes are the same
+  bool check = true;                                // the kernel checker; accesses out of bounds fault even without it
+  bool trap_nan = false;                            // fault at the first instruction that makes a NaN
+  bool reuse_schedules = true;                      // off, every region is scheduled again each time it runs
+  int64_t max_instructions_per_step = 100'000'000;  // beyond this a loop counts as runaway
 };
 
 // Whether a run needs the tensor's contents. A timing-only run needs just the integer tables that reach SMEM.

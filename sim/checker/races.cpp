@@ -1,10 +1,21 @@
 #include "sim/checker/races.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "isa/error.hpp"
 
 namespace tpusim::sim {
+namespace {
+
+bool are_of_one_kind(const Copy& one, const Copy& other) {
+  const auto kind = [](const Copy& copy) {
+    return std::pair(copy.source.view->space == Space::hbm, copy.destination.view->space == Space::hbm);
+  };
+  return kind(one) == kind(other);
+}
+
+}  // namespace
 
 void RaceChecker::reset(const Program& program, const Stage& stage) {
   program_ = &program;
@@ -23,10 +34,10 @@ RaceChecker::Extent RaceChecker::extent_of(const Place& place, bool is_write) co
 }
 
 std::string RaceChecker::describe(const Flight& flight) const {
-  const std::string line = program_->describe(stage_->code[flight.instruction].source);
-  return fmt::format("the DMA from {} to {}{}", sim::describe(*program_, *stage_, flight.source),
-                     sim::describe(*program_, *stage_, flight.destination),
-                     line.empty() ? "" : " (started at " + line + ")");
+  const std::string line = program_->describe(stage_->code[flight.copy.instruction].source);
+  return fmt::format(
+      "the DMA from {} to {} (started at {}cycle {})", sim::describe(*program_, *stage_, flight.copy.source),
+      sim::describe(*program_, *stage_, flight.copy.destination), line.empty() ? "" : line + ", ", flight.started);
 }
 
 void RaceChecker::search(const Place& place, bool is_write, std::string_view action) const {
@@ -37,23 +48,30 @@ void RaceChecker::search(const Place& place, bool is_write, std::string_view act
   for (const Group& group : groups_) {
     if (std::ranges::none_of(group.hulls, [&](const Extent& hull) { return hull.conflicts(access); })) continue;
     for (const Flight& flight : group.flights) {
-      if (!races(flight.destination, true) && !races(flight.source, false)) continue;
+      if (!races(flight.copy.destination, true) && !races(flight.copy.source, false)) continue;
       fault("race: this {} {} while {} may be in flight; wait for that DMA first", action,
             sim::describe(*program_, *stage_, place), describe(flight));
     }
   }
 }
 
-void RaceChecker::started(int semaphore, const Place& source, const Place& destination, int64_t bytes,
-                          int instruction) {
+void RaceChecker::started(const Copy& copy, Cycles now) {
+  const Place& source = copy.source;
+  const Place& destination = copy.destination;
   check(source, false, "DMA reads");
   check(destination, true, "DMA overwrites");
-  auto group = std::ranges::find(groups_, semaphore, &Group::semaphore);
-  if (group == groups_.end())
+  if (memory_of(source) == memory_of(destination) && overlap(source, destination)) {
+    fault("race: this DMA copies {} to {}, which overlap; go through another buffer",
+          sim::describe(*program_, *stage_, source), sim::describe(*program_, *stage_, destination));
+  }
+  auto group = std::ranges::find(groups_, copy.semaphore, &Group::semaphore);
+  if (group == groups_.end()) {
     group = std::ranges::find_if(groups_, [](const Group& other) { return other.flights.empty(); });
+  }
   if (group == groups_.end()) group = groups_.emplace(group);
-  group->semaphore = semaphore;
-  group->flights.push_back({source, destination, bytes, instruction});
+  group->semaphore = copy.semaphore;
+  group->is_mixed = !group->flights.empty() && (group->is_mixed || !are_of_one_kind(group->flights.back().copy, copy));
+  group->flights.push_back({copy, now, copy.signalled_bytes});
 
   for (const Place* place : {&source, &destination}) {
     if (!can_change(*place)) continue;
@@ -74,25 +92,26 @@ void RaceChecker::started(int semaphore, const Place& source, const Place& desti
 void RaceChecker::waited(int semaphore, int64_t bytes) {
   const auto group = std::ranges::find(groups_, semaphore, &Group::semaphore);
   if (group == groups_.end()) return;
-  for (; !group->flights.empty(); group->flights.pop_front()) {
-    Flight& flight = group->flights.front();
-    const int64_t taken = std::min(bytes, flight.bytes);
+  std::deque<Flight>& flights = group->flights;
+  for (; group->claimed < flights.size(); ++group->claimed) {
+    int64_t& unclaimed = flights[group->claimed].unclaimed;
+    const int64_t taken = std::min(bytes, unclaimed);
     bytes -= taken;
-    flight.bytes -= taken;
-    if (flight.bytes > 0) return;
-    for (const Place* place : {&flight.source, &flight.destination})
-      touches_[memory_of(*place)] -= can_change(*place) ? 1 : 0;
+    unclaimed -= taken;
+    if (unclaimed > 0) break;
   }
-  group->hulls.clear();
+  if (group->is_mixed && group->claimed < flights.size()) return;
+  for (; group->claimed > 0; --group->claimed, flights.pop_front()) {
+    for (const Place* place : {&flights.front().copy.source, &flights.front().copy.destination}) {
+      touches_[memory_of(*place)] -= can_change(*place) ? 1 : 0;
+    }
+  }
+  if (flights.empty()) group->hulls.clear();
 }
 
-void RaceChecker::check_all_waited() const {
-  for (const Group& group : groups_) {
-    if (group.flights.empty()) continue;
-    const View& semaphore = std::get<View>(stage_->code[group.flights.front().instruction].operands.back());
-    fault("the kernel ends with {} outstanding: nothing waited for {} of its bytes on the semaphore {}",
-          describe(group.flights.front()), group.flights.front().bytes, program_->name_of(*stage_, semaphore));
-  }
+const RaceChecker::Flight* RaceChecker::find_outstanding() const {
+  const auto group = std::ranges::find_if(groups_, [](const Group& other) { return !other.flights.empty(); });
+  return group == groups_.end() ? nullptr : &group->flights[group->claimed];
 }
 
 }  // namespace tpusim::sim

@@ -4,26 +4,35 @@
 
 #include <cstdint>
 #include <deque>
+#include <string>
 #include <vector>
 
 #include "isa/program.hpp"
-#include "sim/state/place.hpp"
+#include "sim/state/copy.hpp"
 
 namespace tpusim::sim {
 
 class RaceChecker {
  public:
+  struct Flight {
+    Copy copy;
+    Cycles started = 0;
+    int64_t unclaimed = 0;  // the bytes that no wait has taken
+  };
+
   void reset(const Program& program, const Stage& stage);
 
   // `action` is a verb such as "reads".
   void check(const Place& place, bool is_write, std::string_view action) const {
     if (touches_[memory_of(place)] > 0) search(place, is_write, action);
   }
-  void started(int semaphore, const Place& source, const Place& destination, int64_t bytes, int instruction);
-  // The semaphore's oldest DMAs are the ones that were waited for.
+  void started(const Copy& copy, Cycles now);
+  // DMAs of one kind end in order, so the semaphore's oldest are the ones that were waited for. Where reads, writes and
+  // local copies share a semaphore, none is known to have ended until all have.
   void waited(int semaphore, int64_t bytes);
-  // Faults if a DMA was never waited for.
-  void check_all_waited() const;
+  // A DMA that was never waited for, or null.
+  [[nodiscard]] const Flight* find_outstanding() const;
+  [[nodiscard]] std::string describe(const Flight& flight) const;
 
  private:
   struct Extent {
@@ -37,16 +46,11 @@ class RaceChecker {
     }
   };
 
-  struct Flight {
-    Place source;
-    Place destination;
-    int64_t bytes = 0;
-    int instruction = 0;
-  };
-
   // The DMAs of one semaphore. Their hulls rule most accesses out at once.
   struct Group {
     int semaphore = -1;
+    bool is_mixed = false;
+    size_t claimed = 0;  // how many of the flights have no bytes left to take
     std::deque<Flight> flights;
     std::vector<Extent> hulls;
   };
@@ -57,7 +61,6 @@ class RaceChecker {
   [[nodiscard]] bool can_change(const Place& place) const;
   [[nodiscard]] Extent extent_of(const Place& place, bool is_write) const;
   void search(const Place& place, bool is_write, std::string_view action) const;
-  [[nodiscard]] std::string describe(const Flight& flight) const;
 
   const Program* program_ = nullptr;
   const Stage* stage_ = nullptr;

@@ -7,6 +7,7 @@
 #include "isa/error.hpp"
 #include "isa/listing.hpp"
 #include "isa/number_format.hpp"
+#include "isa/text.hpp"
 
 namespace tpusim::sim {
 namespace {
@@ -22,11 +23,21 @@ DType literal_type(const Stage& stage, const Instruction& instruction) {
   return dtype;
 }
 
-// Uninitialised padding does not count: the checker follows that to the outputs.
-bool has_nan(const Tile* tile) {
-  return is_float(tile->type().dtype) && std::any_of(tile->floats(), tile->floats() + tile->size(), [](float value) {
-           return std::isnan(value) && !is_poison(std::bit_cast<uint32_t>(value));
-         });
+// The index of the first NaN, or -1. Uninitialised padding does not count: the checker follows that to the outputs.
+int64_t find_nan(const Tile& tile) {
+  if (!is_float(tile.type().dtype)) return -1;
+  const std::span values(tile.floats(), tile.size());
+  const auto found = std::ranges::find_if(
+      values, [](float value) { return std::isnan(value) && !is_poison(std::bit_cast<uint32_t>(value)); });
+  return found == values.end() ? -1 : found - values.begin();
+}
+
+void trap_nan(const Launch& launch, const Instruction& instruction, std::span<const Tile* const> operands,
+              const Tile& result) {
+  const int64_t element = find_nan(result);
+  if (element < 0 || std::ranges::any_of(operands, [](const Tile* tile) { return find_nan(*tile) >= 0; })) return;
+  fault("the first NaN is made by `{}`, at element [{}]", to_text(launch.run.program, launch.stage, instruction),
+        join(unravel(element, result.type().shape)));
 }
 
 }  // namespace
@@ -46,9 +57,7 @@ void ComputeUnit::execute(const Launch& launch, const Instruction& instruction, 
   }
   Tile result = registers.allocate(launch.stage.type_of(instruction.operands.front()));
   evaluate(instruction.opcode, values_, integers_, result);
-  if (launch.run.options.trap_nan && has_nan(&result) && std::ranges::none_of(values_, has_nan)) {
-    fault("the first NaN is made by `{}`", to_text(launch.run.program, launch.stage, instruction));
-  }
+  if (launch.run.options.trap_nan) trap_nan(launch, instruction, values_, result);
   registers.write(instruction.operands.front(), std::move(result));
 }
 

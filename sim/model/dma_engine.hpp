@@ -9,17 +9,9 @@
 #include <vector>
 
 #include "sim/model/interfaces.hpp"
+#include "sim/state/copy.hpp"
 
 namespace tpusim::sim {
-
-struct Copy {
-  Place source;
-  Place destination;
-  bool overhangs = false;
-  int semaphore = 0;
-  int64_t signalled_bytes = 0;
-  int instruction = 0;
-};
 
 struct DmaPort : virtual sc_core::sc_interface {
   // The number of the semaphore at this place.

@@ -10,7 +10,8 @@ Launch::Launch(Run& whole_run, const Stage& launched, Cycles first_cycle)
       start(first_cycle),
       lifetimes(find_lifetimes(stage)),
       regions(find_regions(stage)),
-      timings(regions.size()) {
+      timings(run.timings[&stage - run.program.stages.data()]) {
+  timings.resize(regions.size());
   for (const LabelDefinition& label : stage.labels) {
     region_of_label.push_back(
         static_cast<int>(std::ranges::lower_bound(regions, label.position, {}, &Region::first) - regions.begin()));

@@ -15,16 +15,21 @@
 
 namespace tpusim::sim {
 
+// Of one stage's regions. Each is scheduled when it first runs.
+using RegionTimings = std::vector<std::optional<RegionTiming>>;
+
 struct Run {
   const Program& program;
   const Chip& chip;
   const Options& options;
   std::span<Listener* const> listeners;
   std::vector<std::byte*> tensors;  // the contents of HBM; null where they are not needed
+  std::vector<RegionTimings> timings{program.stages.size()};
   OutputChecker outputs{program};
   int64_t transfers = 0;
   int64_t printed_lines = 0;
   std::set<std::string> warned_about;
+  bool has_run_away = false;
   // An exception must not leave a SystemC process, which would lose its type.
   std::exception_ptr failure;
 
@@ -40,10 +45,6 @@ struct Run {
       fail();
     }
   }
-
-  void warn_once(const std::string& topic, const std::string& message) {
-    if (warned_about.insert(topic).second) tell(&Listener::warned, message);
-  }
 };
 
 // One stage of a run, which its cores share.
@@ -56,8 +57,8 @@ struct Launch {
   std::vector<Lifetime> lifetimes;
   std::vector<Region> regions;
   std::vector<int> region_of_label;
-  std::vector<std::optional<RegionTiming>> timings;  // scheduled when first run
-  int64_t time_origin = 0;                           // SystemC's time at the run's cycle 0
+  RegionTimings& timings;
+  int64_t time_origin = 0;  // SystemC's time at the run's cycle 0
 };
 
 }  // namespace tpusim::sim

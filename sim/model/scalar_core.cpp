@@ -2,7 +2,6 @@
 
 #include "isa/error.hpp"
 #include "isa/scalar.hpp"
-#include "isa/text.hpp"
 #include "sim/timing/rules.hpp"
 #include "sim/timing/schedule.hpp"
 
@@ -19,18 +18,16 @@ const View& view_of_access(const Instruction& instruction) {
 
 }  // namespace
 
-ScalarCore::ScalarCore(const sc_core::sc_module_name& name, int core) : sc_module(name), core_(core) {
+ScalarCore::ScalarCore(const sc_core::sc_module_name& name, int core) : sc_module(name), at_{.core = core} {
   SC_THREAD(main);
   set_stack_size(stack_bytes);
 }
 
 void ScalarCore::launch(Launch& launch) {
   launch_ = &launch;
-  now_ = launch.start;
-  step_.clear();
-  regions_in_step_ = 0;
+  at_ = {.core = at_.core, .now = launch.start};
   registers_.reset(launch.stage, launch.lifetimes);
-  races_.reset(launch.run.program, launch.stage);
+  monitor_.launch(launch);
   launched_.notify(sc_core::SC_ZERO_TIME);
 }
 
@@ -41,42 +38,22 @@ void ScalarCore::main() {
       run_stage();
     } catch (const Error& error) {
       Run& run = launch_->run;
-      if (!run.failure) run.failure = std::make_exception_ptr(Error(error.kind(), in_context(error.what())));
-    } catch (const std::bad_alloc&) {
+      const Error located(error.kind(), in_context(run.program, launch_->stage, at_, error.what()));
+      if (!run.failure) run.failure = std::make_exception_ptr(located);
+    } catch (const std::exception&) {
       launch_->run.fail();
     }
   }
 }
 
-std::string ScalarCore::in_context(const std::string& message) const {
-  const Stage& stage = launch_->stage;
-  const Program& program = launch_->run.program;
-  std::vector<std::string> indices;
-  for (size_t i = 0; i < step_.size(); ++i) indices.push_back(fmt::format("{}={}", stage.grid[i].name, step_[i]));
-  std::vector<std::string> facts;
-  if (program.stages.size() > 1) facts.push_back("stage " + stage.name);
-  if (!indices.empty()) facts.push_back("grid step (" + join(indices) + ")");
-  if (stage.cores > 1) facts.push_back(fmt::format("core {}", core_));
-  facts.push_back(fmt::format(
-      "cycle {}",
-      now_ + (region_ != nullptr ? region_->instructions[position_ - region_->first_instruction].start : 0)));
-  const std::string line =
-      position_ < std::ssize(stage.code) ? program.describe(stage.code[position_].source) : program.name;
-  return fmt::format("{}: {}\n  at {}", line.empty() ? fmt::format("instruction {}", position_) : line, message,
-                     join(facts));
-}
-
 void ScalarCore::run_stage() {
-  const Options& options = launch_->run.options;
   for (int region = 0; region < std::ssize(launch_->regions) && !launch_->run.failure;) {
-    region = run_region(region);
-    if (++regions_in_step_ > options.max_regions_per_step) {
-      fault("runaway loop: one grid step has passed {} branches and waits; check the loop's condition",
-            options.max_regions_per_step);
-    }
+    const int next = run_region(region);
+    monitor_.ran(launch_->regions[region]);
+    if (next <= region) monitor_.loops();
+    region = next;
   }
-  position_ = static_cast<int>(launch_->stage.code.size());
-  if (options.check) races_.check_all_waited();
+  monitor_.ends();
 }
 
 TileUnit& ScalarCore::unit_of(const Instruction& instruction) {
@@ -94,9 +71,9 @@ const RegionTiming& ScalarCore::timing_of(int region) {
   if (timing && launch_->run.options.reuse_schedules) return *timing;
   const Region& span = launch_->regions[region];
   Schedule schedule(launch_->run.chip, launch_->stage, launch_->lifetimes, span);
-  for (position_ = span.first; position_ < span.end; ++position_) {
-    const Instruction& instruction = launch_->stage.code[position_];
-    schedule.begin(position_);
+  for (at_.position = span.first; at_.position < span.end; ++at_.position) {
+    const Instruction& instruction = launch_->stage.code[at_.position];
+    schedule.begin(at_.position);
     if (is_tile_instruction(instruction.opcode)) {
       unit_of(instruction).schedule(schedule, instruction);
     } else {
@@ -112,17 +89,17 @@ int ScalarCore::run_region(int region) {
     return !instruction.guard || registers_.scalars[instruction.guard->id] != 0;
   };
   const Region span = launch_->regions[region];
-  region_ = nullptr;
+  at_.region = nullptr;
   const RegionTiming& timing = timing_of(region);
-  region_ = &timing;
-  for (position_ = span.first; position_ < span.end; ++position_) {
-    if (is_enabled(code[position_])) execute(code[position_]);
+  at_.region = &timing;
+  for (at_.position = span.first; at_.position < span.end; ++at_.position) {
+    if (is_enabled(code[at_.position])) execute(code[at_.position]);
   }
-  region_ = nullptr;
-  launch_->run.tell(&Listener::region_ran, core_, region, timing, now_);
-  now_ += timing.length;
+  at_.region = nullptr;
+  launch_->run.tell(&Listener::region_ran, at_.core, region, timing, at_.now);
+  at_.now += timing.length;
 
-  const Instruction& last = code[--position_];
+  const Instruction& last = code[--at_.position];
   if (last.opcode == Opcode::wait && is_enabled(last)) wait_for_dma(last);
   if (info(last.opcode).cost != Cost::branch) return region + 1;
   const bool is_taken = last.opcode == Opcode::jump ||
@@ -141,15 +118,15 @@ void ScalarCore::execute(const Instruction& instruction) {
   switch (instruction.opcode) {
     case Opcode::s_move: set_result(operand(1)); break;
     case Opcode::s_select: set_result(operand(operand(1) != 0 ? 2 : 3)); break;
-    case Opcode::s_core: set_result(core_); break;
+    case Opcode::s_core: set_result(at_.core); break;
     case Opcode::s_load: {
       const Place place = locate(view_of_access(instruction), registers_.scalars);
-      set_result(check_access(place, false) ? smem->read_integer(place) : 0);
+      set_result(monitor_.accesses(place, false) ? smem->read_integer(place) : 0);
       break;
     }
     case Opcode::s_store: {
       const Place place = locate(view_of_access(instruction), registers_.scalars);
-      if (check_access(place, true)) smem->write_integer(place, operand(1));
+      if (monitor_.accesses(place, true)) smem->write_integer(place, operand(1));
       break;
     }
     case Opcode::step: begin_step(instruction); break;
@@ -171,35 +148,20 @@ void ScalarCore::execute_tile(const Instruction& instruction) {
   if (info(instruction.opcode).unit == Unit::vmem) {
     const View& view = view_of_access(instruction);
     const bool is_write = instruction.opcode != Opcode::load;
-    check_access(locate(view, registers_.scalars), is_write);
+    monitor_.accesses(locate(view, registers_.scalars), is_write);
     // The scalar program reads the integers of SMEM, so those are kept even in a timing-only run.
     needs_values = needs_values || (is_write && view.space == Space::smem && !is_float(view.whole.dtype));
   }
   if (!needs_values) return;
   unit_of(instruction).execute(*launch_, instruction, registers_);
-  registers_.retire(position_);
-}
-
-bool ScalarCore::check_access(const Place& place, bool is_write) {
-  Run& run = launch_->run;
-  const std::string_view action = is_write ? "writes" : "reads";
-  if (place.is_inside()) {
-    races_.check(place, is_write, action);
-    return true;
-  }
-  if (is_write || !run.program.lenient || place.view->space != Space::smem)
-    check_bounds(run.program, launch_->stage, place, action);
-  run.warn_once(run.program.name_of(launch_->stage, *place.view),
-                in_context(fmt::format("this reads {}, which is out of range, as 0",
-                                       describe(run.program, launch_->stage, place))));
-  return false;
+  registers_.retire(at_.position);
 }
 
 void ScalarCore::begin_step(const Instruction& instruction) {
-  step_.clear();
-  for (const Operand& index : instruction.operands) step_.push_back(registers_.scalar(index));
-  regions_in_step_ = 0;
-  launch_->run.tell(&Listener::step_began, core_, std::span<const int32_t>(step_), now_);
+  at_.step.clear();
+  for (const Operand& index : instruction.operands) at_.step.push_back(registers_.scalar(index));
+  monitor_.begins_step();
+  launch_->run.tell(&Listener::step_began, at_.core, std::span<const int32_t>(at_.step), at_.now);
 }
 
 void ScalarCore::print(const Instruction& instruction) {
@@ -218,48 +180,11 @@ Place ScalarCore::locate_inside(const Operand& view, std::string_view action) co
 }
 
 void ScalarCore::start_dma(const Instruction& instruction) {
-  const Run& run = launch_->run;
-  const Stage& stage = launch_->stage;
-  Copy copy{.source = locate(std::get<View>(instruction.operands[0]), registers_.scalars),
-            .destination = locate(std::get<View>(instruction.operands[1]), registers_.scalars),
-            .semaphore = dma->semaphore_at(locate_inside(instruction.operands[2], "DMA signals")),
-            .instruction = position_};
-  const Place nominal = copy.destination;
-  const bool is_write = copy.destination.view->space == Space::hbm;
-  const bool is_block = instruction.opcode == Opcode::dma_block;
-  if (is_block && (is_write || copy.source.view->space == Space::hbm)) {
-    if (!is_write) check_bounds(run.program, stage, copy.destination, "DMA writes");
-    copy.overhangs =
-        is_write ? clip_overhang(copy.destination, copy.source) : clip_overhang(copy.source, copy.destination);
-  }
-  check_bounds(run.program, stage, copy.source, "DMA reads");
-  check_bounds(run.program, stage, copy.destination, "DMA writes");
-  if (copy.source.elements() != copy.destination.elements()) {
-    fault("this DMA copies {} to {}, which differ in size", describe(run.program, stage, copy.source),
-          describe(run.program, stage, copy.destination));
-  }
+  Copy copy = locate_copy(launch_->run.program, launch_->stage, at_.position, registers_.scalars);
+  copy.semaphore = dma->semaphore_at(locate_inside(instruction.operands[2], "DMA signals"));
   if (copy.source.elements() == 0) return;
-  copy.signalled_bytes = nominal.bytes();
-
-  if (run.options.check) races_.started(copy.semaphore, copy.source, copy.destination, copy.signalled_bytes, position_);
-  const std::byte* data = dma->start(copy, now_ + region_->instructions[position_ - region_->first_instruction].end);
-  if (run.options.check && is_write) check_output(copy, is_block, data);
-}
-
-void ScalarCore::check_output(const Copy& copy, bool is_block, const std::byte* data) {
-  Run& run = launch_->run;
-  const Stage& stage = launch_->stage;
-  // Upstream kernels declare their scratch as outputs of one block, which every core then writes.
-  const bool is_shared_scratch =
-      run.program.lenient && copy.destination.elements() == element_count(copy.destination.view->whole.shape);
-  if (const auto problem = run.outputs.note_write(stage, core_, copy.destination, is_block, now_);
-      problem && !is_shared_scratch) {
-    fault("{}", *problem);
-  }
-  const auto problem = data != nullptr ? run.outputs.find_uninitialised(stage, copy.destination, data) : std::nullopt;
-  if (!problem) return;
-  if (!run.program.lenient) fault("{}", *problem);
-  run.warn_once(run.program.name_of(stage, *copy.destination.view), in_context(*problem));
+  monitor_.starts(copy);
+  monitor_.carries(copy, dma->start(copy, at_.now + at_.timing().end));
 }
 
 void ScalarCore::wait_for_dma(const Instruction& instruction) {
@@ -267,17 +192,11 @@ void ScalarCore::wait_for_dma(const Instruction& instruction) {
   const Place awaited = locate(std::get<View>(instruction.operands[0]), registers_.scalars);
   const Place counter = locate_inside(instruction.operands[1], "waits on");
   const int semaphore = dma->semaphore_at(counter);
-  const int64_t bytes = awaited.bytes();
-  if (bytes < 0 || bytes > dma->promised(semaphore)) {
-    fault("deadlock: this waits for the {} bytes of {}, but the DMAs started on the semaphore {} bring {}", bytes,
-          describe(run.program, launch_->stage, awaited), describe(run.program, launch_->stage, counter),
-          dma->promised(semaphore));
-  }
-  const int64_t transfer = dma->take(semaphore, bytes);
-  races_.waited(semaphore, bytes);
-  if (const Cycles arrived = current_cycle(*launch_); arrived > now_) {
-    run.tell(&Listener::waited, core_, position_, transfer, now_, arrived);
-    now_ = arrived;
+  monitor_.waits(awaited, counter, semaphore, dma->promised(semaphore));
+  const int64_t transfer = dma->take(semaphore, awaited.bytes());
+  if (const Cycles arrived = current_cycle(*launch_); arrived > at_.now) {
+    run.tell(&Listener::waited, at_.core, at_.position, transfer, at_.now, arrived);
+    at_.now = arrived;
   }
 }
 

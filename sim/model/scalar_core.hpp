@@ -2,12 +2,9 @@
 // units. Its time advances a region at a time and runs ahead of SystemC's, which catches up when it waits for a DMA.
 #pragma once
 
-#include <string>
-#include <vector>
-
-#include "sim/checker/races.hpp"
 #include "sim/model/dma_engine.hpp"
 #include "sim/model/local_memory.hpp"
+#include "sim/model/monitor.hpp"
 
 namespace tpusim::sim {
 
@@ -25,7 +22,7 @@ class ScalarCore : public sc_core::sc_module {
   ScalarCore(const sc_core::sc_module_name& name, int core);
 
   void launch(Launch& launch);
-  [[nodiscard]] Cycles now() const { return now_; }
+  [[nodiscard]] Cycles now() const { return at_.now; }
 
  private:
   void main();
@@ -39,25 +36,15 @@ class ScalarCore : public sc_core::sc_module {
   void execute_tile(const Instruction& instruction);
   void begin_step(const Instruction& instruction);
   void start_dma(const Instruction& instruction);
-  void check_output(const Copy& copy, bool is_block, const std::byte* data);
   void wait_for_dma(const Instruction& instruction);
   void print(const Instruction& instruction);
-  // Checks a load or store. Returns false for a place out of bounds that a lenient program may read.
-  bool check_access(const Place& place, bool is_write);
   Place locate_inside(const Operand& view, std::string_view action) const;
-  [[nodiscard]] std::string in_context(const std::string& message) const;
 
-  int core_;
   Launch* launch_ = nullptr;
   sc_core::sc_event launched_;
   Registers registers_;
-  RaceChecker races_;
-
-  Cycles now_ = 0;
-  int position_ = 0;
-  const RegionTiming* region_ = nullptr;  // which began at `now_`; null between regions
-  std::vector<int32_t> step_;
-  int64_t regions_in_step_ = 0;
+  Progress at_;
+  Monitor monitor_{at_};
 };
 
 }  // namespace tpusim::sim

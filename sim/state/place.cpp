@@ -32,21 +32,10 @@ void check_bounds(const Program& program, const Stage& stage, const Place& place
             : "");
 }
 
-bool clip_overhang(Place& block, Place& buffer) {
-  bool overhangs = false;
-  int buffer_axis = -1;
-  for (int axis = 0; axis < block.box.rank; ++axis) {
-    if (block.view->ranges[axis].squeezed) continue;
-    do {
-      ++buffer_axis;
-    } while (buffer_axis < buffer.box.rank && buffer.view->ranges[buffer_axis].squeezed);
-    const int64_t inside = block.view->whole.shape[axis] - block.box.start[axis];
-    const bool is_matched = buffer_axis < buffer.box.rank && buffer.box.size[buffer_axis] == block.box.size[axis];
-    if (inside <= 0 || inside >= block.box.size[axis] || !is_matched) continue;
-    block.box.size[axis] = buffer.box.size[buffer_axis] = static_cast<int32_t>(inside);
-    overhangs = true;
-  }
-  return overhangs;
+Shape unravel(int64_t flat, const Shape& shape) {
+  Shape index = shape;
+  for (size_t axis = shape.size(); axis-- > 0; flat /= shape[axis]) index[axis] = flat % shape[axis];
+  return index;
 }
 
 int64_t count_pieces(const Place& place) {

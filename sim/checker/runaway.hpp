@@ -1,0 +1,32 @@
+// Gives each grid step a budget of instructions, and finds the loop that overdraws it.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "isa/program.hpp"
+
+namespace tpusim::sim {
+
+class RunawayChecker {
+ public:
+  void reset(const Stage& stage, int64_t budget);
+
+  void began_step();
+  void ran(int instructions) { spent_ += instructions; }
+  // A DMA takes the host as long as many scalar instructions do.
+  void started_dma() { spent_ += 32; }
+  // Call it when the branch at `position` goes back. Returns the branch of the loop that has run away, if one has.
+  std::optional<int> looped(int position);
+
+ private:
+  int64_t budget_ = 0;
+  int64_t spent_ = 0;
+  double steps_left_ = 0;
+  int outermost_ = 0;
+};
+
+// Whether some loop could run away: one that repeats without beginning a grid step.
+bool has_inner_loop(const Program& program);
+
+}  // namespace tpusim::sim

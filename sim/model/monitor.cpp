@@ -1,0 +1,82 @@
+#include "sim/model/monitor.hpp"
+
+#include "isa/error.hpp"
+
+namespace tpusim::sim {
+
+void Monitor::launch(const Launch& launch) {
+  run_ = &launch.run;
+  stage_ = &launch.stage;
+  races_.reset(run_->program, *stage_);
+  runaway_.reset(*stage_, run_->options.max_instructions_per_step);
+}
+
+template <typename Describe>
+void Monitor::warn(const Place& place, const Describe& describe_problem) {
+  if (!run_->warned_about.insert(run_->program.name_of(*stage_, *place.view)).second) return;
+  run_->tell(&Listener::warned, in_context(run_->program, *stage_, at_, describe_problem()));
+}
+
+bool Monitor::accesses(const Place& place, bool is_write) {
+  const std::string_view action = is_write ? "writes" : "reads";
+  if (place.is_inside()) {
+    races_.check(place, is_write, action);
+    return true;
+  }
+  const Program& program = run_->program;
+  const bool is_forgiven = program.lenient && !is_write && place.view->space == Space::smem;
+  if (!is_forgiven) check_bounds(program, *stage_, place, action);
+  warn(place,
+       [&] { return fmt::format("this reads {}, which is out of range, as 0", describe(program, *stage_, place)); });
+  return false;
+}
+
+void Monitor::starts(const Copy& copy) {
+  runaway_.started_dma();
+  if (!run_->options.check) return;
+  races_.started(copy, at_.cycle());
+
+  const Place& place = copy.destination;
+  if (place.view->space != Space::hbm) return;
+  const auto problem = run_->outputs.note_write(place, {stage_, at_.core, copy.is_block, at_.cycle()});
+  // Upstream kernels declare their scratch as outputs of one block, which every core then writes.
+  const bool is_shared_scratch = run_->program.lenient && place.elements() == element_count(place.view->whole.shape);
+  if (problem && !is_shared_scratch) fault("{}", *problem);
+}
+
+void Monitor::carries(const Copy& copy, const std::byte* data) {
+  if (data == nullptr || !run_->options.check || copy.destination.view->space != Space::hbm) return;
+  const auto problem = run_->outputs.find_uninitialised(*stage_, copy.destination, data);
+  if (!problem) return;
+  if (!run_->program.lenient) fault("{}", *problem);
+  warn(copy.destination, [&] { return *problem; });
+}
+
+void Monitor::waits(const Place& awaited, const Place& counter, int semaphore, int64_t promised) {
+  const int64_t bytes = awaited.bytes();
+  if (bytes < 0 || bytes > promised) {
+    fault("deadlock: this waits for the {} bytes of {}, but the DMAs started on the semaphore {} bring {}", bytes,
+          describe(run_->program, *stage_, awaited), describe(run_->program, *stage_, counter), promised);
+  }
+  races_.waited(semaphore, bytes);
+}
+
+void Monitor::loops() {
+  const std::optional<int> branch = runaway_.looped(at_.position);
+  if (!branch) return;
+  at_.position = *branch;
+  run_->has_run_away = true;
+  fault("runaway loop: this has not ended after {} instructions in one grid step; check its condition",
+        run_->options.max_instructions_per_step);
+}
+
+void Monitor::ends() {
+  const RaceChecker::Flight* const flight = races_.find_outstanding();
+  if (flight == nullptr) return;
+  at_.position = flight->copy.instruction;
+  const View& semaphore = std::get<View>(stage_->code[at_.position].operands.back());
+  fault("the kernel ends with {} outstanding: nothing waited for {} of its bytes on the semaphore {}",
+        races_.describe(*flight), flight->unclaimed, run_->program.name_of(*stage_, semaphore));
+}
+
+}  // namespace tpusim::sim

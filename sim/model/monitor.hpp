@@ -1,0 +1,47 @@
+// Watches what one core does, and applies the kernel checker to it. It has no effect on values or time.
+#pragma once
+
+#include <cstddef>
+#include <string>
+
+#include "sim/checker/races.hpp"
+#include "sim/checker/runaway.hpp"
+#include "sim/model/run.hpp"
+#include "sim/state/copy.hpp"
+#include "sim/state/progress.hpp"
+
+namespace tpusim::sim {
+
+// Each call faults if the kernel is wrong. Where another instruction is to blame, it first moves `at` there.
+class Monitor {
+ public:
+  explicit Monitor(Progress& at) : at_(at) {}
+
+  void launch(const Launch& launch);
+
+  // A load or store. Returns false for a place out of bounds that a lenient program may read.
+  bool accesses(const Place& place, bool is_write);
+  void starts(const Copy& copy);
+  // `data` is null if it is not read yet, or values are not simulated.
+  void carries(const Copy& copy, const std::byte* data);
+  // `promised` is what the semaphore's copies will bring.
+  void waits(const Place& awaited, const Place& counter, int semaphore, int64_t promised);
+
+  void begins_step() { runaway_.began_step(); }
+  void ran(const Region& region) { runaway_.ran(region.end - region.first); }
+  void loops();
+  void ends();
+
+ private:
+  // Once for each tensor or buffer.
+  template <typename Describe>
+  void warn(const Place& place, const Describe& describe_problem);
+
+  Progress& at_;
+  Run* run_ = nullptr;
+  const Stage* stage_ = nullptr;
+  RaceChecker races_;
+  RunawayChecker runaway_;
+};
+
+}  // namespace tpusim::sim

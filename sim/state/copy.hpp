@@ -1,0 +1,24 @@
+// What a DMA instruction moves, with its run-time indices filled in.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "sim/state/place.hpp"
+
+namespace tpusim::sim {
+
+struct Copy {
+  Place source;
+  Place destination;
+  bool is_block = false;
+  bool overhangs = false;  // both places are cut down to what lies inside the tensor
+  int semaphore = 0;
+  int64_t signalled_bytes = 0;
+  int instruction = 0;
+};
+
+// Fills in all but the semaphore. Faults if a side is out of bounds, or the two differ in size.
+Copy locate_copy(const Program& program, const Stage& stage, int instruction, std::span<const int32_t> scalars);
+
+}  // namespace tpusim::sim

@@ -1,0 +1,31 @@
+// How far a core has come through its stage.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "isa/program.hpp"
+#include "sim/events.hpp"
+
+namespace tpusim::sim {
+
+struct Progress {
+  int core = 0;
+  int position = 0;  // in the stage's code
+  std::vector<int32_t> step;
+  Cycles now = 0;
+  const RegionTiming* region = nullptr;  // which began at `now`; null between regions
+
+  // Only within a region.
+  [[nodiscard]] const InstructionTiming& timing() const {
+    return region->instructions[position - region->first_instruction];
+  }
+  // When the current instruction starts.
+  [[nodiscard]] Cycles cycle() const { return now + (region != nullptr ? timing().start : 0); }
+};
+
+// The source line, the message, and then the grid step and the cycle.
+std::string in_context(const Program& program, const Stage& stage, const Progress& at, const std::string& message);
+
+}  // namespace tpusim::sim
