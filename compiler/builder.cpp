@@ -3,14 +3,12 @@
 #include <bit>
 #include <iterator>
 
+#include "compiler/limits.hpp"
 #include "isa/error.hpp"
 #include "isa/scalar.hpp"
 
 namespace tpusim::compiler {
 namespace {
-
-constexpr int max_instructions = 500'000;
-constexpr size_t max_buffers = 1024;
 
 bool is_commutative(Opcode opcode) {
   return opcode == Opcode::s_add || opcode == Opcode::s_multiply || opcode == Opcode::s_equal ||
@@ -38,8 +36,8 @@ TileRegister Builder::new_tile(const Type& type) {
 
 int Builder::add_buffer(Buffer buffer) {
   check_shape(buffer.type.shape);
-  if (stage_->buffers.size() == max_buffers) {
-    refuse("a stage may have {} buffers; declare scratch outside unrolled loops", max_buffers);
+  if (std::ssize(stage_->buffers) == limits::buffers) {
+    refuse("a stage may have {} buffers; declare scratch outside unrolled loops", limits::buffers);
   }
   buffer.name = unused_name(buffer.name, stage_->buffers);
   stage_->buffers.push_back(std::move(buffer));
@@ -47,8 +45,9 @@ int Builder::add_buffer(Buffer buffer) {
 }
 
 void Builder::emit(Opcode opcode, std::vector<Operand> operands) {
-  if (++emitted_ > max_instructions) {
-    refuse("the stage unrolls into more than {} instructions; write its longest loop with loop(...)", max_instructions);
+  if (++emitted_ > limits::unrolled_instructions) {
+    refuse("the stage unrolls into more than {} instructions; write its longest loop with loop(...)",
+           limits::unrolled_instructions);
   }
   block_->push_back({.instruction = {opcode, std::move(operands), std::nullopt, source_}});
 }

@@ -7,6 +7,7 @@
 #include "compiler/lowering/constants.hpp"
 #include "compiler/lowering/layout.hpp"
 #include "isa/error.hpp"
+#include "isa/number_format.hpp"
 #include "isa/scalar.hpp"
 
 namespace tpusim::compiler {
@@ -61,6 +62,12 @@ DType common_dtype(const Value& left, const Value& right) {
   return left.is_truth() && right.is_truth() ? DType::boolean : DType::i32;
 }
 
+Shape joined_shape(const Shape& left, const Shape& right) {
+  const std::optional<Shape> joined = broadcast_shapes(left, right);
+  if (!joined) refuse("the shapes {} and {} do not broadcast", to_string(left), to_string(right));
+  return *joined;
+}
+
 // Computes only the elements that differ; the result repeats where all its operands do.
 class Elementwise {
  public:
@@ -70,9 +77,7 @@ class Elementwise {
     if (is_run_time_float(value) && is_float(dtype)) value = convert(builder_, value, dtype);
     operands_.push_back(as_operand(value, dtype, what));
     if (const auto* tile = value.get<TileValue>()) {
-      const std::optional<Shape> joined = broadcast_shapes(shape_, tile->type.shape);
-      if (!joined) refuse("the shapes {} and {} do not broadcast", to_string(shape_), to_string(tile->type.shape));
-      shape_ = *joined;
+      shape_ = joined_shape(shape_, tile->type.shape);
       stored_ = broadcast_shapes(stored_, builder_.stage().type_of(tile->id).shape).value_or(shape_);
     }
     return *this;
@@ -102,6 +107,7 @@ Value divide(Builder& builder, const Value& left, const Value& right) {
 
 Value power(Builder& builder, const Value& base, const Value& exponent) {
   constexpr int64_t most_multiplied = 64;
+  if (same(exponent, 0.0)) return where(builder, true, int64_t{1}, base);
   if (same(exponent, 0.5)) return mathematical(builder, Opcode::sqrt, base);
   if (same(exponent, -0.5)) return mathematical(builder, Opcode::rsqrt, base);
   if (same(base, 2.0)) return mathematical(builder, Opcode::exp2, exponent);
@@ -147,7 +153,12 @@ double fold_mathematical(Opcode opcode, double x) {
 }
 
 Value convert_constant(Builder& builder, const Value& value, DType dtype) {
-  if (is_float(dtype)) return value.number("");
+  if (dtype == DType::f32) return value.number("");
+  if (is_float(dtype)) {
+    auto rounded = static_cast<float>(value.number(""));
+    round_to(dtype, &rounded, 1);
+    return double{rounded};
+  }
   if (!value.is<double>()) return convert(builder, value, dtype);
   const double limit = std::ldexp(1.0, 8 * byte_size(dtype) - 1);
   const double number = value.number("");
@@ -209,7 +220,7 @@ Value where(Builder& builder, const Value& mask, const Value& if_set, const Valu
     const Value& other = mask.constant_truth("") ? otherwise : if_set;
     if (!other.is<TileValue>()) return chosen;
     const TileValue tile = as_tile(builder, chosen, other.tile("").type.dtype);
-    return broadcast(tile, broadcast_shapes(tile.type.shape, other.tile("").type.shape).value_or(tile.type.shape));
+    return broadcast(tile, joined_shape(tile.type.shape, other.tile("").type.shape));
   }
   if (mask.is<Scalar>() && if_set.fits_scalar() && otherwise.fits_scalar()) {
     if (mask.is_truth() && same(if_set, true) && same(otherwise, false))

@@ -93,6 +93,9 @@ Value Interpreter::call_builtin(const BuiltinFunction& function, Arguments argum
     }
     values = bind_arguments(builtin.name, parameters, std::move(values), arguments.keywords);
   }
+  for (const Value& value : values) {
+    if (value.is<List, Count>() && (builtin.name != "len" || value.is<Count>())) count_work(weight(value.list("")) / 2);
+  }
   return builtin.call({request_, compiled_, stages_, header_.get()}, values);
 }
 

@@ -91,8 +91,8 @@ std::optional<Value> fold_sequences(std::string_view symbol, const Value& left, 
     elements = first;
     elements.insert(elements.end(), (*right.get<List>())->begin(), (*right.get<List>())->end());
   } else if (symbol == "*" && right.is<int64_t>()) {
-    const int64_t size = product(std::ssize(first), right.integer(""));
-    check_list_size(size);
+    check_list_size(product(weight(left), right.integer("")));
+    const int64_t size = std::ssize(first) * right.integer("");
     while (std::ssize(elements) < size) elements.insert(elements.end(), first.begin(), first.end());
   } else {
     return std::nullopt;

@@ -104,8 +104,8 @@ Interpreter::Returned Interpreter::run_for(const Statement& statement, Scope& sc
     return std::nullopt;
   }
   const List items = iterable.list("what follows `in`");
+  count_work(std::ssize(*items));
   for (const Value& item : *items) {
-    count_work();
     assign(statement.expressions[0], item, scope);
     if (Returned returned = run(statement.body, scope)) return returned;
   }
@@ -113,6 +113,7 @@ Interpreter::Returned Interpreter::run_for(const Statement& statement, Scope& sc
 }
 
 void Interpreter::run_counted_loop(const Statement& statement, const Values& bounds, Scope& scope) {
+  for (const Value& bound : bounds) static_cast<void>(bound.count("a bound of a run-time loop"));
   // A run-time step counts upward.
   const std::string_view before = !bounds[2].is<Scalar>() && bounds[2].integer("") < 0 ? ">" : "<";
   const Value has_trips = binary(builder(), before, bounds[0], bounds[1]);

@@ -55,6 +55,9 @@ Value Interpreter::evaluate(const Expression& expression, Scope& scope) {
   ++depth_;
   count_work();
   Value value = evaluate_kind(expression, scope);
+  // Copying an element is cheaper than a step, but not free.
+  const bool is_new_list = value.is<List>() && value.get<List>()->use_count() == 1;
+  if (is_new_list || value.is<std::string>()) count_work(weight(value) / (is_new_list ? 2 : 256));
   --depth_;
   location_ = outer.line == 0 ? location_ : outer;
   return value;
@@ -101,6 +104,7 @@ Value Interpreter::apply_binary(const std::string& symbol, const Value& left, co
     return call_builtin(*find_builtin("dot").value_or(Value()).get<BuiltinFunction>(), {{left, right}});
   if (symbol == "is" || symbol == "is not")
     return (left.kind() == right.kind() && same(left, right)) == (symbol == "is");
+  if (symbol.ends_with("in")) count_work(weight(right.list("what follows `in`")));
   if (symbol == "in") return contains(builder(), right, left);
   if (symbol == "not in") return unary(builder(), "not", contains(builder(), right, left));
   return binary(builder(), symbol, left, right);
@@ -133,10 +137,12 @@ Value Interpreter::comprehension(const Expression& expression, Scope& scope) {
   const Expression& filter = expression.parts[3];
   Scope inner{&scope};
   Values elements;
+  int64_t size = 0;
   for (const Value& item : *items) {
     assign(expression.parts[1], item, inner);
     if (filter.is_none() || evaluate(filter, inner).constant_truth("the condition")) {
       elements.push_back(evaluate(expression.parts[0], inner));
+      check_list_size(size += weight(elements.back()));
     }
   }
   return make_list(std::move(elements));

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "compiler/limits.hpp"
 #include "compiler/lowering/job_values.hpp"
 #include "isa/text.hpp"
 
@@ -96,6 +97,9 @@ std::vector<std::string> Header::names_of(Sort sort) const {
 
 Header::Entry& Header::declare(const std::string& name, Sort sort, const Statement* declaration) {
   if (entry(name) != nullptr) sources_.refuse_at(declaration->location, fmt::format("'{}' is declared twice", name));
+  if (entries_.size() == limits::declarations) {
+    sources_.refuse_at(kernel_.location, fmt::format("a kernel may declare {} names", limits::declarations));
+  }
   return entries_.emplace_back(Entry{name, sort, declaration});
 }
 
@@ -114,6 +118,7 @@ void Header::declare(const Statement& statement) {
     case Kind::output_tensor:
       if (known != nullptr && known->sort == Sort::tensor && known->role == Role::input) {
         known->role = Role::in_out;
+        known->as_output = &statement;
       } else {
         declare(name, Sort::tensor, &statement).role = Role::output;
       }
@@ -195,6 +200,13 @@ Value Header::resolve_tensor(const Entry& tensor) {
     sources_.refuse_at(tensor.declaration->location, "a tensor needs a type such as f32[rows, cols]");
   }
   const Type& type = declared.get<TensorType>()->type;
+  if (tensor.as_output != nullptr) {
+    const Value updated = evaluate_(tensor.as_output->expressions.front());
+    if (!updated.is<TensorType>() || updated.get<TensorType>()->type != type) {
+      sources_.refuse_at(tensor.as_output->location,
+                         fmt::format("{} is updated in place, so it stays {}", tensor.name, to_string(type)));
+    }
+  }
   if (is_supplied && supplied->second.shape.value_or(type.shape) != type.shape) {
     throw LocatedError(fmt::format("inputs.{} has the shape {}, but with the other inputs and dimensions {} needs {}",
                                    tensor.name, to_string(supplied->second.shape.value_or(Shape())), kernel_.name,

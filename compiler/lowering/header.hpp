@@ -43,6 +43,7 @@ class Header {
     const Statement* declaration = nullptr;
     const Statement* example = nullptr;    // of a dimension
     const Statement* generator = nullptr;  // of an input
+    const Statement* as_output = nullptr;  // of a tensor that is updated in place
     Role role = Role::input;
     std::optional<Value> value;
     bool is_resolving = false;

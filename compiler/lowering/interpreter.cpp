@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "compiler/limits.hpp"
 #include "compiler/syntax/parser.hpp"
 
 namespace tpusim::compiler {
@@ -60,9 +61,8 @@ std::deque<ir::StageCode> Interpreter::lower() {
 }
 
 Interpreter::Module& Interpreter::load_module(SourceFile file) {
-  constexpr size_t max_files = 100;
-  if (modules_.size() == max_files) refuse("a kernel may import {} files", max_files);
   const auto [found, is_new] = modules_.try_emplace(file.name);
+  if (modules_.size() > limits::source_files) refuse("a kernel may have {} files", limits::source_files);
   Module& module = found->second;
   if (!is_new && !module.is_loaded) refuse("{} imports itself; move what the files share to a third", file.name);
   if (!is_new) return module;
@@ -140,16 +140,20 @@ SourceLine Interpreter::source_of(const Statement& statement) {
   const auto found = std::ranges::find(files, file);
   const SourceLine source{static_cast<int>(found - files.begin()), line};
   if (found == files.end()) files.emplace_back(file);
+  check_limit(files.size(), limits::files, "source files");
   return source;
 }
 
-void Interpreter::count_work() {
-  constexpr int64_t max_work = 20'000'000;
-  constexpr int max_depth = 600;
-  if (++work_ > max_work) refuse("compiling takes more than {} steps; write long loops with loop(...)", max_work);
-  if (depth_ > max_depth)
+void Interpreter::count_work(int64_t steps) {
+  work_ += steps;
+  if (work_ > limits::compile_steps) {
+    refuse("compiling takes more than {} steps; write long loops with loop(...), and long lists as one comprehension",
+           limits::compile_steps);
+  }
+  if (depth_ > limits::call_depth) {
     refuse("calls and expressions nest more than {} deep; functions are inlined, so recursion must end while compiling",
-           max_depth);
+           limits::call_depth);
+  }
 }
 
 }  // namespace tpusim::compiler

@@ -57,7 +57,7 @@ class Interpreter {
   Value lookup(const std::string& name, const Scope& scope);
   void retire(std::unique_ptr<Scope> scope);
   SourceLine source_of(const Statement& statement);
-  void count_work();
+  void count_work(int64_t steps = 1);
 
   Value evaluate(const Expression& expression, Scope& scope);
   Value evaluate_kind(const Expression& expression, Scope& scope);

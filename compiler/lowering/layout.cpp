@@ -47,6 +47,11 @@ Operand as_operand(const Value& value, DType dtype, std::string_view what) {
   if (value.is<double>()) {
     refuse("{} is {}, where {} is needed; convert the integers with f32(...)", what, describe(value), name(dtype));
   }
+  // As for scalars, a bit pattern such as 0xF0 is welcome.
+  const int64_t patterns = int64_t{1} << (8 * byte_size(dtype));
+  if (value.is<int64_t>() && (value.integer(what) >= patterns || value.integer(what) < -patterns / 2)) {
+    refuse("{} is {}, which does not fit in {}", what, value.integer(what), name(dtype));
+  }
   return value.scalar(what);
 }
 

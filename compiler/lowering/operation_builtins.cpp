@@ -71,7 +71,7 @@ Value bitcast_method(const Context& context, const Values& arguments) {
 }
 
 Value stretch(const Context& /*context*/, const Values& arguments) {
-  const Operand start = arguments[0].scalar("the start");
+  const Operand start = arguments[0].count("the start");
   Range range{.offset = constant_of(start).value_or(0),
               .step = arguments[2].is<None>() ? 1 : arguments[2].integer("the step")};
   if (!constant_of(start)) range.base = std::get<ScalarRegister>(start);
@@ -153,7 +153,7 @@ constexpr auto builtins = std::to_array<Builtin>({
     {"shift_logical", "a b", [](C c, A a) { return fold(c, "shift_logical", a); }},
     {"where", "mask a b", [](C c, A a) { return where(c.builder(), a[0], a[1], a[2]); }},
     {"last", "axis", [](C c, A a) { return c.stages.last(a[0]); }},
-    {"parallel", "extent", [](C, A a) -> Value { return Parallel{a[0].scalar("the extent")}; }},
+    {"parallel", "extent", [](C, A a) -> Value { return Parallel{a[0].count("the extent")}; }},
     {"broadcast", "x shape", [](C c, A a) { return full(c, {a[1], a[0], {}}); }},
     {"iota", "shape axis", [](C c, A a) -> Value {
       return iota(c.builder(), a[0].shape("the shape"), a[1].integer("the axis")); }},

@@ -2,14 +2,12 @@
 
 #include <algorithm>
 
+#include "compiler/limits.hpp"
 #include "compiler/lowering/references.hpp"
 #include "isa/error.hpp"
 
 namespace tpusim::compiler {
 namespace {
-
-constexpr size_t max_stages = 1024;
-constexpr int64_t max_copies = 16;
 
 void check_block_layout(const std::string& name, const Shape& tensor, const Shape& block) {
   for (const auto& [from_end, multiple] : {std::pair{size_t{1}, lanes}, std::pair{size_t{2}, sublanes}}) {
@@ -39,7 +37,7 @@ void Stages::begin(const std::string& name) {
   if (!outside_.code.empty() || !outside_.axes.empty() || !outside_.stage.buffers.empty()) {
     refuse("this kernel has stages, so its grids, buffers and run-time code must all stand in one");
   }
-  if (stages_.size() == max_stages) refuse("a kernel may have {} stages", max_stages);
+  if (std::ssize(stages_) == limits::stages) refuse("a kernel may have {} stages", limits::stages);
   std::vector<Stage> named;
   for (const ir::StageCode& code : stages_) named.push_back({code.stage.name});
   stages_.push_back({{unused_name(name, named)}});
@@ -64,6 +62,7 @@ std::deque<ir::StageCode> Stages::finish() {
 
 View Stages::add_tensor(HbmTensor tensor) {
   check_shape(tensor.type.shape);
+  check_limit(program_.tensors.size() + 1, limits::tensors, "tensors");
   tensor.name = unused_name(tensor.name, program_.tensors);
   program_.tensors.push_back(std::move(tensor));
   return whole_view(Space::hbm, static_cast<int>(program_.tensors.size()) - 1, program_.tensors.back().type);
@@ -97,7 +96,7 @@ Values Stages::grid(const std::vector<std::string>& names, const Values& extents
   Values indices;
   for (size_t i = 0; i < names.size(); ++i) {
     const auto* parallel = extents[i].get<Parallel>();
-    const Operand extent = parallel != nullptr ? parallel->extent : extents[i].scalar("an extent");
+    const Operand extent = parallel != nullptr ? parallel->extent : extents[i].count("an extent");
     if (constant_of(extent).value_or(1) < 1)
       refuse("the grid's axis {} needs from 1 to {} steps", names[i], max_dimension);
     const Operand index = constant_of(extent) == 1 ? Operand(int64_t{0}) : Operand(builder_.new_scalar());
@@ -129,7 +128,8 @@ View Stages::block(const std::string& name, const View& tensor, const Values& si
     refuse("{} is {}, so its block needs {} sizes and {} indices, not {} and {}", name, to_string(type), type.rank(),
            type.rank(), sizes.size(), index.size());
   }
-  if (copies < 1 || copies > max_copies) refuse("a block may have from 1 to {} buffers", max_copies);
+  if (copies < 1 || copies > limits::block_buffers)
+    refuse("a block may have from 1 to {} buffers", limits::block_buffers);
 
   ir::Window window{
       .tensor = whole_view(Space::hbm, tensor.index, type), .slot = int64_t{0}, .source = builder_.source()};

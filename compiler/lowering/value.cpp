@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "compiler/limits.hpp"
 #include "isa/error.hpp"
 #include "isa/text.hpp"
 
@@ -15,13 +16,13 @@ const Alternative& expect(const Value& value, std::string_view what, std::string
   return *value.get<Alternative>();
 }
 
-// Counts the elements of nested lists, and stops soon after the limit.
-int64_t weight(const Values& elements, int depth) {
-  constexpr int deepest = 32;
-  if (depth > deepest) refuse("lists may nest {} deep", deepest);
-  int64_t total = std::ssize(elements);
-  for (const Value& element : elements) {
-    if (element.is<List>() && total <= max_list_size) total += weight(**element.get<List>(), depth + 1);
+int64_t weight_at(const Value& value, int depth) {
+  if (value.is<std::string>()) return 1 + std::ssize(*value.get<std::string>());
+  if (!value.is<List>()) return 1;
+  if (depth == limits::list_depth) refuse("lists may nest {} deep", limits::list_depth);
+  int64_t total = depth == 0 ? 0 : 1;
+  for (const Value& element : **value.get<List>()) {
+    if (total <= limits::list_size) total += weight_at(element, depth + 1);
   }
   return total;
 }
@@ -87,13 +88,23 @@ Operand Value::scalar(std::string_view what) const {
   return int64_t{static_cast<int32_t>(constant)};
 }
 
+Operand Value::count(std::string_view what) const {
+  if (is<int64_t>() && integer(what) > INT32_MAX)
+    refuse("{} is {}, but may be at most {}", what, integer(what), INT32_MAX);
+  return scalar(what);
+}
+
+int64_t weight(const Value& value) { return weight_at(value, 0); }
+
 void check_list_size(int64_t size) {
-  if (size > max_list_size) refuse("a list or string may have {} elements, and this one has more", max_list_size);
+  if (size > limits::list_size)
+    refuse("a list or string may have {} elements, and this one has more", limits::list_size);
 }
 
 List make_list(Values elements) {
-  check_list_size(weight(elements, 0));
-  return std::make_shared<const Values>(std::move(elements));
+  List list = std::make_shared<const Values>(std::move(elements));
+  check_list_size(weight(list));
+  return list;
 }
 
 List make_list(const Shape& shape) { return make_list(Values(shape.begin(), shape.end())); }

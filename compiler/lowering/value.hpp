@@ -129,13 +129,16 @@ class Value {
   [[nodiscard]] const View& view(std::string_view what) const;
   // An integer of 32 bits or a scalar register.
   [[nodiscard]] Operand scalar(std::string_view what) const;
+  // The same, for a number that must keep its sign.
+  [[nodiscard]] Operand count(std::string_view what) const;
   [[noreturn]] void must_be(std::string_view what, std::string_view wanted) const;
 
  private:
   Held held_;
 };
 
-constexpr int64_t max_list_size = 1 << 20;
+// Counts the elements of nested lists and the letters of strings, but stops soon after the limit.
+int64_t weight(const Value& value);
 // Refuses a longer list before it is built.
 void check_list_size(int64_t size);
 List make_list(Values elements);

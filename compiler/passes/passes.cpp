@@ -6,9 +6,12 @@ namespace tpusim::compiler {
 
 std::span<const Pass> passes() {
   static constexpr std::array in_order{
-      Pass{"pipeline", build_pipeline},      Pass{"dead code", remove_dead_code},  // first, so that only live
-                                                                                   // instructions make a branch long
-      Pass{"predicate", predicate_branches}, Pass{"common values", share_common_values}, Pass{"linearize", linearize},
+      Pass{"pipeline", build_pipeline},
+      // Before predication, so that only live instructions make a branch long.
+      Pass{"dead code", remove_dead_code},
+      Pass{"predicate", predicate_branches},
+      Pass{"common values", share_common_values},
+      Pass{"linearize", linearize},
   };
   return in_order;
 }

@@ -5,6 +5,7 @@
 
 #include "compiler/builder.hpp"
 #include "compiler/passes/passes.hpp"
+#include "isa/error.hpp"
 #include "isa/operands.hpp"
 
 namespace tpusim::compiler {
@@ -51,6 +52,7 @@ class Pipeliner {
     }
     const auto index_code_end = code_.step.begin() + static_cast<ptrdiff_t>(code_.index_code_size);
     index_code_ = backward_slice(code_.stage, {code_.step.begin(), index_code_end}, indices);
+    check_index_code();
 
     const Operand has_steps = divide_grid();
     ir::Block whole;
@@ -66,6 +68,17 @@ class Pipeliner {
   }
 
  private:
+  // Index maps run a step ahead, when that step's blocks have not arrived.
+  void check_index_code() const {
+    ir::for_each_instruction(index_code_, [&](const Instruction& instruction) {
+      if (instruction.opcode != Opcode::s_load) return;
+      const int buffer = std::get<View>(instruction.operands.back()).index;
+      if (std::ranges::find(code_.windows, buffer, &ir::Window::buffer) == code_.windows.end()) return;
+      refuse("{}: a block's index cannot depend on another block; `prefetch {}` before the grid instead",
+             context_.program.describe(instruction.source), code_.stage.buffers[buffer].name);
+    });
+  }
+
   Stream open(const ir::Window& window) {
     bool is_read = false;
     bool is_written = false;

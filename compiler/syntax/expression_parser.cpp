@@ -22,7 +22,9 @@ constexpr std::array<std::string_view, 19> reserved_words{
 
 bool is_reserved(std::string_view word) { return std::ranges::find(reserved_words, word) != reserved_words.end(); }
 
-std::string too_deep() { return fmt::format("this nests more than {} deep; give its parts names", max_nesting); }
+std::string too_deep() {
+  return fmt::format("this nests more than {} deep; give its parts names", limits::syntax_depth);
+}
 
 }  // namespace
 
@@ -68,7 +70,7 @@ void ExpressionParser::expected(std::string_view what) const {
 Expression ExpressionParser::make(Kind kind, Location location, std::string text, std::vector<Expression> parts) const {
   Expression made{kind, location, std::move(text), std::move(parts)};
   for (const Expression& part : made.parts) made.depth = std::max(made.depth, part.depth + 1);
-  if (made.depth > max_nesting) fail(location, too_deep());
+  if (made.depth > limits::syntax_depth) fail(location, too_deep());
   return made;
 }
 
@@ -112,7 +114,7 @@ Expression ExpressionParser::optional_type() {
 }
 
 Expression ExpressionParser::conditional() {
-  if (++nesting_ > max_nesting) fail(peek().location, too_deep());
+  if (++nesting_ > limits::syntax_depth) fail(peek().location, too_deep());
   Expression value = binary(0);
   if (at("if")) {
     const Location location = next().location;
@@ -168,7 +170,7 @@ std::string ExpressionParser::comparison_operator() {
 }
 
 Expression ExpressionParser::unary() {
-  if (++nesting_ > max_nesting) fail(peek().location, too_deep());
+  if (++nesting_ > limits::syntax_depth) fail(peek().location, too_deep());
   Expression value;
   if (at("-") || at("+") || at("~")) {
     const Token& symbol = next();

@@ -5,12 +5,10 @@
 #include <string_view>
 #include <vector>
 
+#include "compiler/limits.hpp"
 #include "compiler/syntax/lexer.hpp"
 
 namespace tpusim::compiler {
-
-// Of expressions and of statements. It bounds the compiler's recursion.
-constexpr int max_nesting = 200;
 
 class ExpressionParser {
  public:

@@ -61,7 +61,8 @@ class Parser : ExpressionParser {
   }
 
   void line(Statements& into) {
-    if (++nesting_ > max_nesting) fail(peek().location, fmt::format("blocks nest more than {} deep", max_nesting));
+    if (++nesting_ > limits::syntax_depth)
+      fail(peek().location, fmt::format("blocks nest more than {} deep", limits::syntax_depth));
     if (std::optional<Statement> statement = compound()) {
       into.push_back(std::move(*statement));
     } else {
@@ -114,7 +115,8 @@ class Parser : ExpressionParser {
   }
 
   Statement branch() {
-    if (++nesting_ > max_nesting) fail(peek().location, fmt::format("more than {} branches in a row", max_nesting));
+    if (++nesting_ > limits::syntax_depth)
+      fail(peek().location, fmt::format("more than {} branches in a row", limits::syntax_depth));
     Statement statement = begin(Kind::branch);
     statement.expressions.push_back(expression());
     statement.comment = suite(statement.body);

@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
+#include "compiler/limits.hpp"
+
 namespace tpusim::compiler {
 
 int Sources::add(SourceFile file) {
-  constexpr size_t largest_file = size_t{16} << 20;
-  if (file.text.size() > largest_file) refuse("{} is larger than 16 MiB, the limit for a kernel's source", file.name);
-  if (file.text.starts_with("\xFF\xFE") || file.text.starts_with("\xFE\xFF")) {
-    refuse("{} is saved as UTF-16; save it as UTF-8", file.name);
+  if (file.text.size() > limits::source_bytes) {
+    refuse("{} is larger than {} MiB, the limit for a kernel's source", file.name, limits::source_bytes >> 20);
   }
   if (file.text.starts_with("\xEF\xBB\xBF")) file.text.erase(0, 3);
   if (file.text.find('\n') == std::string::npos) std::ranges::replace(file.text, '\r', '\n');
