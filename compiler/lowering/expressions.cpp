@@ -133,18 +133,26 @@ Value Interpreter::comparison(const Expression& expression, Scope& scope) {
 }
 
 Value Interpreter::comprehension(const Expression& expression, Scope& scope) {
-  const List items = evaluate(expression.parts[2], scope).list("what follows `in`");
-  const Expression& filter = expression.parts[3];
+  const std::vector<Expression>& parts = expression.parts;
   Scope inner{&scope};
   Values elements;
   int64_t size = 0;
-  for (const Value& item : *items) {
-    assign(expression.parts[1], item, inner);
-    if (filter.is_none() || evaluate(filter, inner).constant_truth("the condition")) {
-      elements.push_back(evaluate(expression.parts[0], inner));
+  const std::function<void(size_t)> run_clause = [&](size_t target) {
+    if (target == parts.size()) {
+      elements.push_back(evaluate(parts[0], inner));
       check_list_size(size += weight(elements.back()));
+      return;
     }
-  }
+    const List items = evaluate(parts[target + 1], inner).list("what follows `in`");
+    const Expression& filter = parts[target + 2];
+    ++depth_;
+    for (const Value& item : *items) {
+      assign(parts[target], item, inner);
+      if (filter.is_none() || evaluate(filter, inner).constant_truth("the condition")) run_clause(target + 3);
+    }
+    --depth_;
+  };
+  run_clause(1);
   return make_list(std::move(elements));
 }
 

@@ -73,6 +73,7 @@ void Interpreter::update(const Statement& statement, Scope& scope) {
   const Expression& target = statement.expressions[0];
   if (target.kind != Expression::Kind::subscript) {
     const Value before = evaluate(target, scope);
+    if (before.is<List>()) count_work(weight(before) / 2);
     assign(target, apply_binary(statement.name, before, evaluate(statement.expressions[1], scope)), scope);
     return;
   }

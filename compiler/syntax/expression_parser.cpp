@@ -241,11 +241,13 @@ Expression ExpressionParser::atom() {
 Expression ExpressionParser::bracketed(Location start, std::string_view closer) {
   if (accept(closer)) return make(Kind::list, start);
   std::vector<Expression> parts = parts_of(expression());
-  if (accept("for")) {
-    parts.push_back(loop_target());
-    expect("in");
-    parts.push_back(binary(0));
-    parts.push_back(accept("if") ? expression() : none());
+  if (at("for")) {
+    while (accept("for")) {
+      parts.push_back(loop_target());
+      expect("in");
+      parts.push_back(binary(0));
+      parts.push_back(accept("if") ? expression() : none());
+    }
     expect(closer);
     return make(Kind::comprehension, start, "", std::move(parts));
   }

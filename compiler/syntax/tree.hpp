@@ -22,7 +22,7 @@ struct Expression {
     name,           // text
     formatted,      // f"...": its pieces
     list,           // its elements; a tuple too
-    comprehension,  // element, target, iterable, condition
+    comprehension,  // element, then a target, an iterable and a condition for each `for`
     unary,          // text: the operator; operand
     binary,         // text: the operator; left, right
     comparison,     // the first operand, then a `unary` with each operator and the operand after it
