@@ -9,17 +9,6 @@
 namespace tpusim::reference {
 namespace {
 
-void activate(std::string_view activation, std::span<double> values) {
-  if (activation == "relu") {
-    for (double& x : values) x = std::max(x, 0.0);
-  } else if (activation == "gelu") {
-    const double slope = std::sqrt(2 / std::numbers::pi);
-    for (double& x : values) x = x * (1 + std::tanh(slope * (x + (0.044715 * x * x * x)))) / 2;
-  } else if (activation == "silu") {
-    for (double& x : values) x /= 1 + std::exp(-x);
-  }
-}
-
 // A window that slides along one axis of an image.
 struct Slide {
   int64_t length;
@@ -72,6 +61,17 @@ void append_pooled(const Matrix& image, const Slide& down, const Slide& across, 
 }
 
 }  // namespace
+
+void activate(std::string_view activation, std::span<double> values) {
+  if (activation == "relu") {
+    for (double& x : values) x = std::max(x, 0.0);
+  } else if (activation == "gelu") {
+    const double slope = std::sqrt(2 / std::numbers::pi);
+    for (double& x : values) x = x * (1 + std::tanh(slope * (x + (0.044715 * x * x * x)))) / 2;
+  } else if (activation == "silu") {
+    for (double& x : values) x /= 1 + std::exp(-x);
+  }
+}
 
 Outputs matmul(const Arguments& arguments) {
   const Tensor& a = arguments.tensor("a", {any, any});

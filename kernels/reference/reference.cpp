@@ -14,21 +14,34 @@ struct Formula {
 };
 
 constexpr auto formulas = std::to_array<Formula>({
+    {"activation", activation},
+    {"activation_backward", activation_gradients},
+    {"adafactor", adafactor},
+    {"adam", adam},
     {"add", add},
+    {"cache_write", cache_write},
+    {"column_sum", column_sum},
     {"conv_pool", convolution_and_pooling},
+    {"cross_entropy", cross_entropy},
+    {"embedding", embedding},
+    {"embedding_backward", embedding_gradient},
     {"flash_attention", attention},
     {"flash_attention_backward", attention_gradients},
     {"layer_norm", layer_norm},
     {"matmul", matmul},
     {"multi_query_paged_attention", multi_query_paged_attention},
     {"naive_attention", attention},
+    {"naive_attention_backward", gradients_from_probabilities},
+    {"norm_backward", norm_gradients},
     {"paged_attention", paged_attention},
     {"qkv_attention", projected_attention},
     {"ragged_paged_attention", ragged_paged_attention},
     {"rms_norm", rms_norm},
+    {"rope", rotary_embedding},
     {"softmax", row_softmax},
     {"splash_attention", attention},
     {"tiled_sum", sum},
+    {"weight_gradient", weight_gradient},
 });
 
 }  // namespace

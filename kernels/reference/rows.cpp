@@ -8,12 +8,6 @@
 namespace tpusim::reference {
 namespace {
 
-Expected widened(const Tensor& tensor) {
-  Expected result = filled(tensor.type.shape, 0);
-  read(tensor, 0, result.values);
-  return result;
-}
-
 template <typename Change>
 void for_each_row(Expected& matrix, Change change) {
   const int64_t columns = matrix.shape[1];
