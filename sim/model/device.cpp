@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "sim/interconnect/network.hpp"
 #include "sim/model/compute_unit.hpp"
 #include "sim/model/hbm.hpp"
 #include "sim/model/scalar_core.hpp"
@@ -46,6 +47,7 @@ struct TensorCore : sc_core::sc_module {
 // It has as many cores as any chip. A stage leaves idle those that it does not use.
 struct Device : sc_core::sc_module {
   Hbm hbm{"hbm"};
+  Network network{"network"};
   std::array<TensorCore, max_cores> cores{{{"core_0", 0}, {"core_1", 1}}};
 
   explicit Device(const sc_core::sc_module_name& name) : sc_module(name) {
@@ -64,6 +66,8 @@ Device& elaborated_device() {
 }
 
 }  // namespace
+
+Network& elaborated_network() { return elaborated_device().network; }
 
 Cycles run_on_device(Run& run, int stage, Cycles start) {
   Device& device = elaborated_device();

@@ -1,0 +1,31 @@
+// The chips that take part in a collective, as a mesh or torus.
+#pragma once
+
+#include <array>
+#include <compare>
+#include <cstdint>
+#include <string_view>
+
+namespace tpusim::sim {
+
+// One dimension of it. Neighbours have a link in each direction.
+struct Axis {
+  int length = 1;
+  bool wraps = false;       // the last chip is the first one's neighbour
+  double bytes_per_ns = 0;  // that one link sustains
+  double hop_ns = 0;        // from a byte's leaving a chip to its reaching the next
+
+  auto operator<=>(const Axis&) const = default;
+};
+
+constexpr int max_axes = 4;
+constexpr int max_line_length = 32;  // of an axis that does not wrap
+
+enum class Collective : uint8_t { all_gather, reduce_scatter, all_reduce };
+
+inline std::string_view name(Collective collective) {
+  constexpr std::array names{"all_gather", "reduce_scatter", "all_reduce"};
+  return names.at(static_cast<size_t>(collective));
+}
+
+}  // namespace tpusim::sim
