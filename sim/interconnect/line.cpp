@@ -7,11 +7,11 @@ Line::Line(const sc_core::sc_module_name& name) : sc_module(name) {
   for (Link& link : downward_) link.receiver(*this);
 }
 
-void Line::begin(int stream, const Phase& phase) {
-  const bool gathers = phase.collective == Collective::all_gather;
+void Line::begin(const Axis& axis, bool gathers, double shard_bytes) {
+  axis_ = axis;
   const int last = axis_.length - 1;
   for (const int direction : {1, -1}) {
-    Message message{.stream = stream, .direction = direction, .bytes = phase.shard_bytes};
+    Message message{.direction = direction, .bytes = shard_bytes};
     if (axis_.wraps) {
       // Each shard goes half way round. Opposite chips exchange one half of it in each direction.
       message.hops_left = axis_.length / 2;
@@ -29,7 +29,7 @@ void Line::begin(int stream, const Phase& phase) {
 }
 
 void Line::launch(const Message& message) {
-  ++travelling_.at(message.stream);
+  ++travelling_;
   send(message);
 }
 
@@ -41,8 +41,8 @@ void Line::receive(Message message) {
   if (!axis_.wraps) message.position += message.direction;
   if (--message.hops_left > 0) {
     send(message);
-  } else if (--travelling_.at(message.stream) == 0) {
-    listener->phase_ended(message.stream);
+  } else if (--travelling_ == 0) {
+    listener->line_finished();
   }
 }
 

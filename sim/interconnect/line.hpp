@@ -2,33 +2,24 @@
 // So do the chips of a ring: there, one chip sends to itself.
 #pragma once
 
-#include <array>
 #include <systemc>
 
 #include "sim/interconnect/link.hpp"
 
 namespace tpusim::sim {
 
-// An all-gather or a reduce-scatter along one axis.
-struct Phase {
-  int axis = 0;
-  Collective collective = Collective::all_gather;
-  double shard_bytes = 0;  // what each chip starts the one with, or ends the other with
-};
-
-struct PhaseListener : virtual sc_core::sc_interface {
-  virtual void phase_ended(int stream) = 0;
+struct LineListener : virtual sc_core::sc_interface {
+  virtual void line_finished() = 0;
 };
 
 class Line : public sc_core::sc_module, private Receiver {
  public:
-  sc_core::sc_port<PhaseListener> listener{"listener"};
+  sc_core::sc_port<LineListener> listener{"listener"};
 
   explicit Line(const sc_core::sc_module_name& name);
 
-  void configure(const Axis& axis) { axis_ = axis; }
-  // The phases of different streams may overlap, and then queue for the links.
-  void begin(int stream, const Phase& phase);
+  // Begins an all-gather, which each chip starts with a shard, or a reduce-scatter, which each ends with one.
+  void begin(const Axis& axis, bool gathers, double shard_bytes);
 
  private:
   void launch(const Message& message);
@@ -38,7 +29,7 @@ class Line : public sc_core::sc_module, private Receiver {
   Axis axis_;
   sc_core::sc_vector<Link> upward_{"upward", max_line_length};
   sc_core::sc_vector<Link> downward_{"downward", max_line_length};
-  std::array<int, max_axes> travelling_{};  // messages, by stream
+  int travelling_ = 0;  // messages
 };
 
 }  // namespace tpusim::sim

@@ -12,7 +12,6 @@ namespace tpusim::sim {
 
 // A shard on its way along an axis. In a reduction, each chip that it passes adds its own part.
 struct Message {
-  int stream = 0;
   int position = 0;   // of the chip that sends it
   int direction = 1;  // or -1
   int hops_left = 0;

@@ -1,25 +1,22 @@
 #include "sim/interconnect/network.hpp"
 
+#include <algorithm>
+
 namespace tpusim::sim {
 namespace {
 
-// The bytes of a whole array that the axis gathers in a nanosecond.
+// The bytes of a whole array that the axis scatters in a nanosecond.
 double throughput(const Axis& axis) {
   return axis.bytes_per_ns * (axis.wraps ? 2 : 1) * axis.length / (axis.length - 1);
 }
 
-// A gather is a scatter backwards, and an all-reduce is one after the other.
-std::deque<Phase> phases_from(int first_axis, Collective collective, double bytes, std::span<const Axis> axes) {
-  std::deque<Phase> scatters;
-  std::deque<Phase> gathers;
-  for (size_t turn = 0; turn < axes.size(); ++turn) {
-    const auto axis = static_cast<int>((first_axis + turn) % axes.size());
-    bytes /= axes[axis].length;
-    if (collective != Collective::all_gather) scatters.push_back({axis, Collective::reduce_scatter, bytes});
-    if (collective != Collective::reduce_scatter) gathers.push_front({axis, Collective::all_gather, bytes});
-  }
-  scatters.insert(scatters.end(), gathers.begin(), gathers.end());
-  return scatters;
+// The first round of a scatter moves the most, so the parts are sized to end it together.
+std::vector<double> parts_of(double bytes, std::span<const Axis> axes) {
+  double total = 0;
+  for (const Axis& axis : axes) total += throughput(axis);
+  std::vector<double> parts;
+  for (const Axis& axis : axes) parts.push_back(bytes * throughput(axis) / total);
+  return parts;
 }
 
 }  // namespace
@@ -28,26 +25,31 @@ Network::Network(const sc_core::sc_module_name& name) : sc_module(name) {
   for (Line& line : lines_) line.listener(*this);
 }
 
+// A gather is a scatter backwards, and an all-reduce is a scatter and then a gather.
 void Network::launch(Collective collective, double bytes, std::span<const Axis> axes) {
-  double total_throughput = 0;
-  for (size_t axis = 0; axis < axes.size(); ++axis) {
-    lines_.at(axis).configure(axes[axis]);
-    total_throughput += throughput(axes[axis]);
+  axes_ = axes;
+  std::vector<double> parts = parts_of(bytes, axes);
+  std::deque<Round> gathers;
+  for (size_t round = 0; round < axes.size(); ++round) {
+    for (size_t axis = 0; axis < axes.size(); ++axis) parts[axis] /= axes[axis].length;
+    if (collective != Collective::all_gather) rounds_.push_back({false, parts});
+    if (collective != Collective::reduce_scatter) gathers.push_front({true, parts});
+    std::ranges::rotate(parts, parts.begin() + 1);
   }
-  for (int stream = 0; stream < std::ssize(axes); ++stream) {
-    streams_.at(stream) = phases_from(stream, collective, bytes * throughput(axes[stream]) / total_throughput, axes);
-    begin_next_phase(stream);
-  }
+  rounds_.insert(rounds_.end(), gathers.begin(), gathers.end());
+  begin_round();
 }
 
-void Network::phase_ended(int stream) {
-  if (!streams_.at(stream).empty()) begin_next_phase(stream);
+void Network::begin_round() {
+  const Round& round = rounds_.front();
+  busy_lines_ = axes_.size();
+  for (size_t axis = 0; axis < axes_.size(); ++axis)
+    lines_.at(axis).begin(axes_[axis], round.gathers, round.shard_bytes[axis]);
+  rounds_.pop_front();
 }
 
-void Network::begin_next_phase(int stream) {
-  const Phase phase = streams_.at(stream).front();
-  streams_.at(stream).pop_front();
-  lines_.at(phase.axis).begin(stream, phase);
+void Network::line_finished() {
+  if (--busy_lines_ == 0 && !rounds_.empty()) begin_round();
 }
 
 }  // namespace tpusim::sim

@@ -1,17 +1,17 @@
-// The links between chips. A collective goes along one axis after another. To keep every axis busy, the array is cut
-// into as many streams as there are axes, and each starts on a different one.
+// The links between chips. A collective takes one round for each axis. To keep every axis busy, the array is cut into
+// as many parts as there are axes, and in each round each part travels along a different one.
 #pragma once
 
-#include <array>
 #include <deque>
 #include <span>
 #include <systemc>
+#include <vector>
 
 #include "sim/interconnect/line.hpp"
 
 namespace tpusim::sim {
 
-class Network : public sc_core::sc_module, private PhaseListener {
+class Network : public sc_core::sc_module, private LineListener {
  public:
   explicit Network(const sc_core::sc_module_name& name);
 
@@ -19,11 +19,18 @@ class Network : public sc_core::sc_module, private PhaseListener {
   void launch(Collective collective, double bytes, std::span<const Axis> axes);
 
  private:
-  void phase_ended(int stream) override;
-  void begin_next_phase(int stream);
+  struct Round {
+    bool gathers = false;
+    std::vector<double> shard_bytes;  // by axis
+  };
+
+  void begin_round();
+  void line_finished() override;
 
   sc_core::sc_vector<Line> lines_{"line", max_axes};
-  std::array<std::deque<Phase>, max_axes> streams_;  // the phases that have not begun
+  std::span<const Axis> axes_;
+  std::deque<Round> rounds_;  // that have not begun
+  size_t busy_lines_ = 0;
 };
 
 }  // namespace tpusim::sim
