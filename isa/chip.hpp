@@ -34,6 +34,7 @@ struct Chip {
     double slot_efficiency = 0;
     int latency_cycles = 0;
     int registers = 0;
+    int shuffle_slots = 0;
     int pop_slots = 0;
     int native_bf16 = 0;
   } vpu;
@@ -87,6 +88,7 @@ struct Chip {
     double bandwidth_gb_per_s = 0;
     double read_efficiency = 0;
     double write_efficiency = 0;
+    double turnaround = 0;
     double piece_ns = 0;
   } hbm;
 

@@ -28,6 +28,7 @@ constexpr auto fittable = std::to_array<Unknown>({
     {"dma.issue_cycles", 2, 40, true},
     {"dma.wait_cycles", 1, 16, true},
     {"xlu.cycles_per_vreg", 1, 10},
+    {"vpu.shuffle_slots", 2, 16, true},
 });
 
 // The rows, compiled once: no fitted figure changes a program.

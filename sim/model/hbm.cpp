@@ -15,10 +15,21 @@ Hbm::Hbm(const sc_core::sc_module_name& name) : sc_module(name) {
 void Hbm::launch(const Launch& launch) {
   launch_ = &launch;
   served_until_ = 0;
+  read_surplus_ = 0;
 }
 
 bool Hbm::arrives_later(const Request& one, const Request& other) {
   return std::tie(one.arrival, one.order) > std::tie(other.arrival, other.order);
+}
+
+double Hbm::cycles_to_move(const Place& place, bool is_write) {
+  const Chip& chip = launch_->run.chip;
+  const int64_t bytes = place.bytes();
+  const int64_t mixed = std::clamp<int64_t>(is_write ? read_surplus_ : -read_surplus_, 0, bytes);
+  read_surplus_ += is_write ? -bytes : bytes;
+  const double efficiency = is_write ? chip.hbm.write_efficiency : chip.hbm.read_efficiency;
+  const double peak_bytes = static_cast<double>(bytes) / efficiency + static_cast<double>(mixed) * chip.hbm.turnaround;
+  return peak_bytes / chip.hbm_bytes_per_cycle() + static_cast<double>(count_pieces(place) - 1) * chip.hbm.piece_ns * chip.clock_ghz;
 }
 
 tlm::tlm_sync_enum Hbm::accept(int core, tlm::tlm_generic_payload& payload, tlm::tlm_phase& /*phase*/,
@@ -27,14 +38,12 @@ tlm::tlm_sync_enum Hbm::accept(int core, tlm::tlm_generic_payload& payload, tlm:
   const bool is_write = payload.is_write();
   Descriptor& descriptor = *payload.get_extension<Descriptor>();
   const double startup = (is_write ? chip.dma.write_startup_ns : chip.dma.read_startup_ns) * chip.clock_ghz;
-  const double rate = chip.hbm_bytes_per_cycle() * (is_write ? chip.hbm.write_efficiency : chip.hbm.read_efficiency);
-  const double work = static_cast<double>(descriptor.place.bytes()) / rate +
-                      static_cast<double>(count_pieces(descriptor.place) - 1) * chip.hbm.piece_ns * chip.clock_ghz;
+  const double work = cycles_to_move(descriptor.place, is_write);
   const Cycles issued = current_cycle(*launch_) + static_cast<Cycles>(delay.value());
   descriptor.first_byte = -1;
 
   Queue& queue = queues_[is_write ? 1 : 0];
-  queue.push_back({static_cast<double>(issued) + startup, ++accepted_, std::max(work, 0.0), core, &payload});
+  queue.push_back({static_cast<double>(issued) + startup, ++accepted_, work, core, &payload});
   std::ranges::push_heap(queue, arrives_later);
   if (queue.front().order == accepted_) changed_.notify(sc_core::SC_ZERO_TIME);
   return tlm::TLM_ACCEPTED;

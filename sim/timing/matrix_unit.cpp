@@ -2,7 +2,6 @@
 // takes the left one's rows in order, while the next square is pushed into its staging buffer. A short side is padded.
 #include <cmath>
 #include <numeric>
-#include <utility>
 
 #include "sim/timing/rules.hpp"
 #include "sim/timing/schedule.hpp"
@@ -16,9 +15,7 @@ struct Turn {
   int64_t column = 0;    // and along the result's columns
   bool is_last = false;  // for these columns
   int64_t share = 0;
-  ArrayState* array = nullptr;
-  bool is_latched = false;
-  Cycles pushed = 0;
+  double next_row = 0;  // when its array can take one
 };
 
 class Product {
@@ -60,10 +57,9 @@ class Product {
   }
 
  private:
-  // One turn on each array, the least busy first.
+  // As many turns as there are arrays, with their rows side by side.
   void run_round() {
-    std::ranges::stable_sort(schedule_.arrays, {}, &ArrayState::next_row);
-    for (size_t i = 0; i < round_.size(); ++i) push(round_[i], schedule_.arrays[i]);
+    for (Turn& turn : round_) book(turn);
     for (int64_t row = 0; row < result_.size().rows; row += cells_per_feed_) {
       for (Turn& turn : round_) {
         if (row / cells_per_feed_ % shares_ == turn.share) feed(turn, row);
@@ -82,32 +78,49 @@ class Product {
     return time;
   }
 
-  void push(Turn& turn, ArrayState& array) {
-    const int64_t deep = std::min<int64_t>(mxu_.size, depth_ - turn.depth);
+  [[nodiscard]] int64_t depth_of(const Turn& turn) const { return std::min<int64_t>(mxu_.size, depth_ - turn.depth); }
+  [[nodiscard]] int64_t cells_from(int64_t row) const { return std::min(cells_per_feed_, result_.size().rows - row); }
+  [[nodiscard]] double cycles_per_cell() const {
+    return static_cast<double>(sublanes) / (mxu_.rows_per_cycle * speedup_);
+  }
+  [[nodiscard]] double rows_ready(const Turn& turn, int64_t row) const {
+    return static_cast<double>(ready(left_, row * sublanes, cells_from(row) * sublanes, turn.depth, depth_of(turn)));
+  }
+
+  [[nodiscard]] Demand demand_of(const Turn& turn) const {
+    const int64_t deep = depth_of(turn);
     const int64_t wide = std::min<int64_t>(mxu_.size, columns_ - turn.column);
     const Cycles weights = is_transposed_ ? ready(right_, turn.column, wide, turn.depth, deep)
                                           : ready(right_, turn.depth, deep, turn.column, wide);
     const double per_row = is_transposed_ ? mxu_.transposed_push_cycles_per_row : mxu_.push_cycles_per_row;
-    const auto rows = static_cast<double>(round_up(is_transposed_ ? wide : deep, sublanes));
-    const Cycles start = schedule_.admit(std::max(weights, array.next_push));
-    turn.array = &array;
-    turn.pushed = start + static_cast<Cycles>(std::ceil(rows * per_row / speedup_));
-    schedule_.cover(start, turn.pushed);
+    Demand demand{.weights_ready = static_cast<double>(schedule_.admit(weights)),
+                  .push = std::ceil(static_cast<double>(round_up(deep, sublanes)) * per_row / speedup_),
+                  .first_row_ready = rows_ready(turn, turn.share * cells_per_feed_)};
+    for (int64_t row = turn.share * cells_per_feed_; row < result_.size().rows; row += shares_ * cells_per_feed_) {
+      const double cycles = static_cast<double>(cells_from(row)) * cycles_per_cell();
+      demand.feed += cycles;
+      demand.earliest_end = std::max(demand.earliest_end, rows_ready(turn, row)) + cycles;
+    }
+    return demand;
+  }
+
+  // Takes the array that can start first.
+  void book(Turn& turn) {
+    const Demand demand = demand_of(turn);
+    ArrayCalendar& array = *std::ranges::min_element(schedule_.arrays, {},
+                                                     [&](const ArrayCalendar& one) { return one.offer(demand).start; });
+    const Booking booking = array.offer(demand);
+    array.book(booking);
+    turn.next_row = booking.start;
+    schedule_.cover(static_cast<Cycles>(booking.start - booking.push), static_cast<Cycles>(std::ceil(booking.end)));
   }
 
   void feed(Turn& turn, int64_t first_row) {
-    ArrayState& array = *turn.array;
-    const int64_t cells = std::min(cells_per_feed_, result_.size().rows - first_row);
-    const Cycles operand = ready(left_, first_row * sublanes, cells * sublanes, turn.depth,
-                                 std::min<int64_t>(mxu_.size, depth_ - turn.depth));
-    array.next_row = std::max(array.next_row, static_cast<double>(schedule_.admit(std::max(operand, turn.pushed))));
-    if (!std::exchange(turn.is_latched, true)) array.next_push = static_cast<Cycles>(array.next_row);
-
-    const double cycles_per_cell = static_cast<double>(sublanes) / (mxu_.rows_per_cycle * speedup_);
-    for (int64_t row = first_row; row < first_row + cells; ++row) {
-      const auto start = static_cast<Cycles>(array.next_row);
-      schedule_.count(Resource::mxu, start, cycles_per_cell / mxu_.count);
-      array.next_row += cycles_per_cell;
+    turn.next_row = std::max(turn.next_row, rows_ready(turn, first_row));
+    for (int64_t row = first_row; row < first_row + cells_from(first_row); ++row) {
+      const auto start = static_cast<Cycles>(turn.next_row);
+      schedule_.count(Resource::mxu, start, cycles_per_cell() / mxu_.count);
+      turn.next_row += cycles_per_cell();
       if (turn.is_last || mxu_.accumulates == 0) collect(turn, row, start + mxu_.latency_cycles);
     }
   }

@@ -7,7 +7,7 @@ namespace tpusim::sim {
 
 enum class Movement : uint8_t {
   whole_vregs,      // only renames registers
-  across_sublanes,  // a rotation and a select in the ALUs
+  across_sublanes,  // rotations and selects in the ALUs
   across_lanes,     // a trip through a cross-lane unit, and a select
 };
 

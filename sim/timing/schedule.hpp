@@ -12,17 +12,12 @@
 #include "isa/liveness.hpp"
 #include "isa/program.hpp"
 #include "isa/regions.hpp"
+#include "sim/timing/array_calendar.hpp"
 #include "sim/timing/ledger.hpp"
 #include "sim/timing/ready_times.hpp"
 #include "sim/timing/slot_table.hpp"
 
 namespace tpusim::sim {
-
-// When one systolic array can go on.
-struct ArrayState {
-  double next_row = 0;
-  Cycles next_push = 0;  // its staging buffer is free once the weights before are latched
-};
 
 struct StoreRecord {
   const View* view = nullptr;
@@ -40,7 +35,7 @@ class Schedule {
 
   const Chip& chip;
   const Stage& stage;
-  std::vector<ArrayState> arrays;
+  std::vector<ArrayCalendar> arrays;
   std::map<int, BufferState> buffers;
   Cycles next_dma = 0;
 
