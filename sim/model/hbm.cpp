@@ -29,7 +29,8 @@ double Hbm::cycles_to_move(const Place& place, bool is_write) {
   read_surplus_ += is_write ? -bytes : bytes;
   const double efficiency = is_write ? chip.hbm.write_efficiency : chip.hbm.read_efficiency;
   const double peak_bytes = static_cast<double>(bytes) / efficiency + static_cast<double>(mixed) * chip.hbm.turnaround;
-  return peak_bytes / chip.hbm_bytes_per_cycle() + static_cast<double>(count_pieces(place) - 1) * chip.hbm.piece_ns * chip.clock_ghz;
+  return peak_bytes / chip.hbm_bytes_per_cycle() +
+         static_cast<double>(count_pieces(place) - 1) * chip.hbm.piece_ns * chip.clock_ghz;
 }
 
 tlm::tlm_sync_enum Hbm::accept(int core, tlm::tlm_generic_payload& payload, tlm::tlm_phase& /*phase*/,
