@@ -88,6 +88,7 @@ struct Chip {
     double bandwidth_gb_per_s = 0;
     double read_efficiency = 0;
     double write_efficiency = 0;
+    double refresh_ns = 0;
     double turnaround = 0;
     double piece_ns = 0;
   } hbm;

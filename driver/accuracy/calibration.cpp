@@ -18,10 +18,10 @@ constexpr size_t most_figures = 12;
 constexpr size_t rows_per_figure = 4;
 
 constexpr auto fittable = std::to_array<Unknown>({
-    {"vpu.slot_efficiency", 0.6, 1},
+    {"vpu.slot_efficiency", 0.5, 1},
     {"schedule.window", 1024, 65536, true},
+    {"scalar.step_cycles", 4, 250, true},
     {"dma.read_startup_ns", 200, 1200},
-    {"scalar.step_cycles", 4, 600, true},
     {"hbm.read_efficiency", 0.7, 0.95},
     {"hbm.write_efficiency", 0.65, 0.95},
     {"dma.write_startup_ns", 200, 1200},

@@ -16,10 +16,20 @@ void Hbm::launch(const Launch& launch) {
   launch_ = &launch;
   served_until_ = 0;
   read_surplus_ = 0;
+  latest_arrival_ = {};
 }
 
 bool Hbm::arrives_later(const Request& one, const Request& other) {
   return std::tie(one.arrival, one.order) > std::tie(other.arrival, other.order);
+}
+
+double Hbm::startup_cycles(const Place& place, bool is_write) const {
+  // A transfer of this size has an even chance of meeting a busy bank, by the measured curve of time against size.
+  constexpr double even_chance_bytes = 64 << 10;
+  const Chip& chip = launch_->run.chip;
+  const auto bytes = static_cast<double>(place.bytes());
+  const double stalled_ns = chip.hbm.refresh_ns * bytes / (bytes + even_chance_bytes);
+  return ((is_write ? chip.dma.write_startup_ns : chip.dma.read_startup_ns) + stalled_ns) * chip.clock_ghz;
 }
 
 double Hbm::cycles_to_move(const Place& place, bool is_write) {
@@ -35,16 +45,17 @@ double Hbm::cycles_to_move(const Place& place, bool is_write) {
 
 tlm::tlm_sync_enum Hbm::accept(int core, tlm::tlm_generic_payload& payload, tlm::tlm_phase& /*phase*/,
                                sc_core::sc_time& delay) {
-  const Chip& chip = launch_->run.chip;
   const bool is_write = payload.is_write();
   Descriptor& descriptor = *payload.get_extension<Descriptor>();
-  const double startup = (is_write ? chip.dma.write_startup_ns : chip.dma.read_startup_ns) * chip.clock_ghz;
   const double work = cycles_to_move(descriptor.place, is_write);
   const Cycles issued = current_cycle(*launch_) + static_cast<Cycles>(delay.value());
   descriptor.first_byte = -1;
 
+  // A small transfer does not overtake an earlier one of its core.
+  double& arrival = latest_arrival_[core][is_write ? 1 : 0];
+  arrival = std::max(arrival, static_cast<double>(issued) + startup_cycles(descriptor.place, is_write));
   Queue& queue = queues_[is_write ? 1 : 0];
-  queue.push_back({static_cast<double>(issued) + startup, ++accepted_, work, core, &payload});
+  queue.push_back({arrival, ++accepted_, work, core, &payload});
   std::ranges::push_heap(queue, arrives_later);
   if (queue.front().order == accepted_) changed_.notify(sc_core::SC_ZERO_TIME);
   return tlm::TLM_ACCEPTED;

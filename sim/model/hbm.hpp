@@ -38,6 +38,7 @@ class Hbm : public sc_core::sc_module {
   };
 
   static bool arrives_later(const Request& one, const Request& other);
+  [[nodiscard]] double startup_cycles(const Place& place, bool is_write) const;
   double cycles_to_move(const Place& place, bool is_write);
   tlm::tlm_sync_enum accept(int core, tlm::tlm_generic_payload& payload, tlm::tlm_phase& phase,
                             sc_core::sc_time& delay);
@@ -47,6 +48,7 @@ class Hbm : public sc_core::sc_module {
 
   const Launch* launch_ = nullptr;
   std::array<Queue, 2> queues_;  // reads and writes
+  std::array<std::array<double, 2>, max_cores> latest_arrival_{};
   double served_until_ = 0;
   int64_t read_surplus_ = 0;  // bytes read less bytes written; the smaller stream pays for turning the bus round
   int64_t accepted_ = 0;

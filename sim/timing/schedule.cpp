@@ -21,7 +21,7 @@ Schedule::Schedule(const Chip& chip_figures, const Stage& scheduled, std::span<c
       lifetimes_(lifetimes),
       region_(region),
       timing_{region.first, std::vector<InstructionTiming>(region.end - region.first)},
-      window_size_(chip.schedule.window) {
+      catching_up_(1.0 / chip.schedule.window) {
   const auto set_rate = [&](Resource resource, double rate) {
     tables_[static_cast<size_t>(resource)] = SlotTable(rate);
   };
@@ -77,7 +77,9 @@ RegionTiming Schedule::finish() {
                   work(Resource::xlu),
                   work(Resource::mxu)};
   for (double& busy : timing_.busy) busy = std::min(busy, static_cast<double>(timing_.length));
-  ledger_.settle(timing_, window_.empty() ? Cause::scalar : Cause::latency);
+  const bool has_vector_work = std::any_of(work_.begin(), work_.begin() + static_cast<int>(Resource::dma),
+                                           [](double cycles) { return cycles > 0; });
+  ledger_.settle(timing_, has_vector_work ? Cause::latency : Cause::scalar);
   return std::move(timing_);
 }
 

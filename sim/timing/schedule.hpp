@@ -1,6 +1,7 @@
 // The static schedule of one region, as it is built. Each unit's rules expand an instruction into vreg operations, in
 // program order. An operation takes its unit's first free slot once its operands are ready, even if that is a gap
-// before earlier operations, but it never starts before the one that is a whole window ahead of it.
+// before earlier operations. But a compiler looks only so far: nothing starts before the horizon, which trails the
+// latest start by about a window of operations. It is a moving average, as a hard edge made time jump with tile size.
 #pragma once
 
 #include <algorithm>
@@ -57,7 +58,7 @@ class Schedule {
 
   // The earliest that the window lets the next vreg operation start.
   [[nodiscard]] Cycles admit(Cycles ready) const {
-    return std::max({ready, scalars_ready_, window_.size() < window_size_ ? 0 : window_[oldest_]});
+    return std::max({ready, scalars_ready_, static_cast<Cycles>(horizon_)});
   }
   // Reserves a slot for a vreg operation, and returns its cycle.
   Cycles issue(Resource resource, Cycles ready) {
@@ -69,12 +70,7 @@ class Schedule {
   // For an operation on a unit that keeps its own time.
   void count(Resource resource, Cycles start, double cycles) {
     latest_start_ = std::max(latest_start_, start);
-    if (window_.size() < window_size_) {
-      window_.push_back(latest_start_);
-    } else {
-      window_[oldest_] = latest_start_;
-      oldest_ = oldest_ + 1 == window_size_ ? 0 : oldest_ + 1;
-    }
+    horizon_ += (static_cast<double>(latest_start_) - horizon_) * catching_up_;
     note(resource, start, cycles);
   }
   // Each returns when its result can be used.
@@ -118,9 +114,8 @@ class Schedule {
   std::array<SlotTable, resource_count> tables_;
   std::array<double, resource_count> work_{};
 
-  size_t window_size_;
-  std::vector<Cycles> window_;  // a ring: for each recent operation, the latest start up to it
-  size_t oldest_ = 0;
+  double catching_up_;  // one over the window
+  double horizon_ = 0;
   Cycles latest_start_ = 0;
 
   std::map<int, Cycles> scalars_;
