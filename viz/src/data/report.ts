@@ -87,6 +87,13 @@ export interface Verification {
   worst: { output: string; index: number[]; got: number | string; expected: number | string }[];
 }
 
+export interface Advice {
+  values: Record<string, unknown>;
+  time_us: number;
+  gain: number;
+  removes: { cause: Cause; cycles: number };
+}
+
 export interface Report extends Figures {
   kernel: string;
   job: Partial<Record<"shape" | "params" | "tiling", Record<string, unknown>>>;
@@ -95,6 +102,7 @@ export interface Report extends Figures {
   useful_flops: number;
   stages: StageFigures[];
   lines?: LineCost[];
+  advice?: Advice[];
   trust?: { text: string };
   warnings: string[];
   verification: Verification | null;

@@ -7,13 +7,16 @@ export interface Point<Report> {
   report?: Report | null;
   pareto?: boolean;
   tied?: boolean;
+  gain?: number | null;
+  upstream_call?: string;
   upstream_refusals?: string[];
+  verification_error?: { message: string };
 }
 
 export interface Sweep<Report> {
   points: Point<Report>[];
   best?: Point<Report> | null;
-  groups?: { best?: Point<Report> | null }[];
+  groups?: { values: Record<string, unknown>; best?: Point<Report> | null }[];
 }
 
 export interface SweptKey {

@@ -1,8 +1,8 @@
-// Colours the comments, strings and keywords of one line of a kernel.
+// Colours the comments, strings and keywords of one line of a kernel, or of its assembly.
 import { type Child, h } from "../ui/dom";
 
 const statements = "kernel|def|import|param|tiling|grid|block|scratch|shape|example|alias|input";
-const keywords = "if|elif|else|for|while|in|return|assert|and|or|not|is|at";
+const keywords = "if|elif|else|for|while|in|return|assert|not|is|at";
 const token = new RegExp(`(#.*|"[^"]*"|(?<=^\\s*)(?:${statements})(?= \\w)|(?<![.\\w])(?:${keywords})\\b)`);
 
 export function highlighted(line: string): Child {

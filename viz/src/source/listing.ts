@@ -1,13 +1,14 @@
 // Lines of code with the cycles charged to each. One can be picked, by click or by the arrow keys.
 import { type CyclesByCause, stallCycles, totalCycles } from "../data/report";
-import { type Child, h } from "../ui/dom";
+import { h } from "../ui/dom";
 import { count, percent } from "../ui/format";
 import { terms } from "../ui/glossary";
 import { causeBar, explained } from "../ui/widgets";
+import { highlighted } from "./highlight";
 
 export interface ListedLine {
   number: number;
-  text: Child;
+  text: string;
   labels?: string[] | undefined;
   byCause: CyclesByCause;
 }
@@ -35,7 +36,7 @@ export class Listing {
         h("span", { class: "stalls" }, stalls > 0 && count(stalls)),
         cycles > 0 ? causeBar(byCause, largest) : h("span"),
         h("span", { class: "quiet" }, String(number)),
-        h("code", {}, text),
+        h("code", { style: { "--hang": `${String(text.search(/\S|$/) + 4)}ch` } }, highlighted(text)),
       );
       this.rows.set(number, row);
       chunks.at(-1)!.append(...labels.map((label) => h("div", { class: "line" }, h("b", {}, `${label}:`))), row);

@@ -6,7 +6,7 @@ import { fill, h } from "../ui/dom";
 import { percent } from "../ui/format";
 import { causeTerms } from "../ui/glossary";
 import { button, choice, keepingFocus, legend } from "../ui/widgets";
-import { highlighted } from "./highlight";
+
 import { Listing } from "./listing";
 
 export class SourceView {
@@ -77,7 +77,7 @@ export class SourceView {
     const texts = text?.split("\n").map((line, i) => ({ line: i + 1, text: line })) ?? [...costs.values()];
     const lines = texts.map(({ line, text }) => ({
       number: line,
-      text: highlighted(line === 0 ? "# instructions with no known line" : text),
+      text: line === 0 ? "# instructions with no known line" : text,
       byCause: costs.get(line)?.cycles_by_cause ?? {},
     }));
     const listing = new Listing("Source lines", lines, this.runCycles, (line) => this.pickLine(file, line));

@@ -1,10 +1,10 @@
 // The Summary view: a run, or one of its stages, on one screen.
-import { causes, type Figures, movedBytes, type Report, type StageFigures, units } from "../data/report";
+import { type Advice, causes, type Figures, movedBytes, type Report, type StageFigures, units } from "../data/report";
 import { color } from "../ui/colors";
 import { type Child, fill, h } from "../ui/dom";
 import { bytes, count, counted, duration, flops, percent, ratio, rounded } from "../ui/format";
 import { boundTerm, causeTerms, terms, unitTerms } from "../ui/glossary";
-import { numeric, Table, textual } from "../ui/table";
+import { numeric, table, Table, textual } from "../ui/table";
 import { card, causeBar, meters, notice, settings, stat } from "../ui/widgets";
 import { dataFlow } from "./data_flow";
 import { tensorTraffic, vmemMap } from "./memory";
@@ -93,6 +93,22 @@ function stagePicker(report: Report, show: (figures: Figures) => void): HTMLElem
   return card({ name: "Stages", meaning: "One for each kernel launch. Pick one to see its figures." }, stages.element);
 }
 
+function adviceCard(advice: Advice[]): HTMLElement {
+  const removed = ({ removes }: Advice) => `${counted(removes.cycles, "cycle")} of ${causeTerms[removes.cause].name}`;
+  return card(
+    { name: "Advice", meaning: "Neighbouring tilings that were simulated, and were faster." },
+    table<Advice>(
+      [
+        { title: "Change", isText: true, cell: ({ values }) => settings(values) },
+        numeric(terms.time, (row) => row.time_us, duration),
+        numeric(terms.gain, (row) => row.gain, ratio),
+        textual("Removes", removed),
+      ],
+      advice,
+    ),
+  );
+}
+
 export function summaryView(report: Report): HTMLElement {
   const [head, cards] = [h("div", { class: "stack" }), h("div", { class: "cards" })];
   const show = (figures: Figures) => {
@@ -117,5 +133,6 @@ export function summaryView(report: Report): HTMLElement {
     head,
     report.stages.length > 1 && stagePicker(report, show),
     cards,
+    report.advice?.length ? adviceCard(report.advice) : undefined,
   );
 }

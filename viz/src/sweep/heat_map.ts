@@ -29,7 +29,7 @@ export class HeatMap<R> {
     private readonly subject: Subject<R>,
     private readonly pick: (point: Point<R>) => void,
   ) {
-    this.keys = [...allKeys];
+    this.keys = [...allKeys].sort((a, b) => b.values.length - a.values.length);
     this.metric = subject.time;
     this.render();
   }

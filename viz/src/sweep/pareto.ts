@@ -1,24 +1,35 @@
-// Time against space, with the points that no other beats in both.
+// Time against space. Each group has a front of the points that no other beats in both.
 import * as Plot from "@observablehq/plot";
 import type { Point } from "../data/sweep";
 import { annotate, chart, eachShape, logScale } from "../ui/chart";
-import { color } from "../ui/colors";
-import { card, legend } from "../ui/widgets";
+import { color, seriesColor } from "../ui/colors";
+import { h } from "../ui/dom";
+import { card, swatch } from "../ui/widgets";
 import { type Metric, pointTip, type Subject } from "./subject";
 
-export function paretoPlot<R>(points: Point<R>[], subject: Subject<R>, pick: (point: Point<R>) => void): HTMLElement {
+const mostInLegend = 8;
+
+export function paretoPlot<R>(
+  points: Point<R>[],
+  groupOf: (point: Point<R>) => string,
+  subject: Subject<R>,
+  pick: (point: Point<R>) => void,
+): HTMLElement {
   const { time, space } = subject;
-  const dots = points.flatMap((point) =>
-    point.report ? { point, x: space.of(point.report), y: time.of(point.report) } : [],
-  );
-  const front = dots.filter(({ point }) => point.pareto).sort((a, b) => a.x - b.x);
-  // Each group of a sweep has a front of its own, and one line through several would mislead.
-  const isOneFront = front.every((dot, i) => i === 0 || dot.y <= front[i - 1]!.y);
-  const drawn = [...dots.filter(({ point }) => !point.pareto), ...front];
-  const scale = (values: number[], base: 2 | 10, { term, format }: Metric<R>) => ({
-    ...logScale(Math.min(...values) / 1.15, Math.max(...values) * 1.15, base, format),
-    label: term.name,
-  });
+  const groups = [...new Set(points.map(groupOf))];
+  const hueOf = (group: string) => seriesColor(groups.length > mostInLegend ? 0 : groups.indexOf(group));
+  const dots = points
+    .flatMap((point) => {
+      const { report } = point;
+      return report ? { point, group: groupOf(point), x: space.of(report), y: time.of(report) } : [];
+    })
+    .sort((a, b) => Number(a.point.pareto) - Number(b.point.pareto) || a.x - b.x);
+  type Dot = (typeof dots)[number];
+  const scale = (axis: "x" | "y", base: 2 | 10, { term, format }: Metric<R>) => {
+    const values = dots.map((dot) => dot[axis]);
+    return { ...logScale(Math.min(...values) / 1.15, Math.max(...values) * 1.15, base, format), label: term.name };
+  };
+  const place = { x: "x", y: "y", stroke: ({ group }: Dot) => hueOf(group) };
 
   const plot = chart(() => ({
     height: 340,
@@ -26,35 +37,29 @@ export function paretoPlot<R>(points: Point<R>[], subject: Subject<R>, pick: (po
     marginTop: 28,
     marginBottom: 40,
     marginRight: 28,
-    x: scale(
-      dots.map(({ x }) => x),
-      2,
-      space,
-    ),
-    y: scale(
-      dots.map(({ y }) => y),
-      10,
-      time,
-    ),
+    x: scale("x", 2, space),
+    y: scale("y", 10, time),
     color: { type: "identity" },
     marks: [
-      isOneFront ? Plot.line(front, { x: "x", y: "y", curve: "step-after", stroke: color("accent") }) : null,
-      Plot.dot(drawn, {
-        x: "x",
-        y: "y",
-        r: 5,
-        fill: ({ point }: (typeof dots)[number]) => color(point.pareto ? "accent" : "latency"),
-        stroke: color("surface"),
-        render: eachShape(drawn, (shape, { point }) => annotate(shape, pointTip(point, subject), () => pick(point))),
+      Plot.line(dots.filter(({ point }) => point.pareto), { ...place, z: "group", curve: "step-after" }),
+      Plot.dot(dots, {
+        ...place,
+        r: 4,
+        fill: ({ point, group }: Dot) => (point.pareto ? hueOf(group) : color("surface")),
+        render: eachShape(dots, (shape, { point }) => annotate(shape, pointTip(point, subject), () => pick(point))),
       }),
     ],
   }));
+  const named = groups.length > 1 && groups.length <= mostInLegend ? groups : [];
   return card(
     { name: `${time.term.name} against ${space.term.name}`, meaning: "Lower and further left is better." },
     plot,
-    legend({
-      accent: { name: "Pareto front", meaning: "No other point of its group is both faster and smaller." },
-      latency: { name: "Other points", meaning: "Another point is both faster and smaller." },
-    }),
+    h(
+      "div",
+      { class: "legend" },
+      named.map((group) => h("span", {}, swatch(hueOf(group)), group)),
+      h("span", { tip: "No other point of its group is both faster and smaller." }, "● on the Pareto front"),
+      h("span", { tip: "Another point of its group is both faster and smaller." }, "○ behind it"),
+    ),
   );
 }

@@ -1,7 +1,7 @@
 // The Sweep view: a heat map, the Pareto plot and a table. Picking a point in any of them shows its summary.
 import { isSame, type Point, type Sweep, type SweptKey, sweptKeys } from "../data/sweep";
 import { type Child, fill, h } from "../ui/dom";
-import { count, counted, setting } from "../ui/format";
+import { count, counted, ratio, setting } from "../ui/format";
 import { terms } from "../ui/glossary";
 import { type Column, numeric, Table, textual } from "../ui/table";
 import { guarded } from "../ui/tabs";
@@ -10,19 +10,20 @@ import { HeatMap } from "./heat_map";
 import { paretoPlot } from "./pareto";
 import { metricsOf, statusName, type Subject } from "./subject";
 
-function tags(point: Point<unknown>, isBest: boolean): Child {
+function tags<R>(point: Point<R>, winners: Set<Point<R>>): Child {
   const tag = (kind: string, name: string, tip: string) => h("span", { class: `tag ${kind}`, tip }, name);
   if (!point.report) return [tag("bad", statusName(point), point.reason ?? ""), point.reason?.split("\n")[0]];
-  const refusals = point.upstream_refusals ?? [];
+  const isBest = winners.has(point);
+const refusals = point.upstream_refusals ?? [];
   return [
     isBest && tag("good", "best", "The fastest of its group: the points that differ only in tiling."),
-    !isBest && point.tied && tag("good", "tied", "Within the model's error of its group's best."),
-    point.pareto && tag("", "Pareto", "No other point of its group is both faster and smaller."),
+    winners.size > 0 && [!isBest && point.tied && tag("good", "tied", "Within the model's error of its group's best."), point.pareto && tag("", "Pareto", "No other point of its group is both faster and smaller.")],
     refusals.length > 0 && tag("warning", "refused upstream", refusals.join("\n")),
   ];
 }
 
 function columns<R>(keys: SweptKey[], subject: Subject<R>, winners: Set<Point<R>>): Column<Point<R>>[] {
+  const hasGain = [...winners].some(({ gain }) => gain);
   const { bound } = subject;
   return [
     ...keys.map(({ key, name, values }) => ({
@@ -34,21 +35,22 @@ function columns<R>(keys: SweptKey[], subject: Subject<R>, winners: Set<Point<R>
     ...metricsOf(subject).map(({ term, of, format }) =>
       numeric<Point<R>>(term, ({ report }) => (report ? of(report) : undefined), format),
     ),
+    ...(hasGain ? [numeric<Point<R>>(terms.gain, ({ gain }) => gain ?? undefined, ratio)] : []),
     ...(bound ? [textual<Point<R>>(terms.bound, ({ report }) => (report ? bound(report) : ""))] : []),
-    { title: "Notes", isText: true, cell: (point) => h("div", { class: "notes" }, tags(point, winners.has(point))) },
+    { title: "Notes", isText: true, cell: (point) => h("div", { class: "notes" }, tags(point, winners)) },
   ];
 }
 
 function headline<R>(ranked: Point<R>[], groups: number, { time }: Subject<R>): HTMLElement {
   const timed = ranked.flatMap(({ report }) => (report ? time.of(report) : []));
   const rejected = ranked.length - timed.length;
-  const tally = `${counted(ranked.length, "point")}${groups > 1 ? ` in ${count(groups)} groups` : ""}`;
+  const tally = `${counted(ranked.length, "point")}${groups > 1 && groups < ranked.length ? ` in ${count(groups)} groups` : ""}`;
   const slowest = timed.length > 1 ? `; the slowest takes ${time.format(timed.at(-1)!)}` : "";
   return h(
     "div",
     { class: "verdict" },
     h("h2", {}, timed.length > 0 ? `The fastest point takes ${time.format(timed[0]!)}` : "Every point was rejected"),
-    h("p", {}, `${tally}, of which ${count(rejected)} rejected${slowest}.`),
+    h("p", {}, `${tally}${rejected > 0 ? `, ${count(rejected)} of them rejected` : ""}${slowest}.`),
     timed.length > 0 && settings(ranked[0]!.values),
   );
 }
@@ -62,17 +64,26 @@ export function sweepView<R>(sweep: Sweep<R>, subject: Subject<R>): HTMLElement 
     .map((point) => ({ ...point, ...bestByValues.get(JSON.stringify(point.values)) }))
     .sort((a, b) => timeOf(a) - timeOf(b));
   if (ranked.length === 0) return notice("note", "The sweep has no points.");
-  const winners = new Set(ranked.filter(({ values }) => bestByValues.has(JSON.stringify(values))));
+  // A point that is alone in its group has beaten nothing.
+  const isContested = (sweep.groups?.length ?? 1) < ranked.length;
+  const winners = new Set(ranked.filter(({ values }) => isContested && bestByValues.has(JSON.stringify(values))));
   const keys = sweptKeys(sweep.points);
   const varied = keys.filter(({ values }) => values.length > 1);
+  const describe = ({ values }: Point<R>, by: SweptKey[]) => by.map(({ key, name }) => `${name} = ${setting(values[key])}`).join(", ");
+  const groupKeys = keys.filter(({ key }) => key in (sweep.groups?.[0]?.values ?? {}));
+  const groupOf = (point: Point<R>) => describe(point, groupKeys);
 
   const picked = h("section", { class: "stack picked", "aria-label": "Picked point" });
   const show = (point: Point<R>) => {
-    const { report, values } = point;
+    const { report } = point;
     table.mark(point);
     fill(
       picked,
-      h("h2", {}, keys.map(({ key, name }) => `${name} = ${setting(values[key])}`).join(", ")),
+      h("h2", {}, describe(point, keys)),
+      point.verification_error && notice("failure", `Its run with values failed: ${point.verification_error.message}`),
+      point.upstream_call && report
+        ? h("code", { class: "call", tip: "The arguments to paste into JAX or PyTorch/XLA." }, point.upstream_call)
+        : undefined,
       point.upstream_refusals?.map((refusal) => notice("warning", `Upstream would refuse this: ${refusal}`)),
       report
         ? guarded(() => subject.summary(report))
@@ -94,7 +105,7 @@ export function sweepView<R>(sweep: Sweep<R>, subject: Subject<R>): HTMLElement 
       "div",
       { class: "cards wide" },
       new HeatMap(ranked, varied.length > 0 ? varied : keys, subject, pick).element,
-      ranked[0]!.report ? paretoPlot(ranked, subject, pick) : undefined,
+      ranked[0]!.report ? paretoPlot(ranked, groupOf, subject, pick) : undefined,
     ),
     card({ name: "Points", meaning: "Click a heading to sort, and a row to see that point's summary." }, table.element),
     picked,

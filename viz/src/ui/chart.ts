@@ -58,5 +58,6 @@ export function logScale(
   const candidates = coarseToFine.map(ticksAt);
   const ticks = candidates.find(({ length }) => length >= 3) ?? candidates.at(-1)!;
   const thinned = ticks.filter((_, i) => i % Math.ceil(ticks.length / 8) === 0);
-  return { type: "log", domain: [low, high], ticks: thinned, tickFormat: format, grid: true };
+  // With so small a constant this is a log scale, but one whose ticks Plot labels without exception.
+return { type: "symlog", constant: low / 1e6, domain: [low, high], ticks: thinned, tickFormat: format, grid: true };
 }
