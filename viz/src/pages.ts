@@ -2,11 +2,13 @@
 import { compareView } from "./compare";
 import type { Document } from "./data/document";
 import { chipName, type Report } from "./data/report";
+import type { Sweep } from "./data/sweep";
 import type { Trace } from "./data/trace";
 import type { Links } from "./links";
+import { modelSubject, modelTitle, modelView } from "./model/model";
 import { SourceView } from "./source/source";
 import { summaryView } from "./summary/summary";
-import { kernelSubject } from "./sweep/subject";
+import { kernelSubject, type Subject } from "./sweep/subject";
 import { sweepView } from "./sweep/sweep";
 import { tilesView } from "./tiles/tiles";
 import { instructionQuery, lineQuery } from "./timeline/search";
@@ -69,6 +71,12 @@ function runPage(report: Report | undefined, trace: Trace | undefined): Page {
   return { title: report ? `${report.kernel} on ${chipName(report.chip)}` : (trace?.metadata.kernel ?? ""), tabs };
 }
 
+function sweepPage<R>(sweep: Sweep<R>, subject: Subject<R>): Page {
+  const titles = [...new Set(sweep.points.flatMap(({ report }) => (report ? subject.title(report) : [])))];
+  const title = titles.length > 3 ? `${titles[0]!} and ${count(titles.length - 1)} more` : titles.join("; ");
+  return { title, tabs: new Tabs().add("Sweep", () => sweepView(sweep, subject)) };
+}
+
 export function pageOf(document: Document): Page {
   switch (document.kind) {
     case "run":
@@ -78,10 +86,11 @@ export function pageOf(document: Document): Page {
       tabs.add("A", () => summaryView(document.runs[0].report)).add("B", () => summaryView(document.runs[1].report));
       return { title: document.runs.map(({ report }) => report.kernel).join(" and "), tabs };
     }
-    case "sweep": {
-      const kernels = new Set(document.sweep.points.flatMap(({ report }) => report?.kernel ?? []));
-      const tabs = new Tabs().add("Sweep", () => sweepView(document.sweep, kernelSubject));
-      return { title: [...kernels].join(", "), tabs };
-    }
+    case "sweep":
+      return sweepPage(document.sweep, kernelSubject);
+    case "model sweep":
+      return sweepPage(document.sweep, modelSubject);
+    case "model":
+      return { title: modelTitle(document.report), tabs: new Tabs().add("Model", () => modelView(document.report)) };
   }
 }

@@ -1,5 +1,6 @@
 // Tells which of tpusim's files some JSON is.
 import { BadFile } from "./file";
+import type { ModelReport } from "./model_report";
 import { type Report, units } from "./report";
 import type { Sweep } from "./sweep";
 import { Trace } from "./trace";
@@ -14,7 +15,9 @@ export interface Run {
 export type Document =
   | { kind: "run"; report: Report | undefined; trace: Trace | undefined }
   | { kind: "comparison"; runs: [Run, Run] }
-  | { kind: "sweep"; sweep: Sweep<Report> };
+  | { kind: "sweep"; sweep: Sweep<Report> }
+  | { kind: "model"; report: ModelReport }
+  | { kind: "model sweep"; sweep: Sweep<ModelReport> };
 
 type JsonObject = Record<string, unknown>;
 
@@ -68,6 +71,12 @@ function asTrace(json: JsonObject): Document {
   return { kind: "run", report, trace: new Trace(json as unknown as TraceFile) };
 }
 
+function asSweep(sweep: Sweep<object>): Document {
+  return sweep.points.some(({ report }) => report && "step_ms" in report)
+    ? { kind: "model sweep", sweep: sweep as Sweep<ModelReport> }
+    : { kind: "sweep", sweep: sweep as Sweep<Report> };
+}
+
 export function classify(json: unknown): Document {
   if (!isObject(json)) throw new BadFile(foreign);
   if (Array.isArray(json.traceEvents)) return asTrace(json);
@@ -75,7 +84,8 @@ export function classify(json: unknown): Document {
   checkFormat(json.format);
 
   if ("cycles_by_cause" in json) return { kind: "run", report: asReport(json), trace: undefined };
-  if (Array.isArray(json.points)) return { kind: "sweep", sweep: json as unknown as Sweep<Report> };
+  if ("step_ms" in json) return { kind: "model", report: json as unknown as ModelReport };
+  if (Array.isArray(json.points)) return asSweep(json as unknown as Sweep<object>);
   if ("a" in json && "b" in json) {
     const run = (report: unknown) => ({ name: "", report: asReport(report) });
     return { kind: "comparison", runs: [run(json.a), run(json.b)] };

@@ -1,4 +1,4 @@
-// One metric over two swept keys. Each cell shows the fastest of its points.
+// One metric over two swept keys. Each cell shows the best of its points.
 import * as Plot from "@observablehq/plot";
 import { isSame, type Point, type SweptKey } from "../data/sweep";
 import { annotate, chart, eachShape } from "../ui/chart";
@@ -22,7 +22,7 @@ export class HeatMap<R> {
   private readonly fixed = new Map<string, unknown>();
   private metric: Metric<R>;
 
-  /** `ranked` is in order of time, with the rejected points last. */
+  /** `ranked` has the best point first, and the rejected ones last. */
   constructor(
     private readonly ranked: Point<R>[],
     private readonly allKeys: SweptKey[],
@@ -30,7 +30,7 @@ export class HeatMap<R> {
     private readonly pick: (point: Point<R>) => void,
   ) {
     this.keys = [...allKeys].sort((a, b) => b.values.length - a.values.length);
-    this.metric = subject.time;
+    this.metric = subject.goal;
     this.render();
   }
 
@@ -63,7 +63,7 @@ export class HeatMap<R> {
       });
     const cutMenu = ({ key, name, values }: SweptKey) => {
       const chosen = fixed.has(key) ? values.indexOf(fixed.get(key)) + 1 : 0;
-      return menu(`At ${name}`, ["the fastest", ...values.map(setting)], chosen, (i) => {
+      return menu(`At ${name}`, ["the best", ...values.map(setting)], chosen, (i) => {
         if (i === 0) fixed.delete(key);
         else fixed.set(key, values[i - 1]);
       });

@@ -41,7 +41,10 @@ export function paretoPlot<R>(
     y: scale("y", 10, time),
     color: { type: "identity" },
     marks: [
-      Plot.line(dots.filter(({ point }) => point.pareto), { ...place, z: "group", curve: "step-after" }),
+      Plot.line(
+        dots.filter(({ point }) => point.pareto),
+        { ...place, z: "group", curve: "step-after" },
+      ),
       Plot.dot(dots, {
         ...place,
         r: 4,

@@ -1,6 +1,6 @@
 // What the Sweep view needs to know about the things that were swept.
 import { movedBytes, type Report } from "../data/report";
-import type { Point } from "../data/sweep";
+import type { Point, SweptKey } from "../data/sweep";
 import { summaryView } from "../summary/summary";
 import { bytes, duration, percent, setting } from "../ui/format";
 import { boundTerm, type Term, terms } from "../ui/glossary";
@@ -13,20 +13,30 @@ export interface Metric<R> {
 }
 
 export interface Subject<R> {
+  /** Ranks the points. */
+  goal: Metric<R>;
   time: Metric<R>;
   space: Metric<R>;
   others: Metric<R>[];
+  /** Plotted against a swept key. */
+  trends: Metric<R>[];
+  title: (report: R) => string;
   bound?: (report: R) => string;
   summary: (report: R) => HTMLElement;
 }
 
+const runTime: Metric<Report> = { term: terms.time, of: (report) => report.time_us, format: duration };
+
 export const kernelSubject: Subject<Report> = {
-  time: { term: terms.time, of: (report) => report.time_us, format: duration },
+  goal: runTime,
+  time: runTime,
   space: { term: terms.vmem, of: (report) => report.vmem.used_bytes, format: bytes },
   others: [
     { term: terms.traffic, of: (report) => movedBytes(report.hbm), format: bytes },
     { term: terms.peak, of: (report) => report.share_of_peak, format: percent, higherIsBetter: true },
   ],
+  trends: [],
+  title: (report) => report.kernel,
   bound: (report) => boundTerm(report.bound).name,
   summary: summaryView,
 };
@@ -46,4 +56,9 @@ export function pointTip<R>(point: Point<R>, subject: Subject<R>): string {
     ? metricsOf(subject).map(({ term, of, format }) => `${term.name}: ${format(of(report))}`)
     : [`${statusName(point)}: ${point.reason ?? ""}`];
   return [...values, "", ...outcome].join("\n");
+}
+
+/** "batch = 8, sharding = fsdp" */
+export function describePoint({ values }: Point<unknown>, keys: SweptKey[]): string {
+  return keys.map(({ key, name }) => `${name} = ${setting(values[key])}`).join(", ");
 }

@@ -8,16 +8,20 @@ import { guarded } from "../ui/tabs";
 import { card, notice, settings } from "../ui/widgets";
 import { HeatMap } from "./heat_map";
 import { paretoPlot } from "./pareto";
-import { metricsOf, statusName, type Subject } from "./subject";
+import { describePoint, metricsOf, statusName, type Subject } from "./subject";
+import { trendCharts } from "./trends";
 
 function tags<R>(point: Point<R>, winners: Set<Point<R>>): Child {
   const tag = (kind: string, name: string, tip: string) => h("span", { class: `tag ${kind}`, tip }, name);
   if (!point.report) return [tag("bad", statusName(point), point.reason ?? ""), point.reason?.split("\n")[0]];
   const isBest = winners.has(point);
-const refusals = point.upstream_refusals ?? [];
+  const refusals = point.upstream_refusals ?? [];
   return [
-    isBest && tag("good", "best", "The fastest of its group: the points that differ only in tiling."),
-    winners.size > 0 && [!isBest && point.tied && tag("good", "tied", "Within the model's error of its group's best."), point.pareto && tag("", "Pareto", "No other point of its group is both faster and smaller.")],
+    isBest && tag("good", "best", "The fastest of its group: the points that differ only in tiling or sharding."),
+    winners.size > 0 && [
+      !isBest && point.tied && tag("good", "tied", "Within the model's error of its group's best."),
+      point.pareto && tag("", "Pareto", "No other point of its group is both faster and smaller."),
+    ],
     refusals.length > 0 && tag("warning", "refused upstream", refusals.join("\n")),
   ];
 }
@@ -41,45 +45,49 @@ function columns<R>(keys: SweptKey[], subject: Subject<R>, winners: Set<Point<R>
   ];
 }
 
-function headline<R>(ranked: Point<R>[], groups: number, { time }: Subject<R>): HTMLElement {
-  const timed = ranked.flatMap(({ report }) => (report ? time.of(report) : []));
-  const rejected = ranked.length - timed.length;
-  const tally = `${counted(ranked.length, "point")}${groups > 1 && groups < ranked.length ? ` in ${count(groups)} groups` : ""}`;
-  const slowest = timed.length > 1 ? `; the slowest takes ${time.format(timed.at(-1)!)}` : "";
+function headline<R>(ranked: Point<R>[], groups: number, { goal }: Subject<R>): HTMLElement {
+  const scores = ranked.flatMap(({ report }) => (report ? goal.format(goal.of(report)) : []));
+  const rejected = ranked.length - scores.length;
+  const tally = [
+    counted(ranked.length, "point"),
+    groups > 1 && groups < ranked.length && ` in ${count(groups)} groups`,
+    rejected > 0 && `, ${count(rejected)} of them rejected`,
+    scores.length > 1 && `; the worst is ${scores.at(-1)!}`,
+  ];
   return h(
     "div",
     { class: "verdict" },
-    h("h2", {}, timed.length > 0 ? `The fastest point takes ${time.format(timed[0]!)}` : "Every point was rejected"),
-    h("p", {}, `${tally}${rejected > 0 ? `, ${count(rejected)} of them rejected` : ""}${slowest}.`),
-    timed.length > 0 && settings(ranked[0]!.values),
+    h("h2", {}, scores.length > 0 ? `${goal.term.name} at best: ${scores[0]!}` : "Every point was rejected"),
+    h("p", {}, tally, "."),
+    scores.length > 0 && settings(ranked[0]!.values),
   );
 }
 
 export function sweepView<R>(sweep: Sweep<R>, subject: Subject<R>): HTMLElement {
-  const timeOf = ({ report }: Point<R>) => (report ? subject.time.of(report) : Number.MAX_VALUE);
+  const { of, higherIsBetter } = subject.goal;
+  const costOf = ({ report }: Point<R>) => (report ? (higherIsBetter ? -1 : 1) * of(report) : Number.MAX_VALUE);
   // A winner's own entry is the one that was run with values and verified.
   const bests = [...(sweep.groups ?? []).map(({ best }) => best), sweep.best].flatMap((best) => best ?? []);
   const bestByValues = new Map(bests.map((best) => [JSON.stringify(best.values), best]));
   const ranked = sweep.points
     .map((point) => ({ ...point, ...bestByValues.get(JSON.stringify(point.values)) }))
-    .sort((a, b) => timeOf(a) - timeOf(b));
+    .sort((a, b) => costOf(a) - costOf(b));
   if (ranked.length === 0) return notice("note", "The sweep has no points.");
   // A point that is alone in its group has beaten nothing.
   const isContested = (sweep.groups?.length ?? 1) < ranked.length;
   const winners = new Set(ranked.filter(({ values }) => isContested && bestByValues.has(JSON.stringify(values))));
   const keys = sweptKeys(sweep.points);
   const varied = keys.filter(({ values }) => values.length > 1);
-  const describe = ({ values }: Point<R>, by: SweptKey[]) => by.map(({ key, name }) => `${name} = ${setting(values[key])}`).join(", ");
   const groupKeys = keys.filter(({ key }) => key in (sweep.groups?.[0]?.values ?? {}));
-  const groupOf = (point: Point<R>) => describe(point, groupKeys);
+  const groupOf = (point: Point<R>) => describePoint(point, groupKeys);
 
   const picked = h("section", { class: "stack picked", "aria-label": "Picked point" });
   const show = (point: Point<R>) => {
     const { report } = point;
-    table.mark(point);
+    table.mark(ranked.find(({ values }) => isSame(values, point.values)) ?? point);
     fill(
       picked,
-      h("h2", {}, describe(point, keys)),
+      h("h2", {}, describePoint(point, keys)),
       point.verification_error && notice("failure", `Its run with values failed: ${point.verification_error.message}`),
       point.upstream_call && report
         ? h("code", { class: "call", tip: "The arguments to paste into JAX or PyTorch/XLA." }, point.upstream_call)
@@ -101,6 +109,7 @@ export function sweepView<R>(sweep: Sweep<R>, subject: Subject<R>): HTMLElement 
     "div",
     { class: "stack" },
     headline(ranked, sweep.groups?.length ?? 1, subject),
+    subject.trends.length > 0 && varied.length > 0 && trendCharts(sweep.points, varied, subject, pick),
     h(
       "div",
       { class: "cards wide" },

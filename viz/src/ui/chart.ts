@@ -59,5 +59,5 @@ export function logScale(
   const ticks = candidates.find(({ length }) => length >= 3) ?? candidates.at(-1)!;
   const thinned = ticks.filter((_, i) => i % Math.ceil(ticks.length / 8) === 0);
   // With so small a constant this is a log scale, but one whose ticks Plot labels without exception.
-return { type: "symlog", constant: low / 1e6, domain: [low, high], ticks: thinned, tickFormat: format, grid: true };
+  return { type: "symlog", constant: low / 1e6, domain: [low, high], ticks: thinned, tickFormat: format, grid: true };
 }

@@ -33,7 +33,7 @@ export function bytes(value: number): string {
 }
 
 export function duration(microseconds: number): string {
-  return scaled(microseconds * 1000, 1000, ["ns", "µs", "ms", "s"]);
+  return microseconds === 0 ? "0" : scaled(microseconds * 1000, 1000, ["ns", "µs", "ms", "s"]);
 }
 
 export function flops(value: number): string {

@@ -5,7 +5,7 @@ export interface Term {
   meaning: string;
 }
 
-const term = (name: string, meaning: string): Term => ({ name, meaning });
+export const term = (name: string, meaning: string): Term => ({ name, meaning });
 
 export const unitTerms = {
   mxu: term("MXU", "The matrix units: systolic arrays that do the matrix products."),

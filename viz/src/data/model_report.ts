@@ -1,0 +1,56 @@
+// The report of a model's step, as docs/models.md defines it.
+
+export const hbmParts = ["parameters", "gradients", "optimizer", "activations", "cache"] as const;
+
+export interface ModelKernel {
+  name: string;
+  pass: string;
+  kernel: string;
+  count: number;
+  each_us: number;
+  ms: number;
+  share_of_peak: number;
+  hbm_utilization: number;
+  job: Partial<Record<"shape" | "tiling", Record<string, unknown>>>;
+}
+
+export interface Collective {
+  name: string;
+  collective: string;
+  axis: string;
+  bytes: number;
+  count: number;
+  exposed_ms: number;
+  hidden_ms: number;
+}
+
+export interface RankedLayout {
+  sharding: string;
+  mesh: number[];
+  step_ms: number | null;
+  mfu: number | null;
+  hbm_bytes_per_chip: number;
+}
+
+export interface ModelReport {
+  job: Record<string, unknown>;
+  model: { type: string; parameters: number; layers: number; width: number };
+  slice: { name: string; chips: number };
+  sharding: string;
+  mesh: number[];
+  step_ms: number;
+  compute_ms: number;
+  exposed_ms: number;
+  hidden_ms: number;
+  mfu: number;
+  model_flops: number;
+  tokens: number;
+  tokens_per_s: number;
+  kv_cache_bytes: number;
+  hbm_bytes_per_chip: number;
+  hbm: Record<`${(typeof hbmParts)[number] | "capacity"}_bytes`, number>;
+  kernels: ModelKernel[];
+  collectives: Collective[];
+  ranking: RankedLayout[];
+  warnings: string[];
+}

@@ -1,0 +1,76 @@
+// Metrics against one swept key, with a line for each combination of the others.
+import * as Plot from "@observablehq/plot";
+import type { Point, SweptKey } from "../data/sweep";
+import { annotate, chart, eachShape } from "../ui/chart";
+import { color, seriesColor } from "../ui/colors";
+import { fill, h } from "../ui/dom";
+import { setting } from "../ui/format";
+import { card, choice, keepingFocus, swatch } from "../ui/widgets";
+import { describePoint, type Metric, pointTip, type Subject } from "./subject";
+
+const isNumeric = ({ values }: SweptKey) => values.every((value) => typeof value === "number");
+
+function axisOf(key: SweptKey): Plot.ScaleOptions {
+  if (!isNumeric(key)) return { type: "point", domain: key.values.map(setting), label: key.name };
+  const ticks = key.values as number[];
+  const isEven = ticks.every((tick, i) => i < 2 || tick - ticks[i - 1]! === ticks[1]! - ticks[0]!);
+  const thinned = ticks.filter((_, i) => i % Math.ceil(ticks.length / 10) === 0);
+  return { type: isEven ? "linear" : "symlog", ticks: thinned, tickFormat: setting, inset: 16, label: key.name };
+}
+
+export function trendCharts<R>(
+  points: Point<R>[],
+  keys: SweptKey[],
+  subject: Subject<R>,
+  pick: (point: Point<R>) => void,
+): HTMLElement {
+  const element = h("div", { class: "cards wide" });
+
+  const show = (along: SweptKey) => {
+    const others = keys.filter((key) => key !== along);
+    const lines = [...new Set(points.map((point) => describePoint(point, others)))];
+    const trend = ({ term, of, format }: Metric<R>, i: number) => {
+      const dots = points.flatMap((point) => {
+        const line = describePoint(point, others);
+        const x = isNumeric(along) ? point.values[along.key] : setting(point.values[along.key]);
+        return point.report ? { point, line, x, y: of(point.report), hue: seriesColor(lines.indexOf(line)) } : [];
+      });
+      const plot = chart(() => ({
+        height: 280,
+        marginLeft: 60,
+        marginTop: 16,
+        marginBottom: 40,
+        x: axisOf(along),
+        y: { zero: true, nice: true, grid: true, ticks: 5, tickFormat: format, label: null },
+        color: { type: "identity" },
+        marks: [
+          isNumeric(along)
+            ? Plot.line(dots, { x: "x", y: "y", z: "line", stroke: "hue", strokeWidth: 2, sort: "x" })
+            : Plot.ruleX(dots, { x: "x", y: "y", stroke: "hue", strokeWidth: 2 }),
+          Plot.dot(dots, {
+            x: "x",
+            y: "y",
+            r: 5,
+            fill: "hue",
+            stroke: color("surface"),
+            render: eachShape(dots, (shape, { point }) => annotate(shape, pointTip(point, subject), () => pick(point))),
+          }),
+        ],
+      }));
+      const names = keys.map(({ name }) => name);
+      return card(
+        { name: `${term.name} against ${along.name}`, meaning: `${term.meaning} Rejected points are left out.` },
+        plot,
+        h(
+          "div",
+          { class: "legend" },
+          others.length > 0 && lines.map((line, index) => h("span", {}, swatch(seriesColor(index)), line)),
+          i === 0 && keys.length > 1 && choice("Against", names, keys.indexOf(along), (index) => show(keys[index]!)),
+        ),
+      );
+    };
+    keepingFocus(element, () => fill(element, subject.trends.map(trend)));
+  };
+  show(keys.find(({ key }) => key === "batch") ?? keys.find(isNumeric) ?? keys[0]!);
+  return element;
+}
