@@ -36,7 +36,7 @@ Equation = core.JaxprEqn
 Literal = core.Literal
 
 # The TPU compiler also begins by simplifying, which removes loops and branches that would be charged for here.
-# One pattern is left out: it moves a product to the sum that uses it, and so off its line and out of the source's order.
+# One pattern is left out: it moves a product to the sum that uses it, off its line and out of the source's order.
 _KEPT_APART = ",".join(f"mlir::tpu::CanonicalizeAddOfMatmul<mlir::arith::{op}>" for op in ("AddFOp", "AddIOp"))
 _SIMPLIFY = f"canonicalize{{disable-patterns={_KEPT_APART}}}"
 _PASSES = f"builtin.module(mosaic-serde{{serialize=false}}, {_SIMPLIFY}, cse, {_SIMPLIFY})"
