@@ -13,7 +13,7 @@ import pytest
 import tpusim
 import tpusim.pallas
 from test_sweeps import X, doubler
-from tpusim import _executable, _shipping
+from tpusim import _executable, _relay, _shipping
 
 KERNEL = """
 import parts.scaling
@@ -104,6 +104,11 @@ def test_the_command_reaches_a_scheduler(cluster, job, folder):
     command = [sys.executable, "-m", "tpusim", "sweep", job, "--json", "--scheduler", cluster[0].scheduler.address]
     assert json.loads(subprocess.check_output(command))["points"] == tpusim.sweep(job).points
     assert points_run(folder) >= before + 16
+
+
+def test_the_runner_can_start_once_for_each_stage(tmp_path):
+    with _relay.runner(lambda requests, replies, _: replies.writelines(map(str.upper, requests)), tmp_path) as program:
+        assert [subprocess.check_output(program, input=line) for line in (b"dq\n", b"dkv\n")] == [b"DQ\n", b"DKV\n"]
 
 
 def test_tune(cluster, folder):

@@ -1,6 +1,8 @@
 """`tpusim.sweep` and `tpusim.pallas.tune` on this machine."""
 
-import html
+import base64
+import gzip
+import re
 
 import numpy as np
 import pytest
@@ -36,7 +38,16 @@ def test_a_sweep_agrees_with_single_runs():
     assert points[100]["status"] == "invalid"
     assert sweep.best["report"]["time_us"] == min(times.values())
     assert sweep.best["report"]["verification"]["passed"]
-    assert "tiling.block_m" in html.unescape(sweep._repr_html_())
+    packed = re.findall(r">([\w+/=]+)</script>", sweep.html())[-1]
+    assert b"tiling.block_m" in gzip.decompress(base64.b64decode(packed))
+
+
+def test_a_wrong_winner_raises_with_the_sweep():
+    a = np.ones((128, 128), np.float32)
+    job = {"kernel": "matmul", "expected": {"out": a}, "sweep": {"tiling.block_m": [64, 128]}}
+    with pytest.raises(tpusim.VerificationError, match="matmul differs") as caught:
+        tpusim.sweep(job, inputs={"a": a, "b": a})
+    assert len(caught.value.result.points) == 2
 
 
 def test_a_sweep_in_which_nothing_fits():

@@ -27,24 +27,30 @@ def runner(serve: Callable[[Iterable[str], TextIO, threading.Event], None], fold
     program.chmod(0o700)
     abandoned = threading.Event()
 
-    def answer() -> None:
-        connection, _ = listener.accept()
-        with connection, contextlib.suppress(ConnectionError), connection.makefile("w", encoding="utf-8") as replies:
+    def answer(connection: socket.socket) -> None:
+        with connection, contextlib.suppress(ConnectionError):
             try:
-                serve(connection.makefile(encoding="utf-8"), replies, abandoned)
+                with connection.makefile("w", encoding="utf-8") as replies:
+                    serve(connection.makefile(encoding="utf-8"), replies, abandoned)
             finally:
                 connection.shutdown(socket.SHUT_WR)
 
-    with socket.create_server(address, family=socket.AF_UNIX) as listener, ThreadPoolExecutor(1) as thread:
-        answering = thread.submit(answer)
+    def listen() -> None:
+        """A sweep starts the program once for each stage that it tunes, and not at all if it has every result."""
+        with listener:
+            while not abandoned.is_set():
+                with contextlib.suppress(TimeoutError):
+                    answer(listener.accept()[0])
+
+    listener = socket.create_server(address, family=socket.AF_UNIX)
+    listener.settimeout(0.1)
+    with ThreadPoolExecutor(1) as thread:
+        listening = thread.submit(listen)
         try:
             yield program
         finally:
             abandoned.set()
-            # A sweep with nothing to run never connects.
-            with socket.socket(socket.AF_UNIX) as caller:
-                caller.connect(address)
-            answering.result()
+            listening.result()
 
 
 def _pass_lines(address: str) -> None:

@@ -41,25 +41,23 @@ class Result(Viewable):
         return f"<{report['kernel']} on {report['chip']['name']}: {self.time_us:.1f} us, bound by {report['bound']}>"
 
 
-def _differs(result: Result) -> VerificationError:
-    found = result.report["verification"]
+def check_verification(report: Document, result: object) -> None:
+    found = report["verification"]
+    if not found or found["passed"]:
+        return
     lines = [
-        f"{result.report['kernel']} differs from its expected outputs: the relative L2 error is "
-        f"{found['relative_l2_error']} ({found['tolerance']} is allowed), "
-        f"and {found['not_finite']} elements are not finite"
+        f"{report['kernel']} differs from its expected outputs: the relative L2 error is {found['relative_l2_error']} "
+        f"({found['tolerance']} is allowed), and {found['not_finite']} elements are not finite"
     ]
     lines += [f"  {e['output']}{e['index']} is {e['got']}, not {e['expected']}" for e in found["worst"]]
-    error = VerificationError("\n".join(lines))
-    error.result = result
-    return error
+    raise VerificationError("\n".join(lines), result)
 
 
-def _depth_in_package() -> int:
-    """How many frames, from the caller's up, lie before the user's own."""
-    frames = (frame for frame, _ in traceback.walk_stack(sys._getframe(1)))
-    return len(
-        list(itertools.takewhile(lambda frame: frame.f_globals.get("__name__", "").startswith("tpusim."), frames))
-    )
+def warn(message: str) -> None:
+    """At the user's line, however deep in the package it arises."""
+    modules = (frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(sys._getframe()))
+    depth = sum(1 for _ in itertools.takewhile(lambda name: name.startswith("tpusim."), modules))
+    warnings.warn(message, stacklevel=depth + 1)
 
 
 def run(
@@ -76,11 +74,10 @@ def run(
         flags.append("--no-verify")
     report = _executable.query(["run", *staged.arguments, *flags], staged.text, messages="printed")
     for message in report["warnings"]:
-        warnings.warn(message, stacklevel=_depth_in_package() + 1)
+        warn(message)
 
     outputs = {file.stem: np.load(file) for file in sorted(saved.glob("*.npy"))}
     shutil.rmtree(saved, ignore_errors=True)
     result = Result(report, outputs, staged.workspace)
-    if report["verification"] and not report["verification"]["passed"]:
-        raise _differs(result)
+    check_verification(report, result)
     return result

@@ -12,6 +12,8 @@ from typing import Any
 from tpusim import _executable, _jobs, _relay
 from tpusim._executable import Document
 from tpusim._page import Viewable
+from tpusim._run import check_verification, warn
+from tpusim.errors import VerificationError
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -72,7 +74,14 @@ def sweep(
             runner = _relay.runner(functools.partial(serve, client), staged.workspace.path)
             arguments += ["--runner", stack.enter_context(runner)]
         document = _executable.query(arguments, staged.text, messages="live" if sys.stderr.isatty() else "dropped")
-    return Sweep(document, staged.workspace)
+    swept = Sweep(document, staged.workspace)
+    check_verification(swept.best["report"], swept)
+    if problem := swept.best.get("verification_error"):
+        message = f"the best point could not be verified: {problem['message']}"
+        if problem["kind"] == VerificationError.kind:
+            raise VerificationError(message, swept)
+        warn(message)
+    return swept
 
 
 def rank(timed: Sequence[Document], workspace: _jobs.Workspace) -> Sweep:

@@ -29,9 +29,11 @@ class DoesNotFit(Error):
 
 
 class VerificationError(KernelFault):
-    """The kernel ran, but its outputs differ from the expected ones. `result` holds the run."""
+    """The kernel ran, but its outputs differ from the expected ones. `result` holds the run or sweep."""
 
-    result: Any = None
+    def __init__(self, message: str, result: Any = None) -> None:
+        super().__init__(message)
+        self.result = result
 
 
 class Unsupported(InputError):
