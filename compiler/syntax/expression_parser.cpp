@@ -20,13 +20,13 @@ constexpr std::array<std::string_view, 19> reserved_words{
     "and", "or",     "not",  "in",     "is",     "if",    "elif",     "else",   "for", "while",
     "def", "return", "pass", "assert", "import", "break", "continue", "lambda", "with"};
 
-bool is_reserved(std::string_view word) { return std::ranges::find(reserved_words, word) != reserved_words.end(); }
-
 std::string too_deep() {
   return fmt::format("this nests more than {} deep; give its parts names", limits::syntax_depth);
 }
 
 }  // namespace
+
+bool is_reserved(std::string_view word) { return std::ranges::find(reserved_words, word) != reserved_words.end(); }
 
 const Token& ExpressionParser::peek(size_t ahead) const {
   return tokens_[std::min(position_ + ahead, tokens_.size() - 1)];

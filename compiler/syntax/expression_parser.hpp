@@ -10,6 +10,8 @@
 
 namespace tpusim::compiler {
 
+bool is_reserved(std::string_view word);
+
 class ExpressionParser {
  public:
   ExpressionParser(std::vector<Token> tokens, const Sources& sources) : tokens_(std::move(tokens)), sources_(sources) {}

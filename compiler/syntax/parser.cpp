@@ -256,4 +256,8 @@ std::vector<Statement> parse(const Sources& sources, int file) {
   return Parser(tokenize(sources.files()[file].text, {file, 1, 1}, sources), sources).file();
 }
 
+bool is_name(std::string_view word) {
+  return !word.empty() && (word.front() < '0' || word.front() > '9') && !is_reserved(word);
+}
+
 }  // namespace tpusim::compiler

@@ -10,4 +10,7 @@ namespace tpusim::compiler {
 
 std::vector<Statement> parse(const Sources& sources, int file);
 
+// Whether a word of letters, digits and underscores may name something.
+bool is_name(std::string_view word);
+
 }  // namespace tpusim::compiler
