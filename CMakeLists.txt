@@ -3,6 +3,7 @@ project(tpusim VERSION 1.0.0 LANGUAGES CXX)
 
 option(TPUSIM_NATIVE "Use every SIMD extension of the host that builds" ON)
 option(TPUSIM_TESTS "Build the tests and benchmarks" OFF)
+option(TPUSIM_FUZZ "Build with sanitizers, and build the fuzzers; needs clang" OFF)
 
 include(cmake/compiler_options.cmake)
 include(cmake/dependencies.cmake)
@@ -15,6 +16,12 @@ endforeach()
 
 if(SKBUILD)
   add_subdirectory(python)
+else()
+  include(cmake/package.cmake)
+endif()
+
+if(TPUSIM_FUZZ)
+  add_subdirectory(tests/fuzz)
 endif()
 
 if(TPUSIM_TESTS)

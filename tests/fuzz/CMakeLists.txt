@@ -1,0 +1,30 @@
+# libFuzzer targets, for the `fuzz` preset. tests/fuzz/run runs them.
+
+# An exception on SystemC's own stacks leaves AddressSanitizer's marks behind, and it then reports errors that are none.
+target_compile_options(sim PRIVATE "SHELL:-mllvm -asan-stack=0")
+
+add_library(exercise STATIC exercise.cpp)
+target_link_libraries(exercise PUBLIC assembler sim)
+
+# Just the part of the driver that reads tensors, as the whole takes minutes to build.
+file(GLOB readers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/driver/formats/*.cpp)
+foreach(name files json strict_json tensor_file)
+  list(APPEND readers ${PROJECT_SOURCE_DIR}/driver/${name}.cpp)
+endforeach()
+add_library(tensor_readers STATIC ${readers})
+target_include_directories(tensor_readers PUBLIC ${PROJECT_BINARY_DIR}/include/driver)
+target_link_libraries(tensor_readers PUBLIC isa PRIVATE nlohmann_json::nlohmann_json ZLIB::ZLIB)
+
+add_custom_target(fuzzers)
+function(tpusim_fuzzer name)
+  add_executable(${name}_fuzzer ${name}_fuzzer.cpp)
+  target_compile_definitions(${name}_fuzzer PRIVATE TPUSIM_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+  target_link_options(${name}_fuzzer PRIVATE -fsanitize=fuzzer)
+  target_link_libraries(${name}_fuzzer PRIVATE ${ARGN})
+  add_dependencies(fuzzers ${name}_fuzzer)
+endfunction()
+
+tpusim_fuzzer(kernel exercise compiler)
+tpusim_fuzzer(assembly exercise)
+tpusim_fuzzer(binary exercise ZLIB::ZLIB)
+tpusim_fuzzer(tensor tensor_readers)
