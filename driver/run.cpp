@@ -123,7 +123,7 @@ Result run(const CompiledJob& compiled, const RunOptions& options) {
   }
   if (result.verification && result.verification->compared == 0) {
     result.verification.reset();
-    const std::string warning = "nothing was verified, since every expected value is NaN; look for a NaN in the inputs";
+    const std::string warning = "nothing was verified: no output is defined, as with an empty batch or NaN inputs";
     result.counters.warnings.push_back(warning);
     for (sim::Listener* listener : options.listeners) listener->warned(warning);
   }

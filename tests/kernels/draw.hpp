@@ -5,6 +5,7 @@
 #include <initializer_list>
 #include <random>
 
+#include "driver/inputs.hpp"
 #include "driver/json.hpp"
 #include "support/catch.hpp"
 #include "support/run.hpp"
@@ -58,10 +59,19 @@ inline void add_random_heads(driver::Job& job, Draw& draw, int64_t kv_heads) {
   job.shape["head_dim"] = draw.one_of({32, 80, 128});
 }
 
+// With no query at all, there may be no defined output to verify.
+inline bool is_empty_batch(const driver::Job& job) {
+  return std::ranges::any_of(job.inputs, [](const auto& input) {
+    if (input.first != "q_lens" && input.first != "effective_q_lens") return false;
+    const std::vector<int32_t> counts = driver::describe_input(input.first, input.second, true).fill.value().values;
+    return std::ranges::max(counts) == 0;
+  });
+}
+
 inline Ran run_verified(const driver::Job& job) {
   INFO(describe(job));
   Ran ran = run_job(job);
-  REQUIRE(ran.verification.has_value());
+  REQUIRE((ran.verification.has_value() || is_empty_batch(job)));
   const driver::Verification verification = ran.verification.value_or(driver::Verification());
   INFO("relative L2 error " << verification.relative_l2_error << ", not finite " << verification.not_finite);
   CHECK(verification.passed);
@@ -74,7 +84,7 @@ inline void check_same_result(const driver::Job& first, const driver::Job& secon
   const Ran other = run_verified(second);
   INFO(describe(first) << "\nagainst " << describe(second));
   // What the reference leaves undefined may differ.
-  if (one.verification.value_or(driver::Verification()).skipped > 0) return;
+  if (!one.verification || one.verification->skipped > 0) return;
   for (const auto& [name, tensor] : one.outputs) {
     const std::vector<float> left = tensor.floats();
     const std::vector<float> right = other.floats(name);
