@@ -10,6 +10,7 @@
 #include "driver/page.hpp"
 #include "driver/sweep/csv.hpp"
 #include "driver/sweep/job_subject.hpp"
+#include "driver/sweep/model_subject.hpp"
 #include "driver/sweep/sweep.hpp"
 #include "isa/error.hpp"
 
@@ -70,7 +71,11 @@ Swept sweep_operand(const Arguments& arguments, sweep::Options options) {
   if (arguments.operands.empty()) refuse("JOB is missing. For example: tpusim sweep flash_attention");
   ProgressBar bar;
   options.progress = std::bind_front(&ProgressBar::show, &bar);
-  return {sweep::sweep_job(job_of(arguments), options), sweep::kernel_criteria()};
+  auto subject = driver::model::load_job_or_model(arguments.operands[0]);
+  std::visit([&](auto& file) { apply_assignments(file, arguments.values("set")); }, subject);
+  if (const auto* job = std::get_if<driver::Job>(&subject))
+    return {sweep::sweep_job(*job, options), sweep::kernel_criteria()};
+  return {sweep::sweep_model(std::get<driver::model::ModelFile>(subject), options), sweep::model_criteria()};
 }
 
 int exit_status_of_best(const Json& best) {
@@ -108,7 +113,7 @@ Command sweep_command() {
   return {.name = "sweep",
           .operands = {"[JOB]"},
           .summary = "Time every point of a job's sweep, or every tiling of its kernel, and rank them.",
-          .details = job_details,
+          .details = std::string(job_details) + "\nOr it is what `tpusim model` takes, with a sweep.",
           .flags = {set_flag(),
                     {"timing-only", "", "do not run the best point with values to verify it"},
                     {"jobs,j", "N", "worker processes; one for each core by default"},

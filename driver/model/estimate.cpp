@@ -5,13 +5,13 @@
 namespace tpusim::driver::model {
 namespace {
 
-Estimate estimate_layout(const ModelJob& job, const Layout& layout, KernelTimer& timer) {
+Estimate estimate_layout(const ModelJob& job, const Layout& layout) {
   Estimate best{layout, memory_of(job, layout)};
   if (best.memory.total() > hbm_capacity(job)) return best;
 
   const std::vector<Block> step = step_of(job, layout);
   for (const Placement& placement : placements_of(topology_of(job.slice, job.chip.figures), layout.mesh.model)) {
-    Schedule schedule = schedule_step(step, placement, timer);
+    Schedule schedule = schedule_step(step, job, placement);
     if (best.fits && schedule.microseconds() >= best.schedule.microseconds()) continue;
     best.fits = true;
     best.placement = placement;
@@ -23,13 +23,12 @@ Estimate estimate_layout(const ModelJob& job, const Layout& layout, KernelTimer&
 }  // namespace
 
 std::vector<Estimate> estimate(const ModelJob& job) {
-  KernelTimer timer(job);
+  check_fits(job);
   std::vector<Estimate> estimates;
-  for (const Layout& layout : layouts_of(job)) estimates.push_back(estimate_layout(job, layout, timer));
+  for (const Layout& layout : layouts_of(job)) estimates.push_back(estimate_layout(job, layout));
   std::ranges::stable_sort(estimates, {}, [](const Estimate& one) {
     return std::tuple(!one.fits, one.schedule.microseconds(), one.memory.total());
   });
-  if (!estimates.front().fits) refuse_overflow(job);
   return estimates;
 }
 

@@ -3,38 +3,57 @@
 #include <algorithm>
 #include <exception>
 #include <limits>
+#include <map>
+#include <tuple>
 
 #include "driver/model/tilings.hpp"
 #include "driver/run.hpp"
 #include "driver/within.hpp"
 
 namespace tpusim::driver::model {
+namespace {
 
-KernelTimer::Trial KernelTimer::simulate(const Job& job) {
+constexpr size_t most_remembered = 4096;
+
+struct StageTotals {
+  std::string name;
+  Cycles cycles = 0;
+  int64_t flops = 0;
+  int64_t hbm_bytes = 0;
+};
+
+struct Trial {
+  Settings tiling;
+  std::vector<StageTotals> stages;
+};
+
+Job job_of(const ModelJob& step, const KernelCall& call) {
+  Job job{.name = call.kernel,
+          .kernel = call.kernel,
+          .chip = step.chip,
+          .shape = call.shape,
+          .params = call.params,
+          .vmem_limit_mib = std::numeric_limits<double>::infinity()};
+  if (call.has_bias) job.inputs["bias"] = InlineTensor();
+  if (step.tilings.contains(call.kernel)) job.tiling = step.tilings.at(call.kernel);
+  return job;
+}
+
+Trial simulate(const Job& job) {
   const CompiledJob compiled = compile_job(job);
   const Result result = run(compiled, {.simulation = {.timing_only = true, .check = false}, .suggest_tiling = false});
-  Trial trial{compiled.job};
+  Trial trial{compiled.job.tiling};
   for (size_t index = 0; index < compiled.program.stages.size(); ++index) {
     const traces::StageCounters& counters = result.counters.stages[index];
-    Stage stage{compiled.program.stages[index].name, counters.cycles, counters.flops};
+    StageTotals stage{compiled.program.stages[index].name, counters.cycles, counters.flops};
     for (const traces::Traffic& traffic : counters.hbm) stage.hbm_bytes += traffic.read_bytes + traffic.write_bytes;
     trial.stages.push_back(std::move(stage));
   }
   return trial;
 }
 
-std::vector<KernelTimer::Trial> KernelTimer::try_tilings(const KernelCall& call) const {
-  Job job{.name = call.kernel,
-          .kernel = call.kernel,
-          .chip = job_.chip,
-          .shape = call.shape,
-          .params = call.params,
-          .vmem_limit_mib = std::numeric_limits<double>::infinity()};
-  if (call.has_bias) job.inputs["bias"] = InlineTensor();
-  if (job_.tilings.contains(call.kernel)) {
-    job.tiling = job_.tilings.at(call.kernel);
-    return {within("tiling." + call.kernel, [&] { return simulate(job); })};
-  }
+std::vector<Trial> try_tilings(Job job) {
+  if (!job.tiling.empty()) return {within("tiling." + job.kernel, [&] { return simulate(job); })};
 
   std::vector<Trial> trials;
   std::exception_ptr first_overflow;
@@ -51,21 +70,35 @@ std::vector<KernelTimer::Trial> KernelTimer::try_tilings(const KernelCall& call)
   return trials;
 }
 
-TimedKernel KernelTimer::time(const KernelCall& call) {
-  const KernelCall whole{.kernel = call.kernel, .shape = call.shape, .params = call.params, .has_bias = call.has_bias};
-  if (!trials_.contains(whole)) trials_.emplace(whole, try_tilings(whole));
+const std::vector<Trial>& remembered_trials(const Job& job) {
+  std::vector<double> figures;
+  for (const ChipFigure& figure : chip_figures()) figures.push_back(figure.get(job.chip.figures));
+  auto key = std::tuple(job.kernel, job.shape, job.params, job.tiling, job.inputs.size(), std::move(figures));
 
-  TimedKernel best{.microseconds = std::numeric_limits<double>::infinity()};
-  for (const Trial& trial : trials_.at(whole)) {
-    Stage sum;
-    for (const Stage& stage : trial.stages) {
+  static std::map<decltype(key), std::vector<Trial>> remembered;
+  if (const auto found = remembered.find(key); found != remembered.end()) return found->second;
+  if (remembered.size() == most_remembered) remembered.clear();
+  return remembered.emplace(std::move(key), try_tilings(job)).first->second;
+}
+
+}  // namespace
+
+TimedKernel time_kernel(const ModelJob& job, const KernelCall& call) {
+  TimedKernel best{.job = job_of(job, call), .microseconds = std::numeric_limits<double>::infinity()};
+  for (const Trial& trial : remembered_trials(best.job)) {
+    StageTotals sum;
+    for (const StageTotals& stage : trial.stages) {
       if (!call.stages.empty() && std::ranges::find(call.stages, stage.name) == call.stages.end()) continue;
       sum.cycles += stage.cycles;
       sum.flops += stage.flops;
       sum.hbm_bytes += stage.hbm_bytes;
     }
-    const double microseconds = job_.chip.figures.microseconds(sum.cycles);
-    if (microseconds < best.microseconds) best = {trial.job, microseconds, sum.flops, sum.hbm_bytes};
+    const double microseconds = job.chip.figures.microseconds(sum.cycles);
+    if (microseconds >= best.microseconds) continue;
+    best.job.tiling = trial.tiling;
+    best.microseconds = microseconds;
+    best.flops = sum.flops;
+    best.hbm_bytes = sum.hbm_bytes;
   }
   return best;
 }

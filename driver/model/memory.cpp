@@ -156,9 +156,11 @@ int64_t parameter_count(const ModelJob& job) {
   return std::llround(over_all_weights(job, Shard(job, {}), std::mem_fn(&Weights::elements)));
 }
 
-void refuse_overflow(const ModelJob& job) {
+void check_fits(const ModelJob& job) {
   const Layout layout = leanest_layout(job);
   const Memory memory = memory_of(job, layout);
+  if (memory.total() <= hbm_capacity(job)) return;
+
   std::string message = fmt::format("{}{} needs {} of HBM on each chip of {}, which has {}\n",
                                     job.sharding == Sharding::automatic ? "no sharding fits; the leanest, " : "",
                                     to_string(layout) + (job.sharding == Sharding::automatic ? "," : ""),

@@ -34,7 +34,7 @@ int64_t hbm_capacity(const ModelJob& job);
 // Of the whole model, counting a tied table once.
 int64_t parameter_count(const ModelJob& job);
 
-// Throws ErrorKind::does_not_fit, with what takes the space and each single change that would make room.
-[[noreturn]] void refuse_overflow(const ModelJob& job);
+// Throws ErrorKind::does_not_fit if no layout of the job fits, with what takes the space and what would make room.
+void check_fits(const ModelJob& job);
 
 }  // namespace tpusim::driver::model

@@ -1,6 +1,7 @@
 #include "driver/model/model_job.hpp"
 
 #include <algorithm>
+#include <array>
 #include <nlohmann/json.hpp>
 
 #include "driver/embedded.hpp"
@@ -24,10 +25,14 @@ constexpr std::array optimizer_names{"adam", "adafactor"};
 constexpr int64_t largest_count = int64_t{1} << 24;
 constexpr int64_t longest_default_sequence = 2048;
 
+std::optional<std::string_view> find_shipped(const std::string& name) {
+  return find_embedded("configs/models/" + name + ".json");
+}
+
 // A file, a folder with a config.json, or a shipped model.
 std::pair<Json, fs::path> read_document(const std::string& reference, const fs::path& folder) {
   fs::path file = resolve_path(folder, reference);
-  if (const auto shipped = find_embedded("configs/models/" + reference + ".json"); shipped && !file_exists(file))
+  if (const auto shipped = find_shipped(reference); shipped && !file_exists(file))
     return {parse_json(*shipped, reference), folder};
   if (file_exists(file / "config.json")) file /= "config.json";
   if (!file_exists(file) && fs::path(reference).extension() != ".json") {
@@ -165,16 +170,16 @@ ModelJob job_from(const Json& keys) {
 
 bool is_model_report(const Json& document) { return document.contains("step_ms") && document.contains("job"); }
 
+bool is_model_document(const Json& document) {
+  return document.contains("model_type") || is_model_report(document) ||
+         (document.contains("model") && !document.contains("kernel"));
+}
+
 }  // namespace
 
 std::string_view name(Sharding sharding) { return sharding_names.at(static_cast<size_t>(sharding)); }
 
 std::vector<std::string> shipped_model_names() { return embedded_names("configs/models", ".json"); }
-
-bool is_model_document(const Json& document) {
-  return document.contains("model_type") || is_model_report(document) ||
-         (document.contains("model") && !document.contains("kernel"));
-}
 
 ModelFile load_model_file(const std::string& argument) {
   if (argument == "-") return read_model_file(parse_json(read_file("/dev/stdin"), "the model file"));
@@ -198,6 +203,17 @@ ModelFile read_model_file(const Json& document, const fs::path& folder, const st
   return {name, folder, std::make_shared<const Json>(std::move(keys))};
 }
 
+std::variant<Job, ModelFile> load_job_or_model(const std::string& argument) {
+  if (find_shipped(argument)) return load_model_file(argument);
+  const bool is_piped = argument == "-";
+  if (!is_piped && !names_json_file(argument)) return example_job(argument);
+  const std::string name = is_piped ? "the job" : argument;
+  const Json document = parse_json(read_file(is_piped ? "/dev/stdin" : argument), name);
+  const fs::path folder = is_piped ? "." : resolve_path(".", argument).parent_path();
+  if (is_model_document(document)) return read_model_file(document, folder, name);
+  return read_job(document, folder, name);
+}
+
 void set_key(ModelFile& file, std::string_view key, const Json& value) { assign_in(file, key, value, file.folder); }
 
 void apply_assignments(ModelFile& file, const std::vector<std::string>& assignments) {
@@ -212,8 +228,12 @@ ModelJob read_model_job(const ModelFile& file) {
 }
 
 Json to_json(const ModelJob& job) {
+  Json config;
+  for (const std::string& key : architecture_keys(*job.config)) {
+    if (job.config->contains(key)) config[key] = job.config->at(key);
+  }
   Json document{{"format", 1},
-                {"model", *job.config},
+                {"model", config},
                 {"slice", job.slice.name},
                 {"mode", mode_names.at(static_cast<size_t>(job.mode))},
                 {"batch", job.batch},

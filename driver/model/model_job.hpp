@@ -1,7 +1,7 @@
 // What to estimate: one step of a model on a slice of chips. docs/models.md gives the format.
 #pragma once
 
-#include <array>
+#include <algorithm>
 #include <cstdint>
 #include <filesystem>
 #include <map>
@@ -9,9 +9,11 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <variant>
 #include <vector>
 
 #include "driver/chips.hpp"
+#include "driver/job.hpp"
 #include "driver/json.hpp"
 #include "driver/model/architecture.hpp"
 #include "driver/model/slice.hpp"
@@ -60,13 +62,14 @@ struct ModelJob {
 };
 
 std::vector<std::string> shipped_model_names();
-// A model file, a Hugging Face config.json, or a model's report.
-bool is_model_document(const Json& document);
 
 // A file, a folder with a config.json, a shipped model's name, or "-" for standard input.
 ModelFile load_model_file(const std::string& argument);
 ModelFile read_model_file(const Json& document, const std::filesystem::path& folder = ".",
                           const std::string& name = "the model file");
+
+// For commands that take either.
+std::variant<Job, ModelFile> load_job_or_model(const std::string& argument);
 
 // Replaces the value of a dotted key: "batch", "model.n_layer", "chip.ici.hop_us". Paths start at the file's folder.
 void set_key(ModelFile& file, std::string_view key, const Json& value);
@@ -74,7 +77,7 @@ void set_key(ModelFile& file, std::string_view key, const Json& value);
 void apply_assignments(ModelFile& file, const std::vector<std::string>& assignments);
 
 ModelJob read_model_job(const ModelFile& file);
-// With every default filled in and the config inline, so that it gives the same job from any folder.
+// With every default filled in and the keys of the config that count, so that it gives the same job from any folder.
 Json to_json(const ModelJob& job);
 
 }  // namespace tpusim::driver::model

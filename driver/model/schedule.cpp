@@ -10,7 +10,7 @@ namespace {
 
 class Scheduler {
  public:
-  Scheduler(const Placement& placement, KernelTimer& timer) : placement_(placement), timer_(timer) {}
+  Scheduler(const ModelJob& job, const Placement& placement) : job_(job), placement_(placement) {}
 
   Schedule schedule(const std::vector<Block>& step) && {
     const Block nothing;
@@ -53,13 +53,13 @@ class Scheduler {
   }
 
   double duration(const KernelCall& call) {
-    return static_cast<double>(call.launches) * timer_.time(call).microseconds;
+    return static_cast<double>(call.launches) * time_kernel(job_, call).microseconds;
   }
 
   // These two return the time of one.
   double add_kernel(const Operation& operation, int64_t count) {
     const auto& call = std::get<KernelCall>(operation.work);
-    TimedKernel timed = timer_.time(call);
+    TimedKernel timed = time_kernel(job_, call);
     auto entry = std::ranges::find_if(schedule_.kernels, [&](const KernelEntry& other) {
       return std::tie(other.name, other.pass, other.each.job.shape, other.each.job.params) ==
              std::tie(operation.name, operation.pass, timed.job.shape, timed.job.params);
@@ -87,8 +87,8 @@ class Scheduler {
     return each;
   }
 
+  const ModelJob& job_;
   const Placement& placement_;
-  KernelTimer& timer_;
   Schedule schedule_;
 };
 
@@ -106,8 +106,8 @@ double Schedule::exposed_microseconds() const {
   return sum;
 }
 
-Schedule schedule_step(const std::vector<Block>& step, const Placement& placement, KernelTimer& timer) {
-  return Scheduler(placement, timer).schedule(step);
+Schedule schedule_step(const std::vector<Block>& step, const ModelJob& job, const Placement& placement) {
+  return Scheduler(job, placement).schedule(step);
 }
 
 }  // namespace tpusim::driver::model

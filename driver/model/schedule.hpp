@@ -44,6 +44,6 @@ struct Schedule {
   [[nodiscard]] double microseconds() const { return compute_microseconds() + exposed_microseconds(); }
 };
 
-Schedule schedule_step(const std::vector<Block>& step, const Placement& placement, KernelTimer& timer);
+Schedule schedule_step(const std::vector<Block>& step, const ModelJob& job, const Placement& placement);
 
 }  // namespace tpusim::driver::model

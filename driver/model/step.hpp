@@ -1,7 +1,6 @@
 // One step of a model, as the kernels and collectives that each chip runs.
 #pragma once
 
-#include <compare>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -19,8 +18,6 @@ struct KernelCall {
   std::vector<std::string> stages;  // those that count; all if empty
   bool has_bias = false;
   int64_t launches = 1;
-
-  auto operator<=>(const KernelCall&) const = default;
 };
 
 struct Exchange {

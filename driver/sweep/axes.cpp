@@ -115,4 +115,12 @@ std::vector<Json> product_of(const std::vector<Axis>& axes, const Json& fixed) {
   return combinations;
 }
 
+std::vector<std::string> keys_in_order(const Json& values) {
+  std::vector<std::string> keys;
+  for (const auto& [key, value] : values.items()) keys.push_back(key);
+  std::ranges::stable_sort(
+      keys, {}, [](const std::string& key) { return key == "chip.base" ? 0 : std::ranges::count(key, '.'); });
+  return keys;
+}
+
 }  // namespace tpusim::driver::sweep

@@ -25,4 +25,7 @@ void check_point_count(double count, int64_t max_points);
 // `fixed` with every combination of the axes' values added. The last axis varies fastest.
 std::vector<Json> product_of(const std::vector<Axis>& axes, const Json& fixed = Json::object());
 
+// A point's keys in the order to set them: whole ones first, so that they cannot undo a dotted one.
+std::vector<std::string> keys_in_order(const Json& values);
+
 }  // namespace tpusim::driver::sweep

@@ -4,6 +4,7 @@
 
 #include "assembler/binary.hpp"
 #include "driver/report.hpp"
+#include "driver/sweep/axes.hpp"
 #include "driver/sweep/store.hpp"
 #include "isa/error.hpp"
 #include "isa/footprint.hpp"
@@ -65,12 +66,7 @@ Json hbm_traffic(const Json& report) {
 }  // namespace
 
 Job job_at(Job job, const Json& values) {
-  // Whole keys go first, so that they cannot undo a dotted one.
-  std::vector<std::string> keys;
-  for (const auto& [key, value] : values.items()) keys.push_back(key);
-  std::ranges::stable_sort(
-      keys, {}, [](const std::string& key) { return key == "chip.base" ? 0 : std::ranges::count(key, '.'); });
-  for (const std::string& key : keys) set_key(job, key, values[key]);
+  for (const std::string& key : keys_in_order(values)) set_key(job, key, values[key]);
   return job;
 }
 

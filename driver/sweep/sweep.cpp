@@ -3,6 +3,7 @@
 #include <set>
 
 #include "driver/sweep/job_subject.hpp"
+#include "driver/sweep/model_subject.hpp"
 #include "driver/sweep/ranking.hpp"
 #include "driver/sweep/tuning.hpp"
 #include "driver/within.hpp"
@@ -27,12 +28,13 @@ Json conclude(Evaluator& evaluator, std::vector<Point> points, std::vector<Point
               [&](const Point& best) { return evaluator.verify(best); });
 }
 
-void check_values(const Job& job, const std::vector<Axis>& axes) {
+// `set` takes some values of a point, and refuses any that it cannot.
+std::vector<Axis> checked_axes(const Json& sweep, const Options& options, const std::function<void(const Json&)>& set) {
+  std::vector<Axis> axes = read_axes(sweep, options.max_points);
   for (const Axis& axis : axes) {
-    for (const Json& values : product_of({axis})) {
-      within("sweep." + axis.keys.front(), [&] { job_at(job, values); });
-    }
+    for (const Json& values : product_of({axis})) within("sweep." + axis.keys.front(), [&] { set(values); });
   }
+  return axes;
 }
 
 }  // namespace
@@ -53,9 +55,8 @@ Json sweep_product(const Subject& subject, const std::vector<Axis>& axes, const 
 
 Json sweep_job(const Job& job, const Options& options) {
   const std::vector<Axis> axes = within(job.name, [&] {
-    std::vector<Axis> listed = read_axes(job.sweep ? *job.sweep : Json::object(), options.max_points);
-    check_values(job, listed);
-    return listed;
+    return checked_axes(job.sweep ? *job.sweep : Json::object(), options,
+                        [&](const Json& values) { job_at(job, values); });
   });
   if (!axes.empty() && !job.tune) return sweep_product(job_subject(job), axes, options);
 
@@ -66,6 +67,15 @@ Json sweep_job(const Job& job, const Options& options) {
   evaluator.outline(each_of(baselines));
   std::vector<Point> points = tuner.search(evaluator, each_of(baselines));
   return conclude(evaluator, std::move(points), std::move(baselines));
+}
+
+Json sweep_model(const model::ModelFile& file, const Options& options) {
+  const std::vector<Axis> axes = within(file.name, [&] {
+    const Json sweep = file.keys->value("sweep", Json());
+    if (sweep.empty()) refuse("it has no \"sweep\"; give one, as with --set 'sweep.batch=[64, 128]'");
+    return checked_axes(sweep, options, [&](const Json& values) { model_at(file, values); });
+  });
+  return sweep_product(model_subject(file), axes, options);
 }
 
 Json rank_timed(const Json& timed, const std::string& name) {

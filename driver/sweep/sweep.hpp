@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "driver/job.hpp"
+#include "driver/model/model_job.hpp"
 #include "driver/sweep/axes.hpp"
 #include "driver/sweep/evaluator.hpp"
 
@@ -15,6 +16,9 @@ Json sweep_product(const Subject& subject, const std::vector<Axis>& axes, const 
 
 // The job's `sweep`, and the kernel's tiling candidates if it has none or asks to `tune`.
 Json sweep_job(const Job& job, const Options& options);
+
+// The model file's `sweep`.
+Json sweep_model(const model::ModelFile& file, const Options& options);
 
 // Ranks {"points": [{"values": ..., "result": ...}]}, which were timed elsewhere, as one group.
 Json rank_timed(const Json& timed, const std::string& name);

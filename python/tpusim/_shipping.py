@@ -66,9 +66,10 @@ def named_files(job: Document) -> list[Path]:
 
 
 def time_here(job: Mapping[str, Any]) -> Document:
-    """The report of a timing-only run, or the error that it ends with."""
+    """The report of a timing-only run or of a model's step, or the error that it ends with."""
     try:
-        return _executable.query(["run", "-", "--timing-only"], _jobs.to_json(job))
+        command = ["model", "-"] if "model" in job else ["run", "-", "--timing-only"]
+        return _executable.query(command, _jobs.to_json(job))
     except errors.Error as error:
         return errors.to_document(error)
 

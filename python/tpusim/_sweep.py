@@ -42,9 +42,9 @@ class Sweep(Viewable):
         _executable.execute(["view", saved, "--no-open", "-o", file])
 
     def __repr__(self) -> str:
-        return (
-            f"<{len(self.points)} points; the best is {self.best['values']}: {self.best['report']['time_us']:.1f} us>"
-        )
+        report = self.best["report"]
+        time = f"{report['step_ms']:.1f} ms" if "step_ms" in report else f"{report['time_us']:.1f} us"
+        return f"<{len(self.points)} points; the best is {self.best['values']}: {time}>"
 
 
 def sweep(

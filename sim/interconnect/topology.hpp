@@ -2,7 +2,6 @@
 #pragma once
 
 #include <array>
-#include <compare>
 #include <cstdint>
 #include <string_view>
 
@@ -14,8 +13,6 @@ struct Axis {
   bool wraps = false;       // the last chip is the first one's neighbour
   double bytes_per_ns = 0;  // that one link sustains
   double hop_ns = 0;        // from a byte's leaving a chip to its reaching the next
-
-  auto operator<=>(const Axis&) const = default;
 };
 
 constexpr int max_axes = 4;
