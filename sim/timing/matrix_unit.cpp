@@ -40,7 +40,8 @@ class Product {
 
   ReadyTimes run() {
     // When the squares do not go round evenly, several arrays take a copy of each and split its rows.
-    const int64_t squares = cdiv(depth_, mxu_.size) * cdiv(columns_, mxu_.size) * passes_;
+    // An array that adds up partial sums itself must take all the squares of its columns.
+    const int64_t squares = cdiv(columns_, mxu_.size) * (mxu_.accumulates != 0 ? 1 : cdiv(depth_, mxu_.size) * passes_);
     const int64_t feeds = cdiv(result_.size().rows, cells_per_feed_);
     shares_ = std::min(mxu_.count / std::gcd<int64_t>(squares, mxu_.count), feeds);
     for (int64_t column = 0; column < columns_; column += mxu_.size) {
