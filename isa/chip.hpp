@@ -47,6 +47,7 @@ struct Chip {
   struct Xlu {
     int count = 0;
     double cycles_per_vreg = 0;
+    double reduce_cycles_per_vreg = 0;
     int latency_cycles = 0;
     int transpose_latency_cycles = 0;
   } xlu;

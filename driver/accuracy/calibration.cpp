@@ -27,7 +27,7 @@ constexpr auto fittable = std::to_array<Unknown>({
     {"dma.write_startup_ns", 200, 1200},
     {"dma.issue_cycles", 2, 40, true},
     {"dma.wait_cycles", 1, 16, true},
-    {"xlu.cycles_per_vreg", 1, 10},
+    {"xlu.reduce_cycles_per_vreg", 1, 10},
     {"vpu.shuffle_slots", 2, 16, true},
 });
 

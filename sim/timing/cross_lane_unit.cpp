@@ -51,7 +51,7 @@ ReadyTimes swap_rows_and_columns(Schedule& schedule, const Operand& operand, con
     Cycles first = -1;
     Cycles last = 0;
     for (const int64_t end = std::min(in.row + cells_in_square, source.size().rows); in.row < end; ++in.row) {
-      last = std::max(last, schedule.issue(Resource::xlu, source.at(in)));
+      last = std::max(last, schedule.move_across_lanes(source.at(in)));
       if (first < 0) first = last;
     }
     const Cycles emerges = std::max(first + xlu.transpose_latency_cycles, last + 1);

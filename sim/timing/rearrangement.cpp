@@ -6,7 +6,7 @@ namespace {
 Cycles move(Schedule& schedule, Cycles ready, Movement movement) {
   if (movement == Movement::whole_vregs) return ready;
   if (movement == Movement::across_sublanes) return schedule.alu(ready, schedule.chip.vpu.shuffle_slots);
-  return schedule.alu(schedule.pop(schedule.issue(Resource::xlu, ready) + schedule.chip.xlu.latency_cycles));
+  return schedule.alu(schedule.pop(schedule.move_across_lanes(ready) + schedule.chip.xlu.latency_cycles));
 }
 
 int64_t rows_in_vreg(const Type& type) { return sublanes * packing(type.dtype); }

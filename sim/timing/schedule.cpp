@@ -1,5 +1,6 @@
 #include "sim/timing/schedule.hpp"
 
+#include <cmath>
 #include <limits>
 #include <utility>
 
@@ -27,7 +28,7 @@ Schedule::Schedule(const Chip& chip_figures, const Stage& scheduled, std::span<c
   };
   set_rate(Resource::alu, chip.vpu.slots * chip.vpu.slot_efficiency);
   set_rate(Resource::eup, 1 / chip.eup.cycles_per_vreg);
-  set_rate(Resource::xlu, chip.xlu.count / chip.xlu.cycles_per_vreg);
+  set_rate(Resource::xlu, chip.xlu.count / chip.xlu.reduce_cycles_per_vreg);
   set_rate(Resource::load, chip.vmem.load_slots);
   set_rate(Resource::store, chip.vmem.store_slots);
   set_rate(Resource::pop, chip.vpu.pop_slots);
@@ -107,6 +108,14 @@ void Schedule::write(ReadyTimes ready) {
   }
   if (breaks_chain(instruction.opcode)) ++chain_;
   tiles_[tile] = {std::move(ready), chain_};
+}
+
+Cycles Schedule::move_across_lanes(Cycles ready) {
+  const Cycles start = issue(Resource::xlu, ready);
+  const int64_t slots = std::lround(chip.xlu.cycles_per_vreg / chip.xlu.reduce_cycles_per_vreg);
+  SlotTable& table = tables_[static_cast<size_t>(Resource::xlu)];
+  for (int64_t slot = 1; slot < slots; ++slot) note(Resource::xlu, table.take(start), table.period());
+  return start;
 }
 
 Cycles Schedule::load_vreg(Cycles ready) {

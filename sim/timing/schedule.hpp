@@ -67,6 +67,8 @@ class Schedule {
     count(resource, start, table.period());
     return start;
   }
+  // The same for a rotation or transpose. A slot of the XLUs is one reduction long, and these take several.
+  Cycles move_across_lanes(Cycles ready);
   // For an operation on a unit that keeps its own time.
   void count(Resource resource, Cycles start, double cycles) {
     latest_start_ = std::max(latest_start_, start);

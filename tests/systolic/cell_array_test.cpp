@@ -85,7 +85,7 @@ Cycles scheduled_cycles(int size, int m, int k, int n) {
               .latency_cycles = 7 + 2 * (size - 1),
               .accumulates = 1};
   chip.vpu = {.slots = 4, .slot_efficiency = 1, .latency_cycles = 1, .registers = 4096, .pop_slots = 2};
-  chip.eup.cycles_per_vreg = chip.xlu.cycles_per_vreg = 1;
+  chip.eup.cycles_per_vreg = chip.xlu.reduce_cycles_per_vreg = 1;
   chip.xlu.count = chip.scalar.slots = chip.vmem.load_slots = chip.vmem.store_slots = 1;
   chip.schedule.window = 1 << 20;
   const Stage stage{.tile_types = {{DType::f32, {m, n}}, {DType::f32, {m, k}}, {DType::f32, {k, n}}},
