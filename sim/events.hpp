@@ -32,10 +32,10 @@ struct RegionTiming {
   int first_instruction = 0;
   std::vector<InstructionTiming> instructions;
   Cycles length = 0;
-  CyclesByCause causes{};                       // sums to `length`
+  CyclesByCause causes{};                        // sums to `length`
   std::array<double, unit_names.size()> busy{};  // by Unit: the cycles its work would take with all its slots full
-  int64_t flops = 0;                            // of products, without padding
-  int64_t vmem_read_bytes = 0;                  // by loads and reloads of spills
+  int64_t flops = 0;                             // of products, without padding
+  int64_t vmem_read_bytes = 0;                   // by loads and reloads of spills
   int64_t vmem_write_bytes = 0;
 };
 
@@ -49,8 +49,8 @@ struct Box {
 struct Transfer {
   int64_t id = 0;  // from 1, in order of issue
   int core = 0;
-  int instruction = 0;  // its operands name the source and the destination
-  int tensor = -1;      // into Program::tensors; -1 for a copy within the core
+  int instruction = 0;    // its operands name the source and the destination
+  int tensor = -1;        // into Program::tensors; -1 for a copy within the core
   bool is_write = false;  // to HBM
   bool uses_vmem = true;  // else SMEM
   Box box;                // of the HBM tensor
