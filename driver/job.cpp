@@ -200,7 +200,10 @@ Job example_job(const std::string& kernel) {
 }
 
 Job read_job(const Json& document, const fs::path& folder, const std::string& name) {
-  if (is_report(as_object(document, name))) return read_job(document["job"], folder, name);
+  if (is_report(as_object(document, name))) {
+    if (document.contains("format")) check_format(document["format"], name + ": format");
+    return read_job(document["job"], folder, name);
+  }
   if (document.contains("model") || document.contains("model_type") || document.contains("step_ms"))
     refuse("{} is about a whole model; give it to `tpusim model`", name);
 

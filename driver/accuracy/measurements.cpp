@@ -13,7 +13,7 @@ namespace {
 
 Measurement read_row(const Json& row, const std::filesystem::path& folder, const std::string& place) {
   check_keys(row, {"format", "job", "measured_us", "sweep", "outside_kernel_us", "timer", "source"}, place);
-  if (row.contains("format")) check_format(row["format"], place);
+  if (row.contains("format")) check_format(row["format"], place + ": format");
   if (!row.contains("job") || !row.contains("measured_us")) {
     refuse(R"({}: a measurement needs a "job" and its "measured_us")", place);
   }

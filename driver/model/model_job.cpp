@@ -188,7 +188,10 @@ ModelFile load_model_file(const std::string& argument) {
 }
 
 ModelFile read_model_file(const Json& document, const fs::path& folder, const std::string& name) {
-  if (is_model_report(as_object(document, name))) return read_model_file(document["job"], folder, name);
+  if (is_model_report(as_object(document, name))) {
+    if (document.contains("format")) check_format(document["format"], name + ": format");
+    return read_model_file(document["job"], folder, name);
+  }
   if (document.contains("model_type")) return read_model_file({{"model", document}}, folder, name);
   if (document.contains("kernel")) refuse("{} is the job of one kernel; give it to `tpusim run`", name);
 

@@ -7,14 +7,15 @@ namespace tpusim::testing {
 namespace {
 
 TEST_CASE("an installed tpusim runs a job, a sweep and the viewer from any folder") {
-  const Finished ran = shell("set -e\ncmake --install \"$(dirname '" TPUSIM_EXECUTABLE
-                             "')\" --prefix \"$PWD/usr\"\n"
-                             R"(mkdir elsewhere && cd elsewhere
-                                ../usr/bin/tpusim run ../usr/share/tpusim/configs/jobs/softmax_assembly.json --trace t.json
-                                ../usr/bin/tpusim sweep softmax --timing-only
-                                grep -c '<script' "$(../usr/bin/tpusim view t.json --no-open)" test -
-                             s../ usr / share / doc / tpusim / docs / tutorial.md) ");
-      INFO(ran.err);
+  const Finished ran = shell("built='" TPUSIM_EXECUTABLE "'" + std::string(R"sh(
+      set -e
+      cmake --install "$(dirname "$built")" --prefix "$PWD/usr"
+      mkdir elsewhere && cd elsewhere
+      ../usr/bin/tpusim run ../usr/share/tpusim/configs/jobs/softmax_assembly.json --trace trace.json
+      ../usr/bin/tpusim sweep softmax --timing-only
+      grep -c '<script' "$(../usr/bin/tpusim view trace.json --no-open)"
+      test -s ../usr/share/doc/tpusim/docs/tutorial.md)sh"));
+  INFO(ran.err);
   CHECK(ran.status == 0);
   CHECK_THAT(ran.out, says("Verified against the softmax reference"));
 }
