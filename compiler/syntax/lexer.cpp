@@ -131,7 +131,7 @@ class Lexer {
     if (peek() == '(' || peek() == '[') open_brackets_.push_back(here_);
     if ((peek() == ')' || peek() == ']') && !open_brackets_.empty()) open_brackets_.pop_back();
     for (const std::string_view candidate : symbols) {
-      if (rest_.starts_with(candidate)) return take(candidate.size());
+      if (candidate[0] == rest_[0] && rest_.starts_with(candidate)) return take(candidate.size());
     }
     if (peek() > ' ' && peek() <= '~') sources_.refuse_at(here_, fmt::format("'{}' has no meaning here", peek()));
     sources_.refuse_at(here_,

@@ -1,6 +1,7 @@
 #include "sim/checker/races.hpp"
 
 #include <algorithm>
+#include <span>
 #include <utility>
 
 #include "isa/error.hpp"
@@ -28,11 +29,6 @@ bool RaceChecker::can_change(const Place& place) const {
   return place.view->space != Space::hbm || program_->tensors[place.view->index].role != Role::input;
 }
 
-RaceChecker::Extent RaceChecker::extent_of(const Place& place, bool is_write) const {
-  const int element = byte_size(place.view->whole.dtype);
-  return {memory_of(place), is_write, place.first_element() * element, (place.last_element() + 1) * element};
-}
-
 std::string RaceChecker::describe(const Flight& flight) const {
   const std::string line = program_->describe(stage_->code[flight.copy.instruction].source);
   return fmt::format(
@@ -40,59 +36,70 @@ std::string RaceChecker::describe(const Flight& flight) const {
       sim::describe(*program_, *stage_, flight.copy.destination), line.empty() ? "" : line + ", ", flight.started);
 }
 
-void RaceChecker::search(const Place& place, bool is_write, std::string_view action) const {
-  const Extent access = extent_of(place, is_write);
-  const auto races = [&](const Place& other, bool other_writes) {
-    return extent_of(other, other_writes).conflicts(access) && overlap(place, other);
-  };
+void RaceChecker::search(const Place& place, const Extent& access, std::string_view action) const {
   for (const Group& group : groups_) {
-    if (std::ranges::none_of(group.hulls, [&](const Extent& hull) { return hull.conflicts(access); })) continue;
-    for (const Flight& flight : group.flights) {
-      if (!races(flight.copy.destination, true) && !races(flight.copy.source, false)) continue;
-      fault("race: this {} {} while {} may be in flight; wait for that DMA first", action,
-            sim::describe(*program_, *stage_, place), describe(flight));
+    for (const Extent& hull : group.hulls) {
+      if (hull.conflicts(access)) search_flights(group, place, access, action);
     }
   }
+}
+
+void RaceChecker::search_flights(const Group& group, const Place& place, const Extent& access,
+                                 std::string_view action) const {
+  const auto races = [&](const Place& other, bool other_writes) {
+    return memory_of(other) == access.memory && extent_of(other, other_writes).conflicts(access) &&
+           overlap(place, other);
+  };
+  for (const Flight& flight : std::span(group.flights).subspan(group.ended)) {
+    if (!races(flight.copy.destination, true) && !races(flight.copy.source, false)) continue;
+    fault("race: this {} {} while {} may be in flight; wait for that DMA first", action,
+          sim::describe(*program_, *stage_, place), describe(flight));
+  }
+}
+
+RaceChecker::Group& RaceChecker::group_of(int semaphore) {
+  Group* vacant = nullptr;
+  for (Group& group : groups_) {
+    if (group.semaphore == semaphore) return group;
+    if (group.flights.empty()) vacant = &group;
+  }
+  if (vacant == nullptr) vacant = &groups_.emplace_back();
+  vacant->semaphore = semaphore;
+  return *vacant;
+}
+
+void RaceChecker::cover(Group& group, const Extent& extent) {
+  for (Extent& hull : group.hulls) {
+    if (hull.memory != extent.memory || hull.is_write != extent.is_write) continue;
+    hull.begin = std::min(hull.begin, extent.begin);
+    hull.end = std::max(hull.end, extent.end);
+    return;
+  }
+  group.hulls.push_back(extent);
+  ++touches_[extent.memory];
 }
 
 void RaceChecker::started(const Copy& copy, Cycles now) {
   const Place& source = copy.source;
   const Place& destination = copy.destination;
+  const Extent written = extent_of(destination, true);
   check(source, false, "DMA reads");
-  check(destination, true, "DMA overwrites");
-  if (memory_of(source) == memory_of(destination) && overlap(source, destination)) {
+  if (touches_[written.memory] > 0) search(destination, written, "DMA overwrites");
+  if (memory_of(source) == written.memory && overlap(source, destination)) {
     fault("race: this DMA copies {} to {}, which overlap; go through another buffer",
           sim::describe(*program_, *stage_, source), sim::describe(*program_, *stage_, destination));
   }
-  auto group = std::ranges::find(groups_, copy.semaphore, &Group::semaphore);
-  if (group == groups_.end()) {
-    group = std::ranges::find_if(groups_, [](const Group& other) { return other.flights.empty(); });
-  }
-  if (group == groups_.end()) group = groups_.emplace(group);
-  group->semaphore = copy.semaphore;
-  group->is_mixed = !group->flights.empty() && (group->is_mixed || !are_of_one_kind(group->flights.back().copy, copy));
-  group->flights.push_back({copy, now, copy.signalled_bytes});
-
-  for (const Place* place : {&source, &destination}) {
-    if (!can_change(*place)) continue;
-    const Extent extent = extent_of(*place, place == &destination);
-    ++touches_[extent.memory];
-    const auto hull = std::ranges::find_if(group->hulls, [&](const Extent& other) {
-      return other.memory == extent.memory && other.is_write == extent.is_write;
-    });
-    if (hull == group->hulls.end()) {
-      group->hulls.push_back(extent);
-    } else {
-      hull->begin = std::min(hull->begin, extent.begin);
-      hull->end = std::max(hull->end, extent.end);
-    }
-  }
+  Group& group = group_of(copy.semaphore);
+  group.is_mixed = !group.flights.empty() && (group.is_mixed || !are_of_one_kind(group.flights.back().copy, copy));
+  group.flights.push_back({copy, now, copy.signalled_bytes});
+  if (can_change(source)) cover(group, extent_of(source, false));
+  if (can_change(destination)) cover(group, written);
 }
 
 void RaceChecker::waited(int semaphore, int64_t bytes) {
   const auto group = std::ranges::find(groups_, semaphore, &Group::semaphore);
   if (group == groups_.end()) return;
-  std::deque<Flight>& flights = group->flights;
+  std::vector<Flight>& flights = group->flights;
   for (; group->claimed < flights.size(); ++group->claimed) {
     int64_t& unclaimed = flights[group->claimed].unclaimed;
     const int64_t taken = std::min(bytes, unclaimed);
@@ -101,12 +108,14 @@ void RaceChecker::waited(int semaphore, int64_t bytes) {
     if (unclaimed > 0) break;
   }
   if (group->is_mixed && group->claimed < flights.size()) return;
-  for (; group->claimed > 0; --group->claimed, flights.pop_front()) {
-    for (const Place* place : {&flights.front().copy.source, &flights.front().copy.destination}) {
-      touches_[memory_of(*place)] -= can_change(*place) ? 1 : 0;
-    }
-  }
-  if (flights.empty()) group->hulls.clear();
+  group->ended = group->claimed;
+  // Dropping the ended ones only when they are the most keeps the cost of each constant.
+  if (2 * group->ended < flights.size()) return;
+  flights.erase(flights.begin(), flights.begin() + static_cast<ptrdiff_t>(group->ended));
+  group->ended = group->claimed = 0;
+  if (!flights.empty()) return;
+  for (const Extent& hull : group->hulls) --touches_[hull.memory];
+  group->hulls.clear();
 }
 
 const RaceChecker::Flight* RaceChecker::find_outstanding() const {

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <cstdint>
-#include <deque>
 #include <string>
 #include <vector>
 
@@ -24,7 +23,7 @@ class RaceChecker {
 
   // `action` is a verb such as "reads".
   void check(const Place& place, bool is_write, std::string_view action) const {
-    if (touches_[memory_of(place)] > 0) search(place, is_write, action);
+    if (touches_[memory_of(place)] > 0) search(place, extent_of(place, is_write), action);
   }
   void started(const Copy& copy, Cycles now);
   // DMAs of one kind end in order, so the semaphore's oldest are the ones that were waited for. Where reads, writes and
@@ -50,22 +49,29 @@ class RaceChecker {
   struct Group {
     int semaphore = -1;
     bool is_mixed = false;
-    size_t claimed = 0;  // how many of the flights have no bytes left to take
-    std::deque<Flight> flights;
+    size_t ended = 0;    // how many of the flights are known to be over
+    size_t claimed = 0;  // how many have no bytes left to take
+    std::vector<Flight> flights;
     std::vector<Extent> hulls;
   };
 
   [[nodiscard]] size_t memory_of(const Place& place) const {
     return place.view->index + (place.view->space == Space::hbm ? stage_->buffers.size() : 0);
   }
+  [[nodiscard]] Extent extent_of(const Place& place, bool is_write) const {
+    const int element = byte_size(place.view->whole.dtype);
+    return {memory_of(place), is_write, place.first_element() * element, (place.last_element() + 1) * element};
+  }
   [[nodiscard]] bool can_change(const Place& place) const;
-  [[nodiscard]] Extent extent_of(const Place& place, bool is_write) const;
-  void search(const Place& place, bool is_write, std::string_view action) const;
+  void search(const Place& place, const Extent& access, std::string_view action) const;
+  void search_flights(const Group& group, const Place& place, const Extent& access, std::string_view action) const;
+  Group& group_of(int semaphore);
+  void cover(Group& group, const Extent& extent);
 
   const Program* program_ = nullptr;
   const Stage* stage_ = nullptr;
   std::vector<Group> groups_;  // an empty one is free for another semaphore
-  std::vector<int> touches_;   // by buffer, then tensor: how many DMAs in flight use it
+  std::vector<int> touches_;   // by buffer, then tensor: how many hulls it has
 };
 
 }  // namespace tpusim::sim

@@ -4,10 +4,37 @@
 #include <utility>
 
 namespace tpusim::sim {
+namespace {
+
+int64_t blocks_along(const View& lattice, int axis) {
+  return cdiv(lattice.whole.shape[axis], lattice.ranges[axis].size);
+}
+
+// In row-major order.
+int64_t number_of_block(const Place& block) {
+  int64_t number = 0;
+  for (int axis = 0; axis < block.box.rank; ++axis) {
+    number = number * blocks_along(*block.view, axis) + block.box.start[axis] / block.view->ranges[axis].size;
+  }
+  return number;
+}
+
+Place block_numbered(int64_t number, const View& lattice) {
+  Place block{&lattice, {static_cast<int>(lattice.ranges.size())}};
+  for (int axis = block.box.rank; axis-- > 0; number /= blocks_along(lattice, axis)) {
+    const int64_t size = lattice.ranges[axis].size;
+    const int64_t start = number % blocks_along(lattice, axis) * size;
+    block.box.start[axis] = static_cast<int32_t>(start);
+    block.box.size[axis] = static_cast<int32_t>(std::min(size, lattice.whole.shape[axis] - start));
+  }
+  return block;
+}
+
+}  // namespace
 
 bool WriteLog::is_on_lattice(const Place& place) const {
   const View& view = *place.view;
-  const View& first = blocks_.empty() ? view : *blocks_.begin()->second.place.view;
+  const View& first = pages_.empty() ? view : *lattice_;
   if (!spans_.empty() || view.whole.shape != first.whole.shape) return false;
   for (int axis = 0; axis < place.box.rank; ++axis) {
     const Range& range = view.ranges[axis];
@@ -23,16 +50,21 @@ std::optional<Writer> WriteLog::add(const Place& place, const Writer& writer) {
     turn_blocks_into_spans();
     return paint(place, writer);
   }
-  const auto [entry, is_new] = blocks_.try_emplace(place.first_element(), Block{place, writer});
-  if (is_new) written_ += place.elements();
-  const Writer earlier = std::exchange(entry->second.writer, writer);
-  return !is_new && earlier.conflicts(writer) ? std::optional(earlier) : std::nullopt;
+  lattice_ = place.view;
+  const int64_t number = number_of_block(place);
+  const Writer earlier = std::exchange(pages_[number / page_blocks][number % page_blocks], writer);
+  if (earlier.stage == nullptr) written_ += place.elements();
+  return earlier.conflicts(writer) ? std::optional(earlier) : std::nullopt;
 }
 
 void WriteLog::turn_blocks_into_spans() {
-  if (blocks_.empty()) return;
+  if (pages_.empty()) return;
   written_ = 0;
-  for (const auto& [first, block] : std::exchange(blocks_, {})) paint(block.place, block.writer);
+  for (const auto& [page, writers] : std::exchange(pages_, {})) {
+    for (int slot = 0; slot < page_blocks; ++slot) {
+      if (writers[slot].stage != nullptr) paint(block_numbered(page * page_blocks + slot, *lattice_), writers[slot]);
+    }
+  }
 }
 
 void WriteLog::split_at(int64_t element) {

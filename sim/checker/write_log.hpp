@@ -1,6 +1,7 @@
 // Which elements of one HBM tensor have been written, and by whom.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -32,10 +33,9 @@ class WriteLog {
   int64_t first_unwritten();
 
  private:
-  struct Block {
-    Place place;
-    Writer writer;
-  };
+  static constexpr int page_blocks = 16;
+  // Of consecutive blocks. One that is not written yet has no stage.
+  using Page = std::array<Writer, page_blocks>;
   struct Span {
     int64_t end = 0;
     Writer writer;
@@ -47,8 +47,9 @@ class WriteLog {
   void split_at(int64_t element);
 
   // Aligned blocks of one shape are equal or disjoint, so one entry each will do. After any other write, there is an
-  // entry for each contiguous span. Both are keyed by their first element.
-  std::unordered_map<int64_t, Block> blocks_;
+  // entry for each contiguous span, keyed by its first element.
+  const View* lattice_ = nullptr;
+  std::unordered_map<int64_t, Page> pages_;
   std::map<int64_t, Span> spans_;
   int64_t written_ = 0;
 };

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "sim/model/work_list.hpp"
+
 namespace tpusim::sim {
 
 Launch::Launch(Run& whole_run, const Stage& launched, Cycles first_cycle)
@@ -10,6 +12,7 @@ Launch::Launch(Run& whole_run, const Stage& launched, Cycles first_cycle)
       start(first_cycle),
       lifetimes(find_lifetimes(stage)),
       regions(find_regions(stage)),
+      work(list_work(stage, regions, !run.options.timing_only)),
       timings(run.timings[&stage - run.program.stages.data()]) {
   timings.resize(regions.size());
   for (const LabelDefinition& label : stage.labels) {

@@ -56,6 +56,7 @@ struct Launch {
   Cycles start;
   std::vector<Lifetime> lifetimes;
   std::vector<Region> regions;
+  std::vector<std::vector<int>> work;  // by region
   std::vector<int> region_of_label;
   RegionTimings& timings;
   int64_t time_origin = 0;  // SystemC's time at the run's cycle 0

@@ -2,6 +2,7 @@
 
 #include "isa/error.hpp"
 #include "isa/scalar.hpp"
+#include "sim/model/work_list.hpp"
 #include "sim/timing/rules.hpp"
 #include "sim/timing/schedule.hpp"
 
@@ -11,10 +12,6 @@ namespace {
 // Eigen keeps the panels of a product on the stack.
 constexpr size_t stack_bytes = size_t{4} << 20;
 constexpr int64_t max_printed_lines = 10'000;
-
-const View& view_of_access(const Instruction& instruction) {
-  return std::get<View>(instruction.operands[has_result(instruction.opcode) ? 1 : 0]);
-}
 
 }  // namespace
 
@@ -88,18 +85,19 @@ int ScalarCore::run_region(int region) {
   const auto is_enabled = [&](const Instruction& instruction) {
     return !instruction.guard || registers_.scalars[instruction.guard->id] != 0;
   };
-  const Region span = launch_->regions[region];
   at_.region = nullptr;
   const RegionTiming& timing = timing_of(region);
   at_.region = &timing;
-  for (at_.position = span.first; at_.position < span.end; ++at_.position) {
-    if (is_enabled(code[at_.position])) execute(code[at_.position]);
+  for (const int position : launch_->work[region]) {
+    at_.position = position;
+    if (is_enabled(code[position])) execute(code[position]);
   }
+  at_.position = launch_->regions[region].end - 1;
   at_.region = nullptr;
   launch_->run.tell(&Listener::region_ran, at_.core, region, timing, at_.now);
   at_.now += timing.length;
 
-  const Instruction& last = code[--at_.position];
+  const Instruction& last = code[at_.position];
   if (last.opcode == Opcode::wait && is_enabled(last)) wait_for_dma(last);
   if (info(last.opcode).cost != Cost::branch) return region + 1;
   const bool is_taken = last.opcode == Opcode::jump ||
