@@ -62,9 +62,7 @@ Swept rank_file(const Arguments& arguments, const std::string& file) {
   for (const char* flag : {"set", "runner", "scheduler"}) {
     if (arguments.has(flag)) refuse("--rank runs nothing; drop --{}", flag);
   }
-  Swept swept{sweep::rank_timed(driver::read_json(file), file), sweep::kernel_criteria()};
-  swept.criteria.is_tuned = [](const std::string& /*key*/) { return true; };
-  return swept;
+  return {sweep::rank_timed(driver::read_json(file), file), sweep::one_group_criteria()};
 }
 
 Swept sweep_operand(const Arguments& arguments, sweep::Options options) {

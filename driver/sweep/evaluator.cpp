@@ -161,7 +161,7 @@ Json Evaluator::recall(const Point& point, const std::string& kind) {
   Json result = Json::parse(text.value_or(""), nullptr, false);
   if (!is_report(result, criteria())) return nullptr;
   // The same files may have had other names then.
-  if (!point.outline.job.is_null()) result["job"] = point.outline.job;
+  if (!point.outline.job.is_null()) result["job"].update(point.outline.job, /*merge_objects=*/true);
   return result;
 }
 

@@ -78,9 +78,14 @@ Json sweep_model(const model::ModelFile& file, const Options& options) {
   return sweep_product(model_subject(file), axes, options);
 }
 
-Json rank_timed(const Json& timed, const std::string& name) {
+Criteria one_group_criteria() {
   Criteria criteria = kernel_criteria();
   criteria.is_tuned = [](const std::string& /*key*/) { return true; };
+  return criteria;
+}
+
+Json rank_timed(const Json& timed, const std::string& name) {
+  const Criteria criteria = one_group_criteria();
   check_keys(timed, {"format", "points"}, name);
   if (timed.contains("format")) check_format(timed["format"], name + ": format");
   if (!timed.contains("points") || !timed["points"].is_array() || timed["points"].empty()) {

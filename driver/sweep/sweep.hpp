@@ -22,5 +22,6 @@ Json sweep_model(const model::ModelFile& file, const Options& options);
 
 // Ranks {"points": [{"values": ..., "result": ...}]}, which were timed elsewhere, as one group.
 Json rank_timed(const Json& timed, const std::string& name);
+Criteria one_group_criteria();
 
 }  // namespace tpusim::driver::sweep
