@@ -172,7 +172,7 @@ TEST_CASE("a point past its time limit fails alone") {
 
 TEST_CASE("a killed sweep resumes to the same result") {
   const ScratchFolder folder;
-  folder.write("job.json", R"({"kernel": "add", "shape": {"rows": 2048, "cols": 4096},
+  folder.write("job.json", R"({"kernel": "add", "shape": {"rows": 4096, "cols": 4096},
       "tiling": {"block_rows": 8, "block_cols": 128}, "sweep": {"seed": {"from": 1, "to": 24}}})");
   const std::string sweep = "sweep job.json --timing-only --json --jobs 2";
   const Finished killed = shell(folder, "'" TPUSIM_EXECUTABLE "' " + sweep + R"( --out results &
