@@ -21,7 +21,7 @@ void Link::send(const Message& message, const Axis& axis) {
   const double bytes = message.hops_left == message.halved_at ? message.bytes / 2 : message.bytes;
   free_at_ = std::max(free_at_, now) + nanoseconds(bytes / axis.bytes_per_ns);
   in_flight_.emplace_back(free_at_ + nanoseconds(axis.hop_ns), message);
-  arrived_.notify(in_flight_.front().first - now);
+  if (in_flight_.size() == 1) arrived_.notify(in_flight_.front().first - now);
 }
 
 void Link::deliver() {
