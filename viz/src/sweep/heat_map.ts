@@ -26,10 +26,13 @@ export class HeatMap<R> {
   constructor(
     private readonly ranked: Point<R>[],
     private readonly allKeys: SweptKey[],
+    groupKeys: SweptKey[],
     private readonly subject: Subject<R>,
     private readonly pick: (point: Point<R>) => void,
   ) {
     this.keys = [...allKeys].sort((a, b) => b.values.length - a.values.length);
+    // The best of several chips or shapes says little, so the map starts within the best point's group.
+    for (const { key } of groupKeys) this.fixed.set(key, ranked[0]?.values[key]);
     this.metric = subject.goal;
     this.render();
   }
@@ -62,7 +65,7 @@ export class HeatMap<R> {
         [keys[slot], keys[from]] = [keys[from]!, keys[slot]!];
       });
     const cutMenu = ({ key, name, values }: SweptKey) => {
-      const chosen = fixed.has(key) ? values.indexOf(fixed.get(key)) + 1 : 0;
+      const chosen = fixed.has(key) ? values.findIndex((value) => isSame(value, fixed.get(key))) + 1 : 0;
       return menu(`At ${name}`, ["the best", ...values.map(setting)], chosen, (i) => {
         if (i === 0) fixed.delete(key);
         else fixed.set(key, values[i - 1]);

@@ -17,7 +17,12 @@ function tags<R>(point: Point<R>, winners: Set<Point<R>>): Child {
   const isBest = winners.has(point);
   const refusals = point.upstream_refusals ?? [];
   return [
-    isBest && tag("good", "best", "The fastest of its group: the points that differ only in tiling or sharding."),
+    isBest &&
+      tag(
+        "good",
+        "best",
+        "The fastest of its group: the points that differ only in choices such as tiling or sharding.",
+      ),
     winners.size > 0 && [
       !isBest && point.tied && tag("good", "tied", "Within the model's error of its group's best."),
       point.pareto && tag("", "Pareto", "No other point of its group is both faster and smaller."),
@@ -57,7 +62,13 @@ function headline<R>(ranked: Point<R>[], groups: number, { goal }: Subject<R>): 
   return h(
     "div",
     { class: "verdict" },
-    h("h2", {}, scores.length > 0 ? `${goal.term.name} at best: ${scores[0]!}` : "Every point was rejected"),
+    h(
+      "h2",
+      {},
+      scores.length > 0
+        ? `Best ${goal.term.name.replace(/^[A-Z](?=[a-z])/, (letter) => letter.toLowerCase())}: ${scores[0]!}`
+        : "Every point was rejected",
+    ),
     h("p", {}, tally, "."),
     scores.length > 0 && settings(ranked[0]!.values),
   );
@@ -113,7 +124,7 @@ export function sweepView<R>(sweep: Sweep<R>, subject: Subject<R>): HTMLElement 
     h(
       "div",
       { class: "cards wide" },
-      new HeatMap(ranked, varied.length > 0 ? varied : keys, subject, pick).element,
+      new HeatMap(ranked, varied.length > 0 ? varied : keys, groupKeys, subject, pick).element,
       ranked[0]!.report ? paretoPlot(ranked, groupOf, subject, pick) : undefined,
     ),
     card({ name: "Points", meaning: "Click a heading to sort, and a row to see that point's summary." }, table.element),

@@ -2,7 +2,7 @@
 import * as Plot from "@observablehq/plot";
 import type { Point, SweptKey } from "../data/sweep";
 import { annotate, chart, eachShape } from "../ui/chart";
-import { color, seriesColor } from "../ui/colors";
+import { seriesColor } from "../ui/colors";
 import { fill, h } from "../ui/dom";
 import { setting } from "../ui/format";
 import { card, choice, keepingFocus, swatch } from "../ui/widgets";
@@ -16,6 +16,12 @@ function axisOf(key: SweptKey): Plot.ScaleOptions {
   const isEven = ticks.every((tick, i) => i < 2 || tick - ticks[i - 1]! === ticks[1]! - ticks[0]!);
   const thinned = ticks.filter((_, i) => i % Math.ceil(ticks.length / 10) === 0);
   return { type: isEven ? "linear" : "symlog", ticks: thinned, tickFormat: setting, inset: 16, label: key.name };
+}
+
+/** Later lines are thinner, so that one which lies on another, as "auto" does, leaves it in sight. */
+function lineStyle(index: number, lines: number) {
+  const under = (lines - 1 - index) / Math.max(lines - 1, 1);
+  return { hue: seriesColor(index), width: 1.5 + 2.5 * under, radius: 3.5 + 3 * under };
 }
 
 export function trendCharts<R>(
@@ -33,7 +39,9 @@ export function trendCharts<R>(
       const dots = points.flatMap((point) => {
         const line = describePoint(point, others);
         const x = isNumeric(along) ? point.values[along.key] : setting(point.values[along.key]);
-        return point.report ? { point, line, x, y: of(point.report), hue: seriesColor(lines.indexOf(line)) } : [];
+        return point.report
+          ? { point, line, x, y: of(point.report), ...lineStyle(lines.indexOf(line), lines.length) }
+          : [];
       });
       const plot = chart(() => ({
         height: 280,
@@ -43,16 +51,17 @@ export function trendCharts<R>(
         x: axisOf(along),
         y: { zero: true, nice: true, grid: true, ticks: 5, tickFormat: format, label: null },
         color: { type: "identity" },
+        r: { type: "identity" },
         marks: [
           isNumeric(along)
-            ? Plot.line(dots, { x: "x", y: "y", z: "line", stroke: "hue", strokeWidth: 2, sort: "x" })
-            : Plot.ruleX(dots, { x: "x", y: "y", stroke: "hue", strokeWidth: 2 }),
+            ? Plot.line(dots, { x: "x", y: "y", z: "line", stroke: "hue", strokeWidth: "width", sort: "x" })
+            : Plot.ruleX(dots, { x: "x", y: "y", stroke: "hue", strokeWidth: "width" }),
           Plot.dot(dots, {
             x: "x",
             y: "y",
-            r: 5,
+            r: "radius",
             fill: "hue",
-            stroke: color("surface"),
+            sort: null,
             render: eachShape(dots, (shape, { point }) => annotate(shape, pointTip(point, subject), () => pick(point))),
           }),
         ],

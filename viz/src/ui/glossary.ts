@@ -63,7 +63,7 @@ export const terms = {
   roofline: term("Roofline", "The best throughput that HBM and the matrix units allow, by work for each byte moved."),
   flow: term("Data flow", "The bytes on each link, and how busy each part was."),
   verification: term("Verification", "The outputs against a float64 host reference, by relative L2 error."),
-  gain: term("Gain", "The time of the job's own tiling, divided by this one's."),
+  gain: term("Gain", "The time with the job's own choices, divided by this time."),
   waited: term("Waited", "The cycles for which the core was blocked until a DMA ended."),
   fetched: term("Fetched", "The bytes of the reads that the step started. A pipeline fetches for the next step."),
   startup: term("Start-up", "The cycles from the DMA's issue to its first byte, queueing included."),
