@@ -59,7 +59,8 @@ test("view prints the page's path, and hands it to the browser as one word", asy
   expect(tpusim(["view", report]).stdout).toBe(`${report}.html\n`);
   await open(page, `${report}.html`, "source");
   await expect(page.getByRole("tab")).toHaveText(["Summary", "Source"]);
-  await expect(page.getByLabel("Source lines")).toContainText("exp(");
+  const costliest = [...flash().report.lines!].sort((a, b) => b.cycles - a.cycles)[0]!;
+  await expect(page.getByLabel("Source lines")).toContainText(costliest.text.trim());
 
   const browser = save("browser", '#!/bin/sh\nprintf %s "$1" > opened.txt\n');
   chmodSync(browser, 0o755);
