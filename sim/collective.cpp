@@ -16,10 +16,10 @@ int64_t simulate_collective(Collective collective, int64_t bytes, std::vector<Ax
   if (axes.empty()) return 0;
 
   Network& network = elaborated_network();
-  const sc_core::sc_time start = sc_core::sc_time_stamp();
+  const uint64_t start = sc_core::sc_time_stamp().value();
   network.launch(collective, static_cast<double>(bytes), axes);
   sc_core::sc_start();  // until no event is left
-  return static_cast<int64_t>((sc_core::sc_time_stamp() - start).value());
+  return static_cast<int64_t>(sc_core::sc_time_stamp().value() - start);
 }
 
 }  // namespace tpusim::sim

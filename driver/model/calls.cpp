@@ -11,19 +11,22 @@ constexpr double most_pairs = 0x1p30;
 // The same in decode, where each key is fetched for a single query.
 constexpr double most_cached_keys = 0x1p21;
 
-// The largest divisor of `count` up to `most`. An even count keeps an even divisor, for a chip with two cores.
-int64_t share_of(int64_t count, double most) {
-  const int64_t unit = count % 2 == 0 ? 2 : 1;
-  int64_t share = static_cast<int64_t>(std::clamp(most, 1.0, static_cast<double>(count)));
+// The largest divisor of `count` up to `most`. If `cores` divide the count, they divide that too.
+int64_t share_of(int64_t count, double most, int64_t cores = 1) {
+  const int64_t unit = count % cores == 0 ? cores : 1;
+  auto share = static_cast<int64_t>(std::clamp(most, 1.0, static_cast<double>(count)));
   while (share > unit && (count % share != 0 || share % unit != 0)) --share;
   return std::max(share, unit);
 }
 
 KernelCall dense_attention(const std::string& kernel, const ModelJob& job, const Shard& shard) {
-  const int64_t group = shard.q_heads / shard.kv_heads;
-  const double groups = most_pairs / static_cast<double>(group * job.seq_len * job.seq_len);
-  const int64_t batch = share_of(shard.sequences, groups / static_cast<double>(shard.kv_heads));
-  const int64_t kv_heads = share_of(shard.kv_heads, groups / static_cast<double>(batch));
+  const int cores = job.chip.figures.cores;
+  const double heads = most_pairs / static_cast<double>(job.seq_len * job.seq_len);
+  const int64_t batch =
+      share_of(shard.sequences, heads / static_cast<double>(shard.q_heads), shard.kv_heads % cores == 0 ? 1 : cores);
+  const int64_t whole_group = shard.q_heads / shard.kv_heads;
+  const int64_t kv_heads = share_of(shard.kv_heads, heads / static_cast<double>(batch * whole_group), cores);
+  const int64_t group = share_of(whole_group, heads / static_cast<double>(batch * kv_heads), cores);
   KernelCall call{.kernel = kernel,
                   .shape = {{"batch", batch},
                             {"q_heads", group * kv_heads},
@@ -32,7 +35,7 @@ KernelCall dense_attention(const std::string& kernel, const ModelJob& job, const
                             {"kv_len", job.seq_len},
                             {"head_dim", job.model.head_dim}},
                   .params = {{"causal", true}},
-                  .launches = shard.sequences / batch * (shard.kv_heads / kv_heads)};
+                  .launches = shard.sequences * shard.q_heads / (batch * group * kv_heads)};
   if (job.context() < job.seq_len) call.params["sliding_window"] = job.context();
   return call;
 }
@@ -42,7 +45,8 @@ KernelCall decode_attention(const ModelJob& job, const Shard& shard) {
   const double tables = job.chip.figures.smem.capacity_kib * table_entries_per_kib /
                         static_cast<double>(divide_up(job.context(), job.page_size));
   const int64_t batch = share_of(
-      shard.sequences, std::min(tables, most_cached_keys / static_cast<double>(shard.kv_heads * job.context())));
+      shard.sequences, std::min(tables, most_cached_keys / static_cast<double>(shard.kv_heads * job.context())),
+      job.chip.figures.cores);
   KernelCall call{.shape = {{"batch", batch}, {"kv_heads", shard.kv_heads}, {"head_dim", job.model.head_dim}},
                   .launches = shard.sequences / batch};
   if (job.attention == Attention::flash) {

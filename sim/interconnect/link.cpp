@@ -17,7 +17,7 @@ Link::Link(const sc_core::sc_module_name& name) : sc_module(name) {
 }
 
 void Link::send(const Message& message, const Axis& axis) {
-  const sc_core::sc_time now = sc_core::sc_time_stamp();
+  const sc_core::sc_time& now = sc_core::sc_time_stamp();
   const double bytes = message.hops_left == message.halved_at ? message.bytes / 2 : message.bytes;
   free_at_ = std::max(free_at_, now) + nanoseconds(bytes / axis.bytes_per_ns);
   in_flight_.emplace_back(free_at_ + nanoseconds(axis.hop_ns), message);
