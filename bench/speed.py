@@ -1,6 +1,6 @@
 """Measures tpusim beside its peers, and prints the table of docs/performance.md. Exits 1 if a target is missed.
 
-Usage: bench/run speed [GROUP...], where the groups are: matmul values prefill decode sweep
+Usage: bench/run speed [GROUP...], where the groups are: matmul values prefill decode sweep model
 """
 
 import dataclasses
@@ -159,8 +159,18 @@ def sweep() -> Iterator[Row]:
     )
 
 
+def model() -> Iterator[Row]:
+    command = tpusim("model", "llama2_70b")
+    larger = [*command, "--set=model.num_hidden_layers=160", "--set=slice=v4-8192", "--set=batch=8192"]
+    ours, scaled, searched = measure(command, larger, [*command, "--set=sharding=auto"])
+    yield bounded("A training step of Llama 2 70B on v4-256", ours, 10, 200)
+    ratio = scaled.cpu / ours.cpu
+    yield Row("… twice the layers on 32 times the chips", f"{ratio:.2f} times the time", "", "1.2 times", ratio <= 1.2)
+    yield bounded("… every sharding and mesh", searched, 60, 200)
+
+
 GROUPS: dict[str, Callable[[], Iterator[Row]]] = {
-    group.__name__: group for group in (matmul, values, prefill, decode, sweep)
+    group.__name__: group for group in (matmul, values, prefill, decode, sweep, model)
 }
 
 
