@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import socket
 import subprocess
 import sys
 
@@ -136,3 +137,15 @@ def test_a_worker_without_the_executable_stops_the_sweep(cluster, job, folder):
 def test_only_the_header_of_floats_travels(job):
     file = _shipping.File.read(job.with_name("x.npy"))
     assert (len(file.start), file.size) == (128, 128 + 512 * 128 * 4)
+
+
+def test_a_scheduler_that_does_not_answer(job):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
+        command = [sys.executable, "-m", "tpusim", "sweep", job, "--scheduler", address]
+        impatient = {**os.environ, "DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT": "0.2s"}
+        said = subprocess.run(command, env=impatient, capture_output=True, text=True, check=False)
+    assert said.returncode != 0
+    assert f"cannot reach a Dask scheduler at {address}" in said.stderr
+    assert "Traceback" not in said.stderr
