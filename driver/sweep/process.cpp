@@ -1,6 +1,5 @@
 #include "driver/sweep/process.hpp"
 
-#include <poll.h>
 #include <sched.h>
 #include <sys/wait.h>
 #include <unistd.h>

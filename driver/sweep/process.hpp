@@ -1,13 +1,12 @@
 // Child processes and their descriptors, which end with their owner.
 #pragma once
 
+#include <poll.h>
 #include <sys/types.h>
 
 #include <string>
 #include <utility>
 #include <vector>
-
-struct pollfd;
 
 namespace tpusim::driver::sweep {
 
