@@ -98,7 +98,7 @@ Json collectives_json(const Schedule& schedule) {
                     {"each_us", entry->each_microseconds},
                     {"ms", entry->microseconds() / us_per_ms},
                     {"exposed_ms", entry->exposed_microseconds / us_per_ms},
-                    {"hidden_ms", std::max(entry->microseconds() - entry->exposed_microseconds, 0.0) / us_per_ms}});
+                    {"hidden_ms", entry->hidden_microseconds / us_per_ms}});
   }
   return list;
 }
@@ -137,8 +137,8 @@ Json make_report(const ModelJob& job, const std::vector<Estimate>& estimates) {
   const Work work(job);
   Json hbm{{"capacity_bytes", hbm_capacity(job)}};
   for (const auto& [part, bytes] : best.memory.parts()) hbm[fmt::format("{}_bytes", part)] = bytes;
-  double hidden = -schedule.exposed_microseconds();
-  for (const CollectiveEntry& entry : schedule.collectives) hidden += entry.microseconds();
+  double hidden = 0;
+  for (const CollectiveEntry& entry : schedule.collectives) hidden += entry.hidden_microseconds;
 
   return {{"format", 1},
           {"version", TPUSIM_VERSION},
@@ -157,7 +157,7 @@ Json make_report(const ModelJob& job, const std::vector<Estimate>& estimates) {
           {"step_ms", schedule.microseconds() / us_per_ms},
           {"compute_ms", schedule.compute_microseconds() / us_per_ms},
           {"exposed_ms", schedule.exposed_microseconds() / us_per_ms},
-          {"hidden_ms", std::max(hidden, 0.0) / us_per_ms},
+          {"hidden_ms", hidden / us_per_ms},
           {"mfu", work.mfu(schedule)},
           {"model_flops", work.flops()},
           {"flops_per_token", {{"weights", work.weight_flops}, {"attention", work.attention_flops}}},

@@ -83,7 +83,9 @@ class Scheduler {
     }
     const double each = entry->each_microseconds;
     entry->count += count;
-    entry->exposed_microseconds += static_cast<double>(count) * std::clamp(each - cover, 0.0, each);
+    const double hidden = std::clamp(cover, 0.0, each);
+    entry->exposed_microseconds += static_cast<double>(count) * (each - hidden);
+    entry->hidden_microseconds += static_cast<double>(count) * hidden;
     return each;
   }
 

@@ -6,11 +6,11 @@
 #include "support/catch.hpp"
 #include "support/run.hpp"
 
-namespace tpusim::testing {
+namespace tpusim::driver::model {
 namespace {
 
-using driver::Json;
-using namespace driver::model;
+using testing::run_job;
+using testing::timing_only;
 using Changes = std::vector<std::string>;
 
 constexpr const char* small = R"({
@@ -120,7 +120,7 @@ TEST_CASE("each kernel's time is that of the job in its entry") {
   const Json report = report_with({"model=gpt2_2b", "model.n_embd=768", "optimizer=adafactor", "sharding=2d"});
   for (const Json& entry : report["kernels"]) {
     INFO(entry.dump());
-    const Json ran = run_job(driver::read_job(entry["job"]), timing_only).report();
+    const Json ran = run_job(read_job(entry["job"]), timing_only).report();
     double microseconds = entry["stages"].empty() ? ran["time_us"].get<double>() : 0;
     for (const Json& stage : entry["stages"]) microseconds += sum_of(ran["stages"], "time_us", "name", stage);
     CHECK(entry["each_us"].get<double>() == Approx(microseconds).epsilon(1e-3));
@@ -178,7 +178,9 @@ TEST_CASE("collectives hide behind compute only where nothing waits for them") {
         Approx(sum_of(slow["collectives"], "ms") + sum_of(slow["kernels"], "ms", "pass", "update")));
 
   CHECK(figure("/hidden_ms", {"sharding=tensor", "mode=prefill"}) == 0);
-  CHECK(figure("/hidden_ms", {"sharding=tensor"}) > 0);
+  const Json tensor = report_with({"sharding=tensor"})["collectives"];
+  CHECK(sum_of(tensor, "hidden_ms", "collective", "all_gather") == 0);
+  CHECK(sum_of(tensor, "hidden_ms", "collective", "reduce_scatter") > 0);
   CHECK(report_with({"sharding=data", "mode=decode"})["collectives"].empty());
 }
 
@@ -242,4 +244,4 @@ TEST_CASE("a model that is bad or does not divide is refused by name") {
   refused({"batch=16777216", "seq_len=16777216", "attention=naive"}, "No slice of v5e holds it");
 }
 
-}  // namespace tpusim::testing
+}  // namespace tpusim::driver::model
