@@ -12,6 +12,7 @@ from jax.experimental.pallas import tpu as pltpu
 import tpusim
 import tpusim.pallas
 from support import spec
+from tpusim import _shipping
 
 X = spec(4096, 1024)
 
@@ -88,3 +89,10 @@ def test_tune_times_several_calls_each_under_its_own_limit():
 def test_tune_refuses(space, error, message):
     with pytest.raises(error, match=message):
         tpusim.pallas.tune(doubler, space, X)
+
+
+def test_a_model_file_sweeps_here_and_on_a_worker():
+    sweep = tpusim.sweep({"model": "llama3_8b", "mode": "decode", "sweep": {"batch": [8, 16]}})
+    report = sweep.best["report"]
+    assert f"{report['step_ms']:.1f} ms" in repr(sweep)
+    assert _shipping.time_elsewhere(report["job"], {}) == report

@@ -42,7 +42,7 @@ class Result(Viewable):
 
 
 def check_verification(report: Document, result: object) -> None:
-    found = report["verification"]
+    found = report.get("verification")  # a model's report has none
     if not found or found["passed"]:
         return
     lines = [
