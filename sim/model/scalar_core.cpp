@@ -128,7 +128,7 @@ void ScalarCore::execute(const Instruction& instruction) {
       break;
     }
     case Opcode::step: begin_step(instruction); break;
-    case Opcode::print: print(instruction); break;
+    case Opcode::print: print_line(instruction); break;
     case Opcode::dma:
     case Opcode::dma_block: start_dma(instruction); break;
     case Opcode::wait:
@@ -162,7 +162,7 @@ void ScalarCore::begin_step(const Instruction& instruction) {
   launch_->run.tell(&Listener::step_began, at_.core, std::span<const int32_t>(at_.step), at_.now);
 }
 
-void ScalarCore::print(const Instruction& instruction) {
+void ScalarCore::print_line(const Instruction& instruction) {
   Run& run = launch_->run;
   if (++run.printed_lines <= max_printed_lines) {
     run.tell(&Listener::printed, format_print(instruction, registers_));

@@ -37,7 +37,7 @@ class ScalarCore : public sc_core::sc_module {
   void begin_step(const Instruction& instruction);
   void start_dma(const Instruction& instruction);
   void wait_for_dma(const Instruction& instruction);
-  void print(const Instruction& instruction);
+  void print_line(const Instruction& instruction);
   Place locate_inside(const Operand& view, std::string_view action) const;
 
   Launch* launch_ = nullptr;

@@ -4,6 +4,7 @@
 target_compile_options(sim PRIVATE "SHELL:-mllvm -asan-stack=0")
 
 add_library(exercise STATIC exercise.cpp)
+target_compile_options(exercise PRIVATE "SHELL:-mllvm -asan-stack=0")
 target_link_libraries(exercise PUBLIC assembler sim)
 
 # Just the part of the driver that reads tensors, as the whole takes minutes to build.
@@ -11,8 +12,12 @@ file(GLOB readers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/driver/formats/*.cpp)
 foreach(name files json strict_json tensor_file)
   list(APPEND readers ${PROJECT_SOURCE_DIR}/driver/${name}.cpp)
 endforeach()
-add_library(tensor_readers STATIC ${readers})
+add_library(tensor_readers STATIC ${readers} ${PROJECT_SOURCE_DIR}/traces/writers.cpp)
 target_include_directories(tensor_readers PUBLIC ${PROJECT_BINARY_DIR}/include/driver)
+foreach(folder sim traces)
+  target_include_directories(tensor_readers PRIVATE ${PROJECT_BINARY_DIR}/include/${folder})
+endforeach()
+target_compile_definitions(tensor_readers PRIVATE TPUSIM_VERSION="${PROJECT_VERSION}")
 target_link_libraries(tensor_readers PUBLIC isa PRIVATE nlohmann_json::nlohmann_json ZLIB::ZLIB)
 
 add_custom_target(fuzzers)

@@ -1,5 +1,8 @@
 #include "exercise.hpp"
 
+#include <pthread.h>
+#include <sanitizer/common_interface_defs.h>
+
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
@@ -36,6 +39,24 @@ struct Impatience : sim::Listener {
   }
 };
 
+// SystemC 2 tells AddressSanitizer when it leaves the main stack, and then gives it wrong bounds on the way back.
+struct MainStack {
+  void* bottom = nullptr;
+  size_t size = 0;
+
+  MainStack() {
+    pthread_attr_t attributes;
+    pthread_getattr_np(pthread_self(), &attributes);
+    pthread_attr_getstack(&attributes, &bottom, &size);
+    pthread_attr_destroy(&attributes);
+  }
+  ~MainStack() {
+    void* frames = nullptr;
+    __sanitizer_start_switch_fiber(&frames, bottom, size);
+    __sanitizer_finish_switch_fiber(frames, nullptr, nullptr);
+  }
+};
+
 Cycles cycles_of(const Program& program, bool timing_only) {
   const sim::Options options{.timing_only = timing_only};
   Tensors hbm;
@@ -45,6 +66,7 @@ Cycles cycles_of(const Program& program, bool timing_only) {
       hbm[tensor.name] = generate(tensor.fill, tensor.type, 0, tensor.name);
     }
   }
+  const MainStack restored_afterwards;
   Impatience impatience;
   sim::Listener* const listener = &impatience;
   return sim::simulate(program, small_chip(), hbm, options, {&listener, 1});
