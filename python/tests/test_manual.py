@@ -26,7 +26,7 @@ SETUP = re.compile(
 
 def without_figures(line):
     """Keeps whole numbers of one or two digits, such as lines and indices."""
-    return re.sub(r"\d[\d,]*\.\d+(e[-+]\d+)?|\d[\d,]{2,}\d|\d{3}|\d+%", "N", " ".join(line.split()))
+    return re.sub(r"[█·]+|[\d.]+%|\d[\d,]*\.\d+(e[-+]\d+)?|\d[\d,]{2,}\d|\d{3}", "N", " ".join(line.split()))
 
 
 class Reader:
