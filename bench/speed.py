@@ -128,7 +128,8 @@ def prefill() -> Iterator[Row]:
     small, unchecked = measure(fine, [*fine, "--no-check"])
     yield bounded("The same layer, blocks 128", small, 1.5, 50)
     yield checker(small, unchecked)
-    small, tenfold = measure(fine, [*fine, "--set=shape.batch=10"])
+    # More heads keep the program the same. A batch would add a grid axis, and so work to every step.
+    small, tenfold = measure(fine, [*fine, "--set=shape.q_heads=320", "--set=shape.kv_heads=80"])
     slower, larger = tenfold.cpu / small.cpu, tenfold.megabytes / small.megabytes
     yield Row(
         "… ten times the grid steps",

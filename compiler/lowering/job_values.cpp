@@ -72,8 +72,9 @@ Value read_as(const Setting& setting, const Value& example, const std::string& k
     refuse_setting(key, given, "an element type, such as \"bf16\" or \"f32\"");
   }
   if (example.is<bool>()) {
-    if (word != "true" && word != "false") refuse_setting(key, given, "true or false");
-    return word == "true";
+    if (word == "true" || word == "1") return true;
+    if (word != "false" && word != "0") refuse_setting(key, given, "true or false");
+    return false;
   }
   const Value number = plainest(given);
   if (example.is<int64_t>() && !number.is<int64_t>()) refuse_setting(key, given, "a whole number");
