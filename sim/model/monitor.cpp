@@ -45,7 +45,13 @@ void Monitor::starts(const Copy& copy) {
 }
 
 void Monitor::carries(const Copy& copy, const std::byte* data) {
-  if (data == nullptr || !run_->options.check || copy.destination.view->space != Space::hbm) return;
+  if (run_->options.timing_only || !run_->options.check || copy.destination.view->space != Space::hbm) return;
+  std::vector<std::byte> from_hbm;
+  if (data == nullptr) {
+    from_hbm.resize(copy.source.bytes());
+    gather(copy.source, run_->tensors[copy.source.view->index], from_hbm.data());
+    data = from_hbm.data();
+  }
   const auto problem = run_->outputs.find_uninitialised(*stage_, copy.destination, data);
   if (!problem) return;
   if (!run_->program.lenient) fault("{}", *problem);

@@ -22,7 +22,7 @@ class Monitor {
   // A load or store. Returns false for a place out of bounds that a lenient program may read.
   bool accesses(const Place& place, bool is_write);
   void starts(const Copy& copy);
-  // `data` is null if it is not read yet, or values are not simulated.
+  // `data` is null if it is still in HBM, or values are not simulated.
   void carries(const Copy& copy, const std::byte* data);
   // `promised` is what the semaphore's copies will bring.
   void waits(const Place& awaited, const Place& counter, int semaphore, int64_t promised);

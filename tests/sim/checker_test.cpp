@@ -157,6 +157,8 @@ TEST_CASE("uninitialised data that reaches an output") {
     CHECK_THAT(fault_of(job(blocks + "y[...] = " + use)), says("uninitialised data reaches the output at y[0, 0]"));
   }
   CHECK_THAT(fault_of(job(blocks + "y[0:4] = 1", "v5e", "y: i32[32, 128]")), says("reaches the output at y[4, 0]"));
+  CHECK_THAT(fault_of(job("tensor t: f32[32, 128]\nstart_copy(t, y, done.at[0])\nwait_copy(y, done.at[0])")),
+             says("uninitialised data reaches the output at y[0, 0]"));
 }
 
 TEST_CASE("the padding of a block must be masked before it is summed") {
