@@ -90,7 +90,7 @@ Command calibrate_command() {
           .summary = "Refit a chip's fitted figures to measurements.",
           .details =
               "FILE is as for `validate`. A fit takes at most 12 figures, and four measurements for each.\n"
-              "It starts from the middle of each figure's plausible range, so the same file gives the same chip.",
+              "The same file gives the same chip. A figure that the rows hardly depend on keeps its value.",
           .flags = flags,
           .examples = {"--chip v5p -o my_v5p.json"},
           .run = run_calibration};

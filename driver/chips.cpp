@@ -157,6 +157,7 @@ Json to_json(const ChipDescription& chip) {
 
 Json to_chip_file(const ChipDescription& chip) {
   Json file{{"format", 1}, {"name", chip.figures.name}, {"description", chip.description}};
+  if (!chip.shipped.empty()) file["base"] = chip.shipped;
   Json sources = Json::object();
   for (const ChipFigure& figure : chip_figures()) {
     set_path(file, figure.key, figure_value(chip, figure.key));

@@ -39,7 +39,7 @@ std::vector<std::string> modified_figures(const ChipDescription& chip);
 
 // The shortest value from which read_chip() gives the same figures: a name, or a base and overrides.
 Json to_json(const ChipDescription& chip);
-// A whole chip file, with every figure and source and no base.
+// A whole chip file, with every figure and source. Its base says which chip it derives from.
 Json to_chip_file(const ChipDescription& chip);
 
 }  // namespace tpusim::driver

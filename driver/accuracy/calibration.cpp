@@ -5,6 +5,7 @@
 #include <cmath>
 #include <map>
 #include <numeric>
+#include <utility>
 
 #include "driver/fit.hpp"
 #include "driver/inputs.hpp"
@@ -17,6 +18,7 @@ namespace {
 constexpr size_t most_figures = 12;
 constexpr size_t rows_per_figure = 4;
 
+// With their plausible values, the most telling first.
 constexpr auto fittable = std::to_array<Unknown>({
     {"vpu.slot_efficiency", 0.5, 1},
     {"schedule.window", 1024, 65536, true},
@@ -77,6 +79,22 @@ class Bench {
     });
   }
 
+  // A figure that the rows hardly depend on keeps the value that the chip had.
+  std::vector<double> keep_unconstrained(const std::vector<size_t>& rows, std::vector<double> values) {
+    constexpr double negligible_gain = 0.002;
+    const auto mean_error = [&] {
+      double sum = 0;
+      for (const Outcome& outcome : predict(rows, values)) sum += std::abs(outcome.error());
+      return sum / static_cast<double>(rows.size());
+    };
+    const double tolerated = mean_error() + negligible_gain;
+    for (size_t i = 0; i < values.size(); ++i) {
+      const double fitted = std::exchange(values[i], chip_figure(unknowns_[i].key).get(jobs_.front().chip()));
+      if (mean_error() > tolerated) values[i] = fitted;
+    }
+    return values;
+  }
+
  private:
   std::span<const Measurement> measurements_;
   std::vector<Unknown> unknowns_;
@@ -132,8 +150,6 @@ std::optional<Scores> cross_validate(Bench& bench, std::span<const Measurement> 
 
 }  // namespace
 
-std::span<const Unknown> fittable_figures() { return fittable; }
-
 Calibration calibrate(std::span<const Measurement> measurements, const CalibrationOptions& options) {
   Calibration result{.chip = measurements.front().job.chip};
   for (const Measurement& measurement : measurements) {
@@ -151,9 +167,11 @@ Calibration calibrate(std::span<const Measurement> measurements, const Calibrati
 
   if (options.on_progress)
     options.on_progress(fmt::format("fitting {} figures to {} measurements", result.fitted.size(), rows.size()));
-  const std::vector<double> values = bench.fit(rows);
-  result.chip.figures = bench.chip_with(values);
+  const std::vector<double> values = bench.keep_unconstrained(rows, bench.fit(rows));
+  const Chip before = std::exchange(result.chip.figures, bench.chip_with(values));
   for (const Unknown& unknown : result.fitted) {
+    const ChipFigure& figure = chip_figure(unknown.key);
+    if (figure.get(before) == figure.get(result.chip.figures)) continue;
     result.chip.sources[std::string(unknown.key)] = {"fitted",
                                                      fmt::format("tpusim calibrate, on {} measurements", rows.size())};
   }

@@ -27,9 +27,6 @@ struct Calibration {
   std::optional<Scores> left_out;
 };
 
-// The figures that may be fitted, with their plausible values, the most telling first.
-std::span<const Unknown> fittable_figures();
-
 // The measurements must be of one chip.
 Calibration calibrate(std::span<const Measurement> measurements, const CalibrationOptions& options);
 

@@ -6,6 +6,7 @@
 
 #include "driver/embedded.hpp"
 #include "driver/files.hpp"
+#include "driver/strict_json.hpp"
 #include "isa/error.hpp"
 
 namespace tpusim::driver {
@@ -36,10 +37,13 @@ std::vector<Measurement> parse_measurements(std::string_view bytes, const std::f
   std::istringstream lines(decode_text(bytes, name));
   std::string line;
   for (int number = 1; std::getline(lines, line); ++number) {
-    const size_t first = line.find_first_not_of(" \t");
-    if (first == std::string::npos || line.compare(first, 2, "//") == 0) continue;
     const std::string place = fmt::format("{} line {}", name, number);
-    rows.push_back(read_row(parse_json(line, place), folder, place));
+    line = strict_json(line, place);
+    line.erase(line.find_last_not_of(" \t,") + 1);
+    if (line.empty()) continue;
+    const Json row = Json::parse(line, nullptr, false);
+    if (!row.is_object()) refuse("{} is not one JSON object; give each measurement a whole line of its own", place);
+    rows.push_back(read_row(row, folder, place));
   }
   if (rows.empty())
     refuse(R"({} has no measurements; give one to a line: {{"job": {{...}}, "measured_us": 12.5}})", name);

@@ -22,6 +22,11 @@ double roofline_us(const traces::Totals& totals, const Chip& chip) {
   return cycles * chip.microseconds(1);
 }
 
+std::string label_of(const ChipDescription& chip) {
+  const bool passes_for_shipped = chip.figures.name == chip.shipped && !modified_figures(chip).empty();
+  return (passes_for_shipped ? "modified " : "") + chip.figures.name;
+}
+
 struct Group {
   std::vector<Outcome> simulated;
   std::vector<Outcome> roofline;
@@ -56,9 +61,10 @@ Json validate_measurements(std::span<const Measurement> measurements) {
     const Outcome outcome{measurement.sweep, measurement.measured_us,
                           chip.microseconds(result.cycles) + measurement.outside_kernel_us};
     const double bound = roofline_us(result.counters.total(), chip) + measurement.outside_kernel_us;
-    for (Group* group : {&all, &chips[chip.name], &groups[{chip.name, compiled.program.name}]})
+    const std::string name = label_of(compiled.job.chip);
+    for (Group* group : {&all, &chips[name], &groups[{name, compiled.program.name}]})
       group->add(outcome, bound, compiled);
-    rows.push_back({{"chip", chip.name},
+    rows.push_back({{"chip", name},
                     {"kernel", compiled.program.name},
                     {"sweep", measurement.sweep},
                     {"tiling", to_json(measurement.job.tiling)},

@@ -89,6 +89,19 @@ TEST_CASE("calibration finds a chip's figures again, whatever they were before")
   CHECK(to_chip_file(calibrate(rows, options).chip) == to_chip_file(found.chip));
 }
 
+TEST_CASE("a figure that the rows say nothing about keeps its value, and a refitted chip counts as modified") {
+  std::vector<driver::Measurement> rows = measurements_of_known_chip(R"("dma.read_startup_ns": 800)");
+  const driver::ChipDescription& shipped = driver::shipped_chip("v5e");
+  const driver::Calibration found =
+      calibrate(rows, {.figures = {"dma.read_startup_ns", "xlu.reduce_cycles_per_vreg"}, .folds = 0});
+  const driver::ChipDescription saved = driver::read_chip(to_chip_file(found.chip), ".");
+  CHECK(modified_figures(saved) == std::vector<std::string>{"dma.read_startup_ns"});
+  CHECK(modified_figures(driver::read_chip(to_chip_file(shipped), ".")).empty());
+
+  rows.front().job.chip = saved;
+  CHECK(driver::validate_measurements(rows)["chips"][0]["chip"] == "modified v5e");
+}
+
 TEST_CASE("a sweep that is left out does not inform its own prediction") {
   std::vector<driver::Measurement> rows = measurements_of_known_chip(R"("dma.read_startup_ns": 400)");
   const std::vector<driver::Measurement> slower = measurements_of_known_chip(R"("dma.read_startup_ns": 1100)");
@@ -103,6 +116,8 @@ TEST_CASE("a sweep that is left out does not inform its own prediction") {
 TEST_CASE("bad measurements and fits are refused") {
   const std::string job = R"("job": {"kernel": "softmax", "shape": {"rows": 8, "cols": 128}})";
   const std::string row = "{" + job + R"(, "measured_us": 2})" + "\n";
+  CHECK(measurements_from("# a\n/* b */\n" + row + "{" + job + R"(, "measured_us": "3",}, // c)").size() == 2);
+  CHECK_THROWS_WITH(measurements_from("[\n" + row + "]"), says("line 1 is not one JSON object; give each"));
   CHECK_THROWS_WITH(measurements_from("\n"), says("has no measurements"));
   CHECK_THROWS_WITH(measurements_from(row + "{" + job + "}"),
                     says(R"(line 2: a measurement needs a "job" and its "measured_us")"));
