@@ -2,6 +2,7 @@
 
 #include <boost/program_options/options_description.hpp>
 #include <boost/program_options/parsers.hpp>
+#include <filesystem>
 #include <sstream>
 
 #include "isa/error.hpp"
@@ -59,6 +60,20 @@ void check_counts(const Command& command, const Arguments& arguments) {
   }
 }
 
+void check_operands_survive(const Command& command, const Arguments& arguments) {
+  for (const Flag& flag : command.flags) {
+    const std::string name = flag.name.substr(0, flag.name.find(','));
+    const std::optional<std::string> output = flag.value == "FILE" ? arguments.value(name) : std::nullopt;
+    for (const std::string& operand : arguments.operands) {
+      std::error_code absent;
+      if (!output || !std::filesystem::is_regular_file(operand, absent) ||
+          !std::filesystem::equivalent(*output, operand, absent))
+        continue;
+      refuse("--{} would overwrite {}, which this command reads; name another file", name, operand);
+    }
+  }
+}
+
 }  // namespace
 
 std::optional<std::string> Arguments::value(const std::string& flag) const {
@@ -77,6 +92,7 @@ Arguments parse_arguments(const Command& command, const std::vector<std::string>
     list.insert(list.end(), word.value.begin(), word.value.end());
   }
   if (!arguments.has("help")) check_counts(command, arguments);
+  check_operands_survive(command, arguments);
   return arguments;
 }
 

@@ -41,6 +41,7 @@ Settings tiling_without_aliases(const Job& job, const std::map<std::string, std:
     refuse("{}: tiling.{} is another name for {}, which is given too; keep one", job.name, alias, own_name(key));
   }
   for (const std::string& key : job.tiling_overrides) {
+    tiling.erase(own_name(key));
     if (job.tiling.contains(key)) tiling[own_name(key)] = job.tiling.at(key);
   }
   return tiling;

@@ -84,7 +84,7 @@ void assign_tiling(Job& job, const Assignment& given) {
   assign_entries(job.tiling, given, read_setting);
   std::erase_if(job.tiling_overrides,
                 [&](const std::string& key) { return given.entry.empty() || key == given.entry; });
-  if (job.tiling.contains(given.entry)) job.tiling_overrides.push_back(given.entry);
+  if (!given.entry.empty()) job.tiling_overrides.push_back(given.entry);
 }
 
 void assign_seed(Job& job, const Assignment& given) {

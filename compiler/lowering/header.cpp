@@ -1,6 +1,7 @@
 #include "compiler/lowering/header.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "compiler/limits.hpp"
@@ -333,6 +334,9 @@ const Fill& Header::fill(int tensor) {
   const auto supplied = request_.inputs.find(declared.name);
   if (supplied != request_.inputs.end() && supplied->second.fill) {
     fill = *supplied->second.fill;
+    if (!is_float(declared.type.dtype) && (fill.low != std::floor(fill.low) || fill.high != std::floor(fill.high))) {
+      throw LocatedError(fmt::format("inputs.{} holds integers; give whole numbers", declared.name));
+    }
   } else if (input->generator != nullptr) {
     fill = to_fill(evaluate_(input->generator->expressions.front()), declared.type, declared.name);
   }

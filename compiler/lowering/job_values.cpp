@@ -69,7 +69,7 @@ Value read_as(const Setting& setting, const Value& example, const std::string& k
   }
   if (example.is<DType>()) {
     if (const std::optional<DType> dtype = parse_dtype(word)) return *dtype;
-    refuse_setting(key, given, "an element type, such as \"bf16\" or \"f32\"");
+    refuse_setting(key, given, "an element type, such as bf16, f32, int8, fp8_e4m3 or fp8_e5m2");
   }
   if (example.is<bool>()) {
     if (word == "true" || word == "1") return true;

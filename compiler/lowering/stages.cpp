@@ -103,6 +103,11 @@ Values Stages::grid(const std::vector<std::string>& names, const Values& extents
     code.axes.push_back({unused_name(names[i], code.axes), extent, parallel != nullptr, index});
     indices.push_back(from_operand(index));
   }
+  int64_t steps = 1;
+  for (const ir::Axis& axis : code.axes) {
+    steps *= constant_of(axis.extent).value_or(1);
+    if (steps > max_dimension) refuse("a grid may have {} steps; use larger blocks", max_dimension);
+  }
   code.grid_source = builder_.source();
   builder_ = Builder(code.stage, code.step);
   return indices;

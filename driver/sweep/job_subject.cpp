@@ -37,8 +37,13 @@ Json notes_on(const CompiledJob& compiled) {
   return notes;
 }
 
-Outline outline_of(const Job& job) {
+Outline outline_of(const Job& swept, const Json& values) {
+  const Job job = job_at(swept, values);
   const CompiledJob compiled = compile_job(job);
+  for (const auto& [alias, key] : compiled.signature.aliases) {
+    if (!values.contains("tiling." + alias) || !values.contains("tiling." + key)) continue;
+    refuse("{}: tiling.{} is another name for {}, which is swept too; keep one", job.name, alias, key);
+  }
   Outline outline{.program = digest(encode_binary(compiled.program)),
                   .job = to_json(compiled.job),
                   .notes = notes_on(compiled),
@@ -91,7 +96,7 @@ Subject job_subject(const Job& job) {
     };
   };
   return {.criteria = kernel_criteria(),
-          .outline = [&job](const Json& values) { return outline_of(job_at(job, values)); },
+          .outline = [&job](const Json& values) { return outline_of(job, values); },
           .time = report_with({.timing_only = true}),
           .verify = report_with({})};
 }

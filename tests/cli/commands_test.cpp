@@ -146,6 +146,17 @@ TEST_CASE("a write that fails is an error, and leaves the old file") {
   CHECK_THAT(shell("ulimit -f 1; tpusim compile matmul >a.tasm").err, says("cannot write to standard output"));
 }
 
+TEST_CASE("no output replaces the file that the command reads") {
+  const ScratchFolder folder;
+  const std::string job = R"({"kernel": "softmax", "shape": {"rows": 8, "cols": 128}})";
+  const std::string file = folder.write("job.json", job);
+  for (const std::string command :
+       {"run job.json --html", "run job.json --trace", "compile job.json -o", "sweep job.json --csv"}) {
+    CHECK_THAT(shell(folder, "tpusim " + command + " ./job.json").err, says("would overwrite job.json"));
+    CHECK(driver::read_file(file) == job);
+  }
+}
+
 TEST_CASE("compare takes jobs and saved reports") {
   const ScratchFolder folder;
   folder.write("job.json", small_job);

@@ -103,6 +103,14 @@ TEST_CASE("a wrong sweep is refused with a way out") {
   CHECK_THAT(refused.err, says(message));
 }
 
+TEST_CASE("a tiling key cannot be swept under both its names") {
+  const std::string sweep = "tpusim sweep flash_attention --timing-only --set 'sweep.tiling.block_k_major=[128, 256]' ";
+  const Finished both = shell(sweep + "--set 'sweep.tiling.block_kv=[512]'");
+  CHECK(both.status == 2);
+  CHECK_THAT(both.err, says("block_k_major is another name for block_kv, which is swept too"));
+  CHECK(shell(sweep + "--set tune=true").status == 0);
+}
+
 TEST_CASE("a sweep tells the VMEM limit from the capacity, and exits 3 if nothing fits") {
   const Finished none = sweep_of(matmul + R"(, "sweep": {"vmem_limit_mib": [0.1, 0.2]})");
   CHECK(none.status == 3);

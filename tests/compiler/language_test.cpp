@@ -159,6 +159,13 @@ TEST_CASE("declarations resolve against the job, in any order") {
   CHECK(block.choices == std::vector<Setting>{int64_t{8}, int64_t{16}, int64_t{32}, int64_t{64}});
 }
 
+TEST_CASE("an endless grid and a fractional table are refused at once") {
+  CHECK_THAT(output_of("kernel test() -> ():\n    grid i: 2000000000, j: 2000000000", "{}"),
+             says("a grid may have 2147483647 steps"));
+  CHECK_THAT(output_of("kernel test(x: i32[8]) -> ():\n    assert_within(x, 0, 9)", R"({"inputs": {"x": 1.5}})"),
+             says("inputs.x holds integers; give whole numbers"));
+}
+
 TEST_CASE("a job that does not fit the declarations is refused by key") {
   for (const auto& [json, message] : Cases{
            {R"({"shape": {"row": 1}})", "shape.row: test has no such dimension; did you mean 'rows'?"},

@@ -123,6 +123,8 @@ TEST_CASE("upstream's tiling names stand for ours") {
   Job overridden = flash_with(R"({"block_k_major": 2048, "block_kv_compute": 512})");
   apply_assignments(overridden, {"tiling.block_kv=1024", "tiling.block_k=256"});
   CHECK(compile_job(overridden).job.tiling == ours);
+  apply_assignments(overridden, {"tiling.block_kv=null"});
+  CHECK(compile_job(overridden).job.tiling.at("block_kv") == compile_job(flash_with("{}")).job.tiling.at("block_kv"));
 
   CHECK_THROWS_WITH(compile_job(flash_with(R"({"block_k_major": 1024, "block_kv": 512})")),
                     says("block_k_major is another name for block_kv"));
