@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <ranges>
 
 #include "isa/error.hpp"
 #include "isa/text.hpp"
@@ -68,12 +67,13 @@ bool fits(const ModelJob& job) {
 
 // The most multiples of `unit` that fit in place of the job's own value; 0 if none do.
 int64_t largest_that_fits(ModelJob job, int64_t ModelJob::*key, int64_t unit) {
-  const auto counts = std::views::iota(int64_t{1}, divide_up(job.*key, unit));
-  const auto too_large = std::ranges::partition_point(counts, [&](int64_t count) {
-    job.*key = count * unit;
-    return fits(job);
-  });
-  return (too_large - counts.begin()) * unit;
+  int64_t fitting = 0;
+  for (int64_t too_many = divide_up(job.*key, unit); too_many - fitting > 1;) {
+    const int64_t middle = fitting + (too_many - fitting) / 2;
+    job.*key = middle * unit;
+    (fits(job) ? fitting : too_many) = middle;
+  }
+  return fitting * unit;
 }
 
 std::vector<std::string> ways_out(const ModelJob& job, const Layout& layout) {
