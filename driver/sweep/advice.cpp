@@ -14,7 +14,7 @@ constexpr size_t most_keys_changed = 3;
 constexpr double least_useful_gain = 1.01;
 
 std::vector<Setting> neighbours_of(const compiler::Option& key) {
-  const auto [first_equal, above] = std::ranges::equal_range(key.choices, key.value);
+  const auto [first_equal, above] = std::equal_range(key.choices.begin(), key.choices.end(), key.value);
   std::vector<Setting> neighbours;
   if (first_equal != key.choices.begin()) neighbours.push_back(*std::prev(first_equal));
   if (above != key.choices.end()) neighbours.push_back(*above);

@@ -34,7 +34,7 @@ void Network::launch(Collective collective, double bytes, std::span<const Axis> 
     for (size_t axis = 0; axis < axes.size(); ++axis) parts[axis] /= axes[axis].length;
     if (collective != Collective::all_gather) rounds_.push_back({false, parts});
     if (collective != Collective::reduce_scatter) gathers.push_front({true, parts});
-    std::ranges::rotate(parts, parts.begin() + 1);
+    std::rotate(parts.begin(), parts.begin() + 1, parts.end());
   }
   rounds_.insert(rounds_.end(), gathers.begin(), gathers.end());
   begin_round();
