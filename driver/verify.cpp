@@ -5,6 +5,8 @@
 #include <cstring>
 #include <limits>
 
+#include "isa/position.hpp"
+
 namespace tpusim::driver {
 namespace {
 
@@ -50,7 +52,7 @@ Comparison compare(const std::string& name, const Tensor& output, const std::vec
         comparison.max_abs_error = std::max(comparison.max_abs_error, error);
       }
       if (error <= least_kept) continue;
-      keep_worst(worst, {name, traces::unflatten(at, output.type.shape), got, wanted});
+      keep_worst(worst, {name, unravel(at, output.type.shape), got, wanted});
       if (worst.size() == most_mismatches) least_kept = badness_of(worst.back());
     }
   }

@@ -1,5 +1,7 @@
 #include "traces/writers.hpp"
 
+#include "isa/position.hpp"
+
 namespace tpusim::traces {
 namespace {
 
@@ -14,12 +16,6 @@ bool contains(const sim::Box& box, const View& view, std::span<const int64_t> in
 
 }  // namespace
 
-std::vector<int64_t> unflatten(int64_t position, const Shape& shape) {
-  std::vector<int64_t> index(shape.size());
-  for (size_t axis = shape.size(); axis-- > 0; position /= shape[axis]) index[axis] = position % shape[axis];
-  return index;
-}
-
 std::optional<GridStep> WriterListener::writer_of(int tensor, std::span<const int64_t> index) const {
   int64_t position = 0;
   for (size_t axis = 0; axis < index.size(); ++axis) {
@@ -30,7 +26,7 @@ std::optional<GridStep> WriterListener::writer_of(int tensor, std::span<const in
     if (write.tensor != tensor) continue;
     // The DMA may have seen the tensor in another shape.
     const auto& destination = std::get<View>(program_.stages[write.step.stage].code[write.instruction].operands[1]);
-    if (contains(write.box, destination, unflatten(position, destination.whole.shape))) last = write.step;
+    if (contains(write.box, destination, unravel(position, destination.whole.shape))) last = write.step;
   }
   return last;
 }

@@ -17,9 +17,6 @@ struct GridStep {
   std::vector<int32_t> indices;  // empty before the first step
 };
 
-// The index on each axis of a row-major position.
-std::vector<int64_t> unflatten(int64_t position, const Shape& shape);
-
 class WriterListener final : public sim::Listener {
  public:
   explicit WriterListener(const Program& program) : program_(program) {}

@@ -2,6 +2,7 @@
 #include <array>
 
 #include "compiler/lowering/builtins.hpp"
+#include "isa/position.hpp"
 #include "isa/text.hpp"
 
 namespace tpusim::compiler {
@@ -40,10 +41,7 @@ Value assert_within(const Context& context, const Values& arguments) {
   const int64_t row_size = arguments[3].is<List>() ? planes_of(tensor.type.shape).columns : std::ssize(elements);
   for (int64_t flat = 0; flat < std::min(std::ssize(elements), std::ssize(used) * row_size); ++flat) {
     if (flat % row_size >= used[flat / row_size] || (elements[flat] >= low && elements[flat] <= high)) continue;
-    Shape position = tensor.type.shape;
-    int64_t rest = flat;
-    for (size_t axis = position.size(); axis-- > 0; rest /= tensor.type.shape[axis])
-      position[axis] = rest % position[axis];
+    const Shape position = unravel(flat, tensor.type.shape);
     const std::string reason = arguments[4].is<None>() ? "" : ": " + arguments[4].text("the reason");
     throw LocatedError(fmt::format("{}[{}] is {}, but must be from {} to {}{}", tensor.name, join(position),
                                    elements[flat], low, high, reason));

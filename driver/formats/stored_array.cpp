@@ -8,7 +8,7 @@
 
 #include "isa/error.hpp"
 #include "isa/number_format.hpp"
-#include "traces/writers.hpp"
+#include "isa/position.hpp"
 
 namespace tpusim::driver::formats {
 namespace {
@@ -114,8 +114,8 @@ void make_row_major(Tensor& tensor) {
 }
 
 Shape index_of(const StoredArray& array, int64_t position) {
-  if (!array.fortran_order) return traces::unflatten(position, array.shape);
-  const Shape reversed = traces::unflatten(position, {array.shape.rbegin(), array.shape.rend()});
+  if (!array.fortran_order) return unravel(position, array.shape);
+  const Shape reversed = unravel(position, {array.shape.rbegin(), array.shape.rend()});
   return {reversed.rbegin(), reversed.rend()};
 }
 

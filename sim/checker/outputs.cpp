@@ -6,6 +6,7 @@
 #include <array>
 
 #include "isa/number_format.hpp"
+#include "isa/position.hpp"
 #include "isa/text.hpp"
 
 namespace tpusim::sim {

@@ -7,6 +7,7 @@
 #include "isa/error.hpp"
 #include "isa/listing.hpp"
 #include "isa/number_format.hpp"
+#include "isa/position.hpp"
 #include "isa/text.hpp"
 
 namespace tpusim::sim {

@@ -32,12 +32,6 @@ void check_bounds(const Program& program, const Stage& stage, const Place& place
             : "");
 }
 
-Shape unravel(int64_t flat, const Shape& shape) {
-  Shape index = shape;
-  for (size_t axis = shape.size(); axis-- > 0; flat /= shape[axis]) index[axis] = flat % shape[axis];
-  return index;
-}
-
 int64_t count_pieces(const Place& place) {
   int64_t pieces = 1;
   bool is_contiguous = true;

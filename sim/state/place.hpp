@@ -61,8 +61,6 @@ inline Place locate(const View& view, std::span<const int32_t> scalars) {
 std::string describe(const Program& program, const Stage& stage, const Place& place);
 // Faults, naming `action`, unless the place is inside its buffer.
 void check_bounds(const Program& program, const Stage& stage, const Place& place, std::string_view action);
-// The indices of an element, from its place in row-major order.
-Shape unravel(int64_t flat, const Shape& shape);
 
 // How many separate pieces of HBM it is. HBM holds whole memory tiles of 8 x 128, a row of them after another.
 int64_t count_pieces(const Place& place);
