@@ -120,8 +120,10 @@ std::vector<std::pair<std::string, double>> largest_first(const Json& object) {
 std::string units_text(const Json& report) {
   Table table("llrr");
   table.add_heading({"Utilization"});
+  // It explains why the ALUs can be the bound while another unit looks busier.
+  const std::string ceiling = format_share(report.at("chip").at("vpu_slot_efficiency")) + " at most";
   for (const auto& [unit, share] : report.at("utilization").items())
-    table.add({label_of(unit), format_bar(share), format_share(share)});
+    table.add({label_of(unit), format_bar(share), format_share(share), unit == "vpu" ? ceiling : ""});
   table.add({});
   table.add_heading({"Where the cycles went"});
   for (const auto& [cause, cycles] : largest_first(report.at("cycles_by_cause"))) {

@@ -147,7 +147,8 @@ Json chip_json(const ChipDescription& description) {
           {"clock_ghz", chip.clock_ghz},
           {"cores", chip.cores},
           {"peak_flops_per_s", chip.peak_flops_per_cycle() * chip.clock_ghz * 1e9},
-          {"peak_hbm_bytes_per_s", chip.hbm.bandwidth_gb_per_s * 1e9}};
+          {"peak_hbm_bytes_per_s", chip.hbm.bandwidth_gb_per_s * 1e9},
+          {"vpu_slot_efficiency", chip.vpu.slot_efficiency}};
 }
 
 Json lines_json(const CompiledJob& compiled, const traces::Counters& counters) {

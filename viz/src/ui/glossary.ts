@@ -9,7 +9,11 @@ export const term = (name: string, meaning: string): Term => ({ name, meaning })
 
 export const unitTerms = {
   mxu: term("MXU", "The matrix units: systolic arrays that do the matrix products."),
-  vpu: term("VPU", "The vector ALUs: elementwise arithmetic, comparisons and conversions."),
+  vpu: term(
+    "VPU",
+    "The vector ALUs: elementwise arithmetic, comparisons and conversions. Compiled code cannot fill every slot, " +
+      "so they become the limit below 100%.",
+  ),
   eup: term("EUP", "The transcendental unit: exp, tanh, reciprocal and the like."),
   xlu: term("XLU", "The cross-lane units: reductions, transposes and rolls."),
   vmem: term("VMEM ports", "The slots that load vector registers from VMEM and store them, spills included."),
