@@ -42,20 +42,30 @@ std::optional<std::string> OutputChecker::note_write(const Place& place, const W
 
 std::optional<std::string> OutputChecker::find_uninitialised(const Stage& stage, const Place& place,
                                                              const std::byte* data) const {
-  const HbmTensor& tensor = program_.tensors[place.view->index];
-  if (!tensor.is_output()) return std::nullopt;
   const DType dtype = place.view->whole.dtype;
   const int64_t found =
       dtype == DType::i32 ? find_fresh_integers(data, place.elements()) : find_poison(dtype, data, place.elements());
   if (found < 0) return std::nullopt;
-  Shape index = unravel(found, Shape(place.box.size.begin(), place.box.size.begin() + place.box.rank));
+  return describe_uninitialised(stage, place, found);
+}
+
+std::string OutputChecker::describe_uninitialised(const Stage& stage, const Place& place, int64_t element) const {
+  const HbmTensor& tensor = program_.tensors[place.view->index];
+  Shape index = unravel(element, Shape(place.box.size.begin(), place.box.size.begin() + place.box.rank));
   for (int axis = 0; axis < place.box.rank; ++axis) {
     index[axis] = place.box.start[axis] + index[axis] * place.view->ranges[axis].step;
   }
+  const std::string_view in_place =
+      ". A block that is stored to is never read in; read the old values through a second block of the tensor";
   return fmt::format(
       "uninitialised data reaches the output at {}[{}]; write all of the block {}, clear scratch before using it, and "
-      "mask the padding of blocks that overhang",
-      tensor.name, join(index), describe(program_, stage, place));
+      "mask the padding of blocks that overhang{}",
+      tensor.name, join(index), describe(program_, stage, place), tensor.role == Role::in_out ? in_place : "");
+}
+
+std::string OutputChecker::describe_unstored(const Stage& stage, const Place& block) const {
+  return fmt::format("the output block {} is never written; store to it in one of the steps that name it",
+                     describe(program_, stage, block));
 }
 
 std::string OutputChecker::where_written(int tensor) const {

@@ -22,6 +22,10 @@ class OutputChecker {
                                                               const std::byte* data) const;
   std::optional<std::string> find_unwritten();
 
+  // `element` counts within the place.
+  [[nodiscard]] std::string describe_uninitialised(const Stage& stage, const Place& place, int64_t element) const;
+  [[nodiscard]] std::string describe_unstored(const Stage& stage, const Place& block) const;
+
  private:
   // The line of the last DMA to the tensor in the code, or else the kernel's name.
   [[nodiscard]] std::string where_written(int tensor) const;

@@ -30,6 +30,7 @@ struct TileUnit : virtual sc_core::sc_interface {
 struct Descriptor : tlm::tlm_extension<Descriptor> {
   Place place;
   bool overhangs = false;       // the place is less than its view, whose rest is left undefined
+  bool is_block = false;        // once it is read, its buffer is left undefined
   std::vector<std::byte> data;  // empty when values are not simulated
   Cycles first_byte = 0;        // set by HBM
 

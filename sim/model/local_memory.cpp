@@ -7,6 +7,15 @@
 #include "sim/timing/rules.hpp"
 
 namespace tpusim::sim {
+namespace {
+
+void poison(const Place& place, std::byte* buffer) {
+  const DType dtype = place.view->whole.dtype;
+  for (Runs run(place); !run.done(); run.next())
+    fill_with_poison(dtype, buffer + run.offset(), run.bytes() / byte_size(dtype));
+}
+
+}  // namespace
 
 LocalMemory::LocalMemory(const sc_core::sc_module_name& name, Space space) : sc_module(name), space_(space) {
   socket.register_b_transport(this, &LocalMemory::transport);
@@ -29,6 +38,7 @@ void LocalMemory::transport(tlm::tlm_generic_payload& payload, sc_core::sc_time&
   if (payload.is_read()) {
     descriptor.data.resize(place.bytes());
     gather(place, bytes.data(), descriptor.data.data());
+    if (descriptor.is_block) poison(place, bytes.data());
     return;
   }
   if (descriptor.overhangs) {
@@ -37,9 +47,7 @@ void LocalMemory::transport(tlm::tlm_generic_payload& payload, sc_core::sc_time&
       const Range& range = place.view->ranges[axis];
       if (!range.count) whole.box.size[axis] = static_cast<int32_t>(range.size);
     }
-    const DType dtype = place.view->whole.dtype;
-    for (Runs run(whole); !run.done(); run.next())
-      fill_with_poison(dtype, &bytes[run.offset()], run.bytes() / byte_size(dtype));
+    poison(whole, bytes.data());
   }
   scatter(place, descriptor.data.data(), bytes.data());
 }

@@ -7,6 +7,7 @@ namespace tpusim::sim {
 void Monitor::launch(const Launch& launch) {
   run_ = &launch.run;
   stage_ = &launch.stage;
+  contents_.reset(*stage_);
   races_.reset(run_->program, *stage_);
   runaway_.reset(*stage_, run_->options.max_instructions_per_step);
 }
@@ -17,10 +18,29 @@ void Monitor::warn(const Place& place, const Describe& describe_problem) {
   run_->tell(&Listener::warned, in_context(run_->program, *stage_, at_, describe_problem()));
 }
 
-bool Monitor::accesses(const Place& place, bool is_write) {
+void Monitor::follow_contents(const Instruction& access, const Place& place) {
+  switch (access.opcode) {
+    case Opcode::s_store: contents_.written(place); break;
+    case Opcode::s_load:
+      if (contents_.of(place) != Contents::untouched) break;
+      // The kernel may yet discard the value.
+      warn(place, [&] {
+        return fmt::format("this reads {} before anything has written it", describe(run_->program, *stage_, place));
+      });
+      break;
+    case Opcode::load:
+      if (!run_->options.timing_only) contents_.loaded(access, place);
+      break;
+    default: contents_.stored(access, place);
+  }
+}
+
+bool Monitor::accesses(const Instruction& instruction, const Place& place) {
+  const bool is_write = !has_result(instruction.opcode);
   const std::string_view action = is_write ? "writes" : "reads";
   if (place.is_inside()) {
     races_.check(place, is_write, action);
+    if (run_->options.check) follow_contents(instruction, place);
     return true;
   }
   const Program& program = run_->program;
@@ -39,20 +59,36 @@ void Monitor::starts(const Copy& copy) {
   const Place& place = copy.destination;
   if (place.view->space != Space::hbm) return;
   const auto problem = run_->outputs.note_write(place, {stage_, at_.core, copy.is_block, at_.cycle()});
-  // Upstream kernels declare their scratch as outputs of one block, which every core then writes.
-  const bool is_shared_scratch = run_->program.lenient && place.elements() == element_count(place.view->whole.shape);
-  if (problem && !is_shared_scratch) fault("{}", *problem);
+  if (!problem) return;
+  // Upstream kernels declare their scratch as outputs of one block, which every core then writes. The importer makes
+  // it a temporary where it can tell that nothing uses it.
+  const bool may_be_scratch = run_->program.lenient && place.elements() == element_count(place.view->whole.shape);
+  if (!may_be_scratch) fault("{}", *problem);
+  if (run_->program.tensors[place.view->index].is_output()) warn(place, [&] { return *problem; });
+}
+
+std::optional<std::string> Monitor::find_garbage(const Copy& copy, const std::byte* data) {
+  const OutputChecker& outputs = run_->outputs;
+  const bool is_local = copy.source.view->space != Space::hbm;
+  const Contents contents = is_local ? contents_.of(copy.source) : Contents::defined;
+  if (contents == Contents::untouched && copy.is_block) return outputs.describe_unstored(*stage_, copy.destination);
+  if (run_->options.timing_only) return std::nullopt;
+  if (contents != Contents::defined) return outputs.describe_uninitialised(*stage_, copy.destination, 0);
+  if (is_local) return outputs.find_uninitialised(*stage_, copy.destination, data);
+  std::vector<std::byte> from_hbm(copy.source.bytes());
+  gather(copy.source, run_->tensors[copy.source.view->index], from_hbm.data());
+  return outputs.find_uninitialised(*stage_, copy.destination, from_hbm.data());
 }
 
 void Monitor::carries(const Copy& copy, const std::byte* data) {
-  if (run_->options.timing_only || !run_->options.check || copy.destination.view->space != Space::hbm) return;
-  std::vector<std::byte> from_hbm;
-  if (data == nullptr) {
-    from_hbm.resize(copy.source.bytes());
-    gather(copy.source, run_->tensors[copy.source.view->index], from_hbm.data());
-    data = from_hbm.data();
+  if (!run_->options.check) return;
+  const View& destination = *copy.destination.view;
+  if (destination.space != Space::hbm) {
+    contents_.written(copy.destination);
+    return;
   }
-  const auto problem = run_->outputs.find_uninitialised(*stage_, copy.destination, data);
+  const auto problem = run_->program.tensors[destination.index].is_output() ? find_garbage(copy, data) : std::nullopt;
+  if (copy.is_block) contents_.released(copy.source);
   if (!problem) return;
   if (!run_->program.lenient) fault("{}", *problem);
   warn(copy.destination, [&] { return *problem; });

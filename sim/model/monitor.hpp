@@ -2,8 +2,10 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string>
 
+#include "sim/checker/contents.hpp"
 #include "sim/checker/races.hpp"
 #include "sim/checker/runaway.hpp"
 #include "sim/model/run.hpp"
@@ -19,8 +21,9 @@ class Monitor {
 
   void launch(const Launch& launch);
 
-  // A load or store. Returns false for a place out of bounds that a lenient program may read.
-  bool accesses(const Place& place, bool is_write);
+  // A load or store, of a scalar or a tile. Returns false for a place out of bounds that a lenient program may read.
+  bool accesses(const Instruction& instruction, const Place& place);
+  void computes(const Instruction& instruction) { contents_.computed(instruction); }
   void starts(const Copy& copy);
   // `data` is null if it is still in HBM, or values are not simulated.
   void carries(const Copy& copy, const std::byte* data);
@@ -33,6 +36,8 @@ class Monitor {
   void ends();
 
  private:
+  void follow_contents(const Instruction& access, const Place& place);
+  [[nodiscard]] std::optional<std::string> find_garbage(const Copy& copy, const std::byte* data);
   // Once for each tensor or buffer.
   template <typename Describe>
   void warn(const Place& place, const Describe& describe_problem);
@@ -40,6 +45,7 @@ class Monitor {
   Progress& at_;
   Run* run_ = nullptr;
   const Stage* stage_ = nullptr;
+  ContentsChecker contents_;
   RaceChecker races_;
   RunawayChecker runaway_;
 };

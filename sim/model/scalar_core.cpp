@@ -119,12 +119,12 @@ void ScalarCore::execute(const Instruction& instruction) {
     case Opcode::s_core: set_result(at_.core); break;
     case Opcode::s_load: {
       const Place place = locate(view_of_access(instruction), registers_.scalars);
-      set_result(monitor_.accesses(place, false) ? smem->read_integer(place) : 0);
+      set_result(monitor_.accesses(instruction, place) ? smem->read_integer(place) : 0);
       break;
     }
     case Opcode::s_store: {
       const Place place = locate(view_of_access(instruction), registers_.scalars);
-      if (monitor_.accesses(place, true)) smem->write_integer(place, operand(1));
+      if (monitor_.accesses(instruction, place)) smem->write_integer(place, operand(1));
       break;
     }
     case Opcode::step: begin_step(instruction); break;
@@ -146,9 +146,11 @@ void ScalarCore::execute_tile(const Instruction& instruction) {
   if (info(instruction.opcode).unit == Unit::vmem) {
     const View& view = view_of_access(instruction);
     const bool is_write = instruction.opcode != Opcode::load;
-    monitor_.accesses(locate(view, registers_.scalars), is_write);
+    monitor_.accesses(instruction, locate(view, registers_.scalars));
     // The scalar program reads the integers of SMEM, so those are kept even in a timing-only run.
     needs_values = needs_values || (is_write && view.space == Space::smem && !is_float(view.whole.dtype));
+  } else {
+    monitor_.computes(instruction);
   }
   if (!needs_values) return;
   unit_of(instruction).execute(*launch_, instruction, registers_);

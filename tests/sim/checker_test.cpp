@@ -85,6 +85,8 @@ TEST_CASE("two cores must not write the same elements") {
         "test.tile:4: race: this writes y[0:32, 0:128], and core 1 writes there too, at cycle N; an axis marked "
         "parallel must give each of its steps its own part of the output\n  at grid step (i=1), core 0, cycle N");
 
+  CHECK_THAT(outcome_of(job("lenient()\n" + summing, "v4")).warnings.at(0), says("and core 1 writes there too"));
+
   const auto rows_from = [](const std::string& start) {
     return job(
         "grid i: parallel(4)\na[...] = i\nstart_copy(a, y.at[" + start + "], done.at[0])\nwait_copy(a, done.at[0])",
@@ -159,6 +161,50 @@ TEST_CASE("uninitialised data that reaches an output") {
   CHECK_THAT(fault_of(job(blocks + "y[0:4] = 1", "v5e", "y: i32[32, 128]")), says("reaches the output at y[4, 0]"));
   CHECK_THAT(fault_of(job("tensor t: f32[32, 128]\nstart_copy(t, y, done.at[0])\nwait_copy(y, done.at[0])")),
              says("uninitialised data reaches the output at y[0, 0]"));
+}
+
+TEST_CASE("a block's buffer is uninitialised again after its write-back") {
+  const std::string blocks = "grid i: 4\nblock x[8, 128] at (i, 0), y[8, 128] at (i, 0)\n";
+  CHECK_THAT(fault_of(job(blocks + "y[0:7] = 0\nif i < 2:\n    y[7] = 0")), says("reaches the output at y[23, 0]"));
+  CHECK_THAT(fault_of(job(blocks + "if i < 2:\n    y[...] = 0\ny[...] += x[...]")),
+             says("reaches the output at y[16, 0]"));
+}
+
+TEST_CASE("an output block that is never stored to, in any type") {
+  const std::string blocks = "grid i: 4\nblock y[8, 128] at (i, 0)\n";
+  for (const std::string type : {"f32", "i8", "fp8_e4m3", "bool"}) {
+    const std::string output = "y: " + type + "[32, 128]";
+    CHECK(fault_either_way(job(blocks + "if i != 2:\n    y[...] = 1", "v5e", output)) ==
+          "test.tile:4: the output block y[16:24, 0:128] is never written; store to it in one of the steps that name "
+          "it\n  at grid step (i=2), cycle N");
+    CHECK_THAT(fault_either_way(job(blocks, "v5e", output)), says("the output block y[0:8, 0:128] is never written"));
+  }
+}
+
+TEST_CASE("an integer accumulator that is never cleared") {
+  const auto summing = [](const std::string& before) {
+    return job("scratch sum: i32[8, 128]\ngrid i: 4\nblock y[8, 128] at (i, 0)\nsum[...] = " + before +
+                   " + i\ny[...] = i8(sum[...] >> 2)",
+               "v5e", "y: i8[32, 128]");
+  };
+  CHECK_THAT(fault_of(summing("sum[...]")), says("uninitialised data reaches the output at y[0, 0]"));
+  CHECK(complaints_about(summing("where(i == 0, 0, sum[...])")) == "0 warnings");
+  CHECK(complaints_about(summing("sum[...] * min(i, 1)")) == "0 warnings");
+}
+
+TEST_CASE("a read of SMEM that nothing has written gets a warning") {
+  const Outcome outcome = outcome_of(job_without_output("scratch t: i32[2] in smem\nif t[1] > 0:\n    print(1)"));
+  REQUIRE(outcome.warnings.size() == 1);
+  CHECK_THAT(outcome.warnings[0], says("test.tile:4: this reads t[1] before anything has written it"));
+}
+
+TEST_CASE("an update in place reads through a second block") {
+  const auto updating = [](const std::string& source) {
+    return job("old = x\ngrid i: 4\nblock old[8, 128] at (i, 0), x[8, 128] at (i, 0)\nx[...] = " + source + "[...] + 1",
+               "v5e", "x: f32[32, 128]");
+  };
+  CHECK_THAT(fault_of(updating("x")), says("read the old values through a second block of the tensor"));
+  CHECK(complaints_about(updating("old")) == "0 warnings");
 }
 
 TEST_CASE("the padding of a block must be masked before it is summed") {

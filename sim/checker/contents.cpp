@@ -1,0 +1,69 @@
+#include "sim/checker/contents.hpp"
+
+#include <algorithm>
+
+namespace tpusim::sim {
+namespace {
+
+// Whether the result can be defined, in part, although an operand is not.
+bool can_discard_operand(Opcode opcode, DType dtype) {
+  switch (opcode) {
+    case Opcode::select:
+    case Opcode::concatenate:
+    case Opcode::bit_and:
+    case Opcode::bit_or: return true;
+    case Opcode::multiply: return !is_float(dtype);  // by zero
+    default: return false;
+  }
+}
+
+}  // namespace
+
+void ContentsChecker::reset(const Stage& stage) {
+  stage_ = &stage;
+  buffers_.clear();
+  for (const Buffer& buffer : stage.buffers) {
+    const int64_t bytes = element_count(buffer.type.shape) * byte_size(buffer.type.dtype);
+    buffers_.push_back({bytes / buffer.copies, std::vector(buffer.copies, Contents::untouched)});
+  }
+  is_uninitialised_.assign(stage.tile_types.size(), false);
+}
+
+std::span<Contents> ContentsChecker::copies_under(const Place& place) {
+  Copies& copies = buffers_[place.view->index];
+  if (copies.contents.size() == 1) return copies.contents;
+  const int64_t element = byte_size(place.view->whole.dtype);
+  const int64_t first = place.first_element() * element / copies.bytes_each;
+  const int64_t last = place.last_element() * element / copies.bytes_each;
+  return std::span(copies.contents).subspan(first, last - first + 1);
+}
+
+Contents ContentsChecker::of(const Place& place) { return std::ranges::max(copies_under(place)); }
+
+void ContentsChecker::written(const Place& place, Contents contents) {
+  for (Contents& copy : copies_under(place)) copy = std::max(copy, contents);
+}
+
+void ContentsChecker::released(const Place& place) { std::ranges::fill(copies_under(place), Contents::untouched); }
+
+bool ContentsChecker::is_uninitialised(const Operand& operand) const {
+  const auto* tile = std::get_if<TileRegister>(&operand);
+  return tile != nullptr && is_uninitialised_[tile->id];
+}
+
+void ContentsChecker::loaded(const Instruction& load, const Place& place) {
+  is_uninitialised_[std::get<TileRegister>(load.operands.front()).id] = of(place) != Contents::defined;
+}
+
+void ContentsChecker::computed(const Instruction& instruction) {
+  const auto result = std::get<TileRegister>(instruction.operands.front());
+  is_uninitialised_[result.id] = !can_discard_operand(instruction.opcode, stage_->type_of(result).dtype) &&
+                                 std::ranges::any_of(std::span(instruction.operands).subspan(1),
+                                                     [&](const Operand& source) { return is_uninitialised(source); });
+}
+
+void ContentsChecker::stored(const Instruction& store, const Place& place) {
+  written(place, is_uninitialised(store.operands[1]) ? Contents::uninitialised : Contents::defined);
+}
+
+}  // namespace tpusim::sim
