@@ -48,6 +48,7 @@ struct Option {
   std::vector<Setting> choices;  // a parameter's legal values, or a tiling's candidates
   std::string stage;             // the one stage that a tiling key affects, or ""
   std::string help;              // the comment on its line
+  bool overrides_job = false;    // an input's shape gave this dimension another size than the job did
 };
 
 struct Signature {

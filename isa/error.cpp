@@ -24,15 +24,21 @@ size_t edit_distance(std::string_view from, std::string_view to) {
 
 }  // namespace
 
-std::string suggest(std::string_view unknown, const std::vector<std::string>& choices) {
+std::string suggest(std::string_view unknown, const std::vector<std::string>& choices, std::string_view where_listed) {
   constexpr size_t most_listed = 24;
   if (choices.empty()) return "there are none";
   const std::string wanted = lower_case(unknown);
   const auto distance = [&](const std::string& choice) { return edit_distance(wanted, lower_case(choice)); };
   const std::string& nearest = *std::ranges::min_element(choices, {}, distance);
-  const bool is_near = distance(nearest) <= 1 + wanted.size() / 3;
-  if (is_near || choices.size() > most_listed) return fmt::format("did you mean '{}'?", nearest);
-  return "choose from " + join(choices);
+  const auto guess = [](const std::string& choice) { return fmt::format("did you mean '{}'?", choice); };
+  if (distance(nearest) <= 1 + wanted.size() / 3) return guess(nearest);
+  if (choices.size() <= most_listed) return "choose from " + join(choices);
+
+  const auto longer = std::ranges::find_if(choices, [&](const std::string& choice) {
+    return lower_case(choice).starts_with(wanted) || lower_case(choice).ends_with(wanted);
+  });
+  if (longer != choices.end()) return guess(*longer);
+  return where_listed.empty() ? guess(nearest) : std::string(where_listed);
 }
 
 }  // namespace tpusim

@@ -36,7 +36,9 @@ template <typename... Args>
   throw Error(ErrorKind::fault, fmt::format(message, std::forward<Args>(args)...));
 }
 
-// The way out of an unknown name: "did you mean 'x'?" if a choice is near, else the choices.
-std::string suggest(std::string_view unknown, const std::vector<std::string>& choices);
+// The way out of an unknown name: "did you mean 'x'?" if a choice is near, else the choices. If they are too many, it
+// is `where_listed`, or without that the nearest.
+std::string suggest(std::string_view unknown, const std::vector<std::string>& choices,
+                    std::string_view where_listed = "");
 
 }  // namespace tpusim

@@ -145,9 +145,11 @@ void check_fit(const Program& program, const Chip& chip, int64_t vmem_limit_byte
     const Footprint used = footprint(stage, chip);
     const auto smem = static_cast<int64_t>(chip.smem.capacity_kib * kib);
     if (used.smem_bytes > smem) {
-      overflow(fmt::format("{} needs {} of SMEM, and {} has {}", name, format_bytes(used.smem_bytes), chip.name,
-                           format_bytes(smem)),
-               items_of(used.smem), "Make the largest table smaller.");
+      overflow(
+          fmt::format("{} needs {} of SMEM, and {} has {}", name, format_bytes(used.smem_bytes), chip.name,
+                      format_bytes(smem)),
+          items_of(used.smem),
+          "Make the largest table smaller. A page table shrinks with fewer or shorter sequences, or larger pages.");
     }
     check_vmem(program, name, used, chip, vmem_limit_bytes);
   }

@@ -100,9 +100,24 @@ Value as_float(Builder& builder, const Value& value) {
 }
 
 Value divide(Builder& builder, const Value& left, const Value& right) {
+  if (left.is<TileValue>() && !is_float(left.tile("").type.dtype))
+    refuse("'/' needs floats, but has {}; convert it with f32(...), or use //", describe(left));
   const Value inverse =
       right.is_number() ? fold_binary("/", 1.0, right) : mathematical(builder, Opcode::reciprocal, right);
   return same(left, 1.0) ? inverse : binary(builder, "*", as_float(builder, left), inverse);
+}
+
+Value power_by_logarithm(Builder& builder, const Value& base, const Value& exponent) {
+  return mathematical(builder, Opcode::exp, binary(builder, "*", mathematical(builder, Opcode::log, base), exponent));
+}
+
+// A logarithm takes neither a negative base nor 0 ** 0, and an integer exponent allows both.
+Value integer_power(Builder& builder, const Value& base, const Value& exponent) {
+  const Value size = power_by_logarithm(builder, mathematical(builder, Opcode::absolute, base), exponent);
+  const Value is_negative = binary(builder, "<", base, int64_t{0});
+  const Value with_sign = where(builder, is_negative, mathematical(builder, Opcode::negate, size), size);
+  const Value by_parity = where(builder, binary(builder, "&", exponent, int64_t{1}), with_sign, size);
+  return where(builder, binary(builder, "==", exponent, int64_t{0}), 1.0, by_parity);
 }
 
 Value power(Builder& builder, const Value& base, const Value& exponent) {
@@ -119,7 +134,18 @@ Value power(Builder& builder, const Value& base, const Value& exponent) {
     const Value square = binary(builder, "*", root, root);
     return whole % 2 == 0 ? square : binary(builder, "*", square, base);
   }
-  return mathematical(builder, Opcode::exp, binary(builder, "*", mathematical(builder, Opcode::log, base), exponent));
+  return exponent.fits_scalar() ? integer_power(builder, base, exponent) : power_by_logarithm(builder, base, exponent);
+}
+
+// Elsewhere a constant may be a bit pattern, such as 0xF0 for i8. Here it would count as a negative number.
+void check_signed_range(const Operator& applied, const Value& operand, DType dtype) {
+  const bool wraps =
+      applied.takes == Takes::bits || applied.symbol == "+" || applied.symbol == "-" || applied.symbol == "*";
+  if (wraps || is_float(dtype) || !operand.is<int64_t>()) return;
+  const int64_t largest = (int64_t{1} << (8 * byte_size(dtype) - 1)) - 1;
+  if (operand.integer("") > largest)
+    refuse("{} is past {}, the largest {}; convert the tile to a wider type", operand.integer(""), largest,
+           name(dtype));
 }
 
 Value on_scalars(Builder& builder, const Operator& applied, const Value& left, const Value& right) {
@@ -181,6 +207,8 @@ Value binary(Builder& builder, std::string_view symbol, const Value& left, const
   if (left.fits_scalar() && right.fits_scalar()) return on_scalars(builder, *applied, left, right);
   const DType dtype = common_dtype(left, right);
   if (!accepts(applied->takes, dtype)) refuse_operands(symbol, left, right);
+  check_signed_range(*applied, left, dtype);
+  check_signed_range(*applied, right, dtype);
   return Elementwise(builder)
       .add(left, dtype, "one side")
       .add(right, dtype, "one side")

@@ -114,9 +114,14 @@ Interpreter::Returned Interpreter::run_for(const Statement& statement, Scope& sc
 
 void Interpreter::run_counted_loop(const Statement& statement, const Values& bounds, Scope& scope) {
   for (const Value& bound : bounds) static_cast<void>(bound.count("a bound of a run-time loop"));
-  // A run-time step counts upward.
-  const std::string_view before = !bounds[2].is<Scalar>() && bounds[2].integer("") < 0 ? ">" : "<";
-  const Value has_trips = binary(builder(), before, bounds[0], bounds[1]);
+  const Value counts_down = binary(builder(), "<", bounds[2], int64_t{0});
+  const auto is_before_end = [&](const Value& index) {
+    const auto compare = [&](std::string_view symbol) { return binary(builder(), symbol, index, bounds[1]); };
+    if (!counts_down.is_run_time()) return compare(counts_down.constant_truth("") ? ">" : "<");
+    const Value is_above = compare(">");
+    return where(builder(), counts_down, is_above, compare("<"));
+  };
+  const Value has_trips = is_before_end(bounds[0]);
   const ScalarRegister counter = builder().new_variable(bounds[0].scalar("the start"));
   Carried carried = begin_carrying(statement, scope);
   ir::Block whole;
@@ -127,7 +132,7 @@ void Interpreter::run_counted_loop(const Statement& statement, const Values& bou
       assign(statement.expressions[0], Scalar{counter}, scope);
       run_nested(statement.body, scope);
       const Value next = binary(builder(), "+", Scalar{counter}, bounds[2]);
-      again = binary(builder(), before, next, bounds[1]);
+      again = is_before_end(next);
       carry_round(statement, carried, {}, scope);
       builder().emit(Opcode::s_move, {counter, next.scalar("")});
     });

@@ -173,6 +173,7 @@ Value Interpreter::attribute(const Value& object, const std::string& name) {
     if (const std::optional<Value> method = find_builtin("." + name)) {
       return BuiltinFunction{method->get<BuiltinFunction>()->builtin, make_list(Values{object})};
     }
+    if (name == "astype") refuse("there is no 'astype'; call the type, as in f32(x)");
     known = {"shape", "dtype", "reshape", "bitcast", is_tile ? "T" : "at"};
   }
   refuse("{} has no attribute '{}'; {}", describe(object), name, suggest(name, known));

@@ -264,7 +264,11 @@ Value Header::resolve_param(const Entry& param) {
   // With legal values at hand the default is not needed, and it may depend on something that depends on this.
   Value value =
       given != nullptr && typical != legal.end() ? *typical : evaluate_(param.declaration->expressions.front());
-  if (given != nullptr) value = read_as(*given, value, key);
+  if (given != nullptr) {
+    // The legal types are a better way out than all of them.
+    const bool is_no_type = value.is<DType>() && !parse_dtype(lower_case(to_text(from_setting(*given))));
+    value = is_no_type && !legal.empty() ? from_setting(*given) : read_as(*given, value, key);
+  }
   if (legal.empty() || value.is<None>()) return value;
 
   std::vector<std::string> texts;
@@ -309,6 +313,8 @@ Signature Header::signature() {
       option.stage = entry.declaration->option;
       option.help = trimmed(entry.declaration->comment);
     }
+    if (const Setting* given = entry.sort == Sort::dimension ? lookup(request_.shape, entry.name) : nullptr)
+      option.overrides_job = !same(read_size(from_setting(*given), "shape." + entry.name), resolve(entry));
     auto& options = entry.sort == Sort::dimension ? signature.shape
                                                   : (entry.sort == Sort::param ? signature.params : signature.tiling);
     options.push_back(std::move(option));

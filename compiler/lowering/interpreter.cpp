@@ -120,7 +120,7 @@ Value Interpreter::lookup(const std::string& name, const Scope& scope) {
     for (const auto& [other, value] : level->names) known.insert(known.begin(), other);
     if (level == &header_scope_) std::ranges::copy(header_->names(), std::inserter(known, known.begin()));
   }
-  refuse("'{}' is not defined; {}", name, suggest(name, known));
+  refuse("'{}' is not defined; {}", name, suggest(name, known, "docs/language.md lists the built-in functions"));
 }
 
 void Interpreter::retire(std::unique_ptr<Scope> scope) {

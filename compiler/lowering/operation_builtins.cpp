@@ -23,6 +23,8 @@ Value reduction(const Context& context, const Values& arguments) {
 
 // Joins the arguments, or the elements of the only one, from left to right.
 Value fold(const Context& context, std::string_view symbol, const Values& arguments) {
+  if (arguments.size() == 1 && arguments[0].is<TileValue>())
+    refuse("this takes a list; for a tile, use reduce_{}(x, axis)", symbol == "+" ? "sum" : symbol);
   const List values = arguments.size() == 1 ? arguments[0].list("a single argument") : make_list(arguments);
   if (values->empty() && symbol == "+") return int64_t{0};
   if (values->empty()) refuse("{} needs at least one value", symbol);
@@ -34,7 +36,10 @@ Value fold(const Context& context, std::string_view symbol, const Values& argume
 Value divide_up(const Context& context, const Values& arguments) {
   Builder& builder = context.builder();
   const Value raised = binary(builder, "+", arguments[0], binary(builder, "-", arguments[1], one));
-  return binary(builder, "//", raised, arguments[1]);
+  if (!raised.is<TileValue>()) return binary(builder, "//", raised, arguments[1]);
+  // A tile's quotient rounds toward zero, which is already up for a negative one.
+  const Value is_positive = binary(builder, ">", arguments[0], int64_t{0});
+  return binary(builder, "//", where(builder, is_positive, raised, arguments[0]), arguments[1]);
 }
 
 Value next_multiple(const Context& context, const Values& arguments) {

@@ -237,6 +237,7 @@ TEST_CASE("faults of syntax") {
 TEST_CASE("faults of names, calls and control flow") {
   check_refusals({
       {"a = cdvi(1, 2)", "test.tile:2:9: 'cdvi' is not defined; did you mean 'cdiv'?"},
+      {"a = sigmoid(1)", "'sigmoid' is not defined; docs/language.md lists the built-in functions"},
       {"a = cdiv(1)", "test.tile:2:9: this call of cdiv(a, b) lacks 'b'"},
       {"a = cdiv(1, a=2)", "test.tile:2:9: this call gives 'a' twice"},
       {"a, b = 1, 2, 3", "test.tile:2:5: 3 values do not fit 2 names"},
@@ -263,7 +264,11 @@ TEST_CASE("faults of tiles, memory and blocks") {
       {scratch + "b = a[...] @ a[...]", "test.tile:3:16: a product needs matrices [m, k] and [k, n]"},
       {scratch + "b = a + 1",
        "test.tile:3:11: '+' does not apply to a reference to f32[8, 128] in VMEM (x[...] loads it)"},
-      {scratch + "b = i8(a[...]) < 300", "test.tile:3:20: one side is 300, which does not fit in i8"},
+      {scratch + "b = i8(a[...]) + 300", "test.tile:3:20: one side is 300, which does not fit in i8"},
+      {scratch + "b = i8(a[...]) < 200", "test.tile:3:20: 200 is past 127, the largest i8; convert the tile"},
+      {scratch + "b = i32(a[...]) / 2", "'/' needs floats, but has a tile i32[8, 128]; convert it with f32(...)"},
+      {scratch + "b = sum(a[...])", "for a tile, use reduce_sum(x, axis)"},
+      {scratch + "b = a[...].astype(bf16)", "there is no 'astype'; call the type"},
       {scratch + "b = a[8]", "test.tile:3:9: the index is 8, but must be from 0 to 7"},
       {scratch + "b = a[ds(4, 8)]", "test.tile:3:9: this slice takes 8 elements from 4 on, but the axis has 8"},
       {scratch + "b = a.at[:, 0:64].reshape(512)", "this view is not one aligned, contiguous piece"},

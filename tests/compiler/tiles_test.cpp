@@ -64,6 +64,10 @@ TEST_CASE("operators on tiles") {
                     [](int x) { return 1 - std::pow(std::abs(x), 3) + std::pow(x + 15, -2); });
   check_elementwise("(a + 15) ** 0.5 + 2 ** (a / 8) + 1.5 ** (a / 8)",
                     [](int x) { return std::sqrt(x + 15) + std::exp2(x / 8.) + std::pow(1.5, x / 8.); });
+  check_elementwise("a ** two + a ** (two + 1) + a ** (two - 2)", [](int x) { return x * x + x * x * x + 1.; });
+  check_elementwise("(a / 16) ** 65", [](int x) { return std::pow(x / 16., 65); });
+  check_elementwise("cdiv(k, 4) * 100 + round_up(k, two)",
+                    [](int x) { return 100 * std::ceil(x / 4.) + 2 * std::ceil(x / 2.); });
   check_elementwise("k // 4 * 100 + k % 4", [](int x) -> double {
     const int whole = x / 4;
     return whole * 100 + x % 4;
@@ -79,6 +83,13 @@ TEST_CASE("operators on tiles") {
   check_elementwise("i8(a * 20.5)", [](int x) { return std::clamp(std::trunc(x * 20.5), -128., 127.); });
   check_elementwise("bf16(a + 300)", [](int x) { return 2 * std::nearbyint((x + 300) / 2.); });
   check_elementwise("bf16(a) * (two / 4)", [](int x) { return x / 2.; });
+}
+
+TEST_CASE("a run-time step may have either sign") {
+  const std::string summing = ":\n    total += i\ny[...] = total";
+  check_statements("total = 0\nfor i in range(10, 0, two - 5)" + summing, [](int, int) { return 10 + 7 + 4 + 1; });
+  check_statements("total = 0\nfor i in range(1, 6, two)" + summing, [](int, int) { return 1 + 3 + 5; });
+  check_statements("total = 0\nfor i in range(1, 6, -two)" + summing, [](int, int) { return 0; });
 }
 
 TEST_CASE("products and reductions") {
