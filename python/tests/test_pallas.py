@@ -213,3 +213,47 @@ def test_an_untested_jax_warns(monkeypatch):
     monkeypatch.setattr(jax, "__version__", "0.99.0")
     with pytest.warns(UserWarning, match=r"not 0\.99\.0"):
         check(double, (X,), X * 2)
+
+
+def test_two_cores_that_write_one_output_get_a_warning_unless_it_is_unused():
+    def kernel(x_ref, o_ref, state_ref):
+        o_ref[...] = state_ref[...] = x_ref[...]
+
+    rows, first = pl.BlockSpec((8, 128), lambda i: (i, 0)), pl.BlockSpec((8, 128), lambda i: (0, 0))
+    call = pl.pallas_call(
+        kernel,
+        out_shape=(X, spec(8, 128)),
+        grid=(2,),
+        in_specs=[rows],
+        out_specs=(rows, first),
+        compiler_params=pltpu.CompilerParams(dimension_semantics=("parallel",)),
+    )
+    with pytest.warns(UserWarning, match=r"race: this writes state.*core 1 writes there too"):
+        tpusim.pallas.run(call, X, chip="v4")
+    assert check(lambda x: call(x)[0], (X,), X, 0, chip="v4").reports[0]["warnings"] == []
+    twice = tpusim.pallas.tune(lambda _: lambda x: call(call(x)[0])[0], {"_": [0]}, X, chip="v4")
+    assert len(twice.best["report"]["stages"]) == 2
+
+
+def test_the_simulated_device_holds_no_arrays():
+    def placing(x):
+        return double(jax.device_put(x, jax.devices()[0]))
+
+    with pytest.raises(tpusim.Unsupported, match=re.escape(place(placing, "device_put") + ": jax.devices() names")):
+        tpusim.pallas.run(placing, X)
+    check(lambda x: double(jax.device_put(x, jax.local_devices()[0])), (X,), X * 2)
+
+
+def test_a_product_of_wide_integers_is_refused():
+    def kernel(x_ref, o_ref):
+        whole = x_ref[...].astype(jnp.int32)
+        o_ref[:, :16] = (whole @ whole.T).astype(jnp.float32)
+
+    with pytest.raises(tpusim.Unsupported, match="a product of i32 and i32 is not supported"):
+        on_x(kernel)
+
+
+def test_a_result_saves_the_page_of_its_slowest_call(tmp_path):
+    result = tpusim.pallas.run(lambda x: double(jnp.tile(double(x), (64, 1))), X)
+    result.save_html(tmp_path / "page.html")
+    assert (tmp_path / "page.html").read_text() == result.calls[1].html()

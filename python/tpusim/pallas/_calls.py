@@ -104,9 +104,11 @@ class _Evaluation:
         self._simulate = simulate
         self.kernels: dict[_jax.Equation, Kernel] = {}
 
-    def run_kernel(self, eqn: _jax.Equation, operands: list[Any], names: list[str]) -> list[Any]:
+    def run_kernel(
+        self, eqn: _jax.Equation, operands: list[Any], names: list[str], unused: frozenset[int]
+    ) -> list[Any]:
         if eqn not in self.kernels:
-            self.kernels[eqn] = translate(_jax.lower(self._target.device, eqn, names))
+            self.kernels[eqn] = translate(_jax.lower(self._target.device, eqn, names, unused))
         kernel = self.kernels[eqn]
         tensors = {name: value for name, value in zip(kernel.inputs, operands, strict=True) if is_known(value)}
         if missing := sorted(kernel.tables - set(tensors)):
@@ -121,7 +123,7 @@ class _Evaluation:
         outputs = self._simulate(Call(kernel, tensors, limit))
         results = map(unknown, eqn.outvars)
         return [
-            jnp.asarray(outputs[name].astype(result.dtype).reshape(result.shape)) if outputs else result
+            jnp.asarray(outputs[name].astype(result.dtype).reshape(result.shape)) if name in outputs else result
             for name, result in zip(kernel.outputs, results, strict=True)
         ]
 

@@ -6,7 +6,6 @@ import dataclasses
 import inspect
 import re
 import threading
-import types
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -94,6 +93,25 @@ def prepare() -> None:
         jax.config.update("jax_platforms", "cpu")
 
 
+@dataclasses.dataclass(eq=False)
+class _StandIn:
+    """What `jax.devices()` gives during a call."""
+
+    device_kind: str
+    num_cores: int
+    platform: str = "tpu"
+    id: int = 0
+
+    def __hash__(self) -> int:
+        # JAX hashes a device before it places anything there.
+        frames = source_info_util.user_frames(source_info_util.current().traceback)
+        caller = next(Place(f.file_name, f.start_line) for f in frames if f.file_name != __file__)
+        raise Unsupported(
+            f"{caller}: jax.devices() names the simulated chip, which holds no arrays; place them with "
+            "jax.local_devices(), or outside the function"
+        )
+
+
 @dataclasses.dataclass(frozen=True)
 class Device:
     """The TPU that JAX is told it has."""
@@ -103,7 +121,7 @@ class Device:
 
     @contextlib.contextmanager
     def present(self) -> Iterator[None]:
-        device = types.SimpleNamespace(device_kind=self.kind, num_cores=self.cores, platform="tpu", id=0)
+        device = _StandIn(self.kind, self.cores)
         real_devices = jax.devices
 
         def devices(backend: str | None = None) -> list[Any]:
@@ -251,7 +269,7 @@ def _refusal(device: Device, call: Equation, kernel: core.Jaxpr, error: Exceptio
     return kind(f"{_place_of_call(call, kernel)}: JAX refuses this kernel for {device.kind}: {error}")
 
 
-def lower(device: Device, eqn: Equation, operand_names: Sequence[str]) -> Lowered:
+def lower(device: Device, eqn: Equation, operand_names: Sequence[str], unused_outputs: frozenset[int]) -> Lowered:
     """Lowers one kernel call by itself for the TPU, even if it asks to be interpreted."""
     key = "jaxpr" if "jaxpr" in eqn.params else "jaxprs"
     body = _with_places(eqn.params[key], eqn.source_info)
@@ -277,6 +295,7 @@ def lower(device: Device, eqn: Equation, operand_names: Sequence[str]) -> Lowere
         inputs=[_stored_type(operand) for operand in call.operands],
         outputs=[_stored_type(result) for result in call.results],
         aliases={int(output or 0): int(operand) for output, operand in pairs},
+        unused_outputs=unused_outputs,
         argument_names=kernel.debug_info.arg_names or (),
         operand_names=operand_names,
         vmem_limit_bytes=int(limit[1]) if limit else None,

@@ -11,11 +11,12 @@ from typing import Any
 import tpusim
 from tpusim import _jobs
 from tpusim._executable import Document
+from tpusim._page import Viewable
 from tpusim.pallas import _calls
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
-class Result:
+class Result(Viewable):
     output: Any
     """What the function returns. An array that was not computed is a `jax.ShapeDtypeStruct`."""
     calls: list[tpusim.Result]
@@ -41,6 +42,9 @@ class Result:
 
     def __repr__(self) -> str:
         return "\n".join([self._summary(), *(f"  {call!r}" for call in self.calls)])
+
+    def _write_page(self, file: Path) -> None:
+        max(self.calls, key=lambda call: call.time_us).save_html(file)
 
     def _repr_html_(self) -> str:
         slowest = {call.report["kernel"]: call for call in sorted(self.calls, key=lambda call: call.time_us)}

@@ -176,6 +176,10 @@ def _product(writer: Writer, op: Op) -> Value:
     axes = [_mosaic.integers(text) for text in re.findall(r"\[.*?\]", op.attributes["dimension_numbers"])]
     left, right = _Factor(a, axes[0], axes[2], axes[5]), _Factor(b, axes[1], axes[3], axes[6])
     dtype = "i32" if a.dtype == "i8" and b.dtype == "i8" else "f32"
+    if dtype == "f32" and (a.dtype.startswith("i") or b.dtype.startswith("i")):
+        raise op.unsupported(
+            f"a product of {a.dtype} and {b.dtype} is not supported; give it floats, or int8 on both sides"
+        )
 
     products = []
     for x, y in zip(left.matrices(writer, False), right.matrices(writer, True), strict=True):

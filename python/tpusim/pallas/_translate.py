@@ -19,6 +19,7 @@ class Lowered:
     inputs: list[Type]  # the run-time extents of the grid, the prefetched tables, and then the other operands
     outputs: list[Type]
     aliases: dict[int, int]  # for an output, the input whose memory it takes over
+    unused_outputs: frozenset[int]  # by the calling function
     argument_names: Sequence[str]  # of the kernel's references
     operand_names: Sequence[str]  # of the inputs, where the calling function has one for them
     vmem_limit_bytes: int | None
@@ -30,17 +31,22 @@ class Kernel:
     name: str
     inputs: list[str]
     outputs: list[str]  # one that is updated in place has the name of its input
+    scratch: frozenset[str]  # the outputs that only the kernel uses; its body declares them
     types: dict[str, Type]
     tables: frozenset[str]  # the integer inputs that can steer the kernel, and so its time
     body: list[str]
     vmem_limit_bytes: int | None
 
     def _declared(self, names: Iterable[str], suffix: str = "") -> list[str]:
-        return [f"{name}{suffix}: {self.types[name]._replace(shape=self.types[name].shape or (1,))}" for name in names]
+        return [_declaration(name + suffix, self.types[name]) for name in names if name not in self.scratch]
 
     @property
     def source(self) -> str:
         return _source([], self.name, self._declared(self.inputs), self._declared(self.outputs), self.body)
+
+
+def _declaration(name: str, stored: Type) -> str:
+    return f"{name}: {stored._replace(shape=stored.shape or (1,))}"
 
 
 def suffix_of(stage: int) -> str:
@@ -55,8 +61,9 @@ def chain(kernels: Sequence[Kernel]) -> str:
         suffix = suffix_of(index)
         inputs += kernel._declared(kernel.inputs, suffix)
         outputs += kernel._declared(kernel.outputs, suffix)
-        functions += [f"def call{suffix}({', '.join(kernel.types)}):", *_indented(kernel.body), ""]
-        arguments = ", ".join(name + suffix for name in kernel.types)
+        tensors = [name for name in kernel.types if name not in kernel.scratch]
+        functions += [f"def call{suffix}({', '.join(tensors)}):", *_indented(kernel.body), ""]
+        arguments = ", ".join(name + suffix for name in tensors)
         stages += [f"stage {names.fresh(kernel.name)}:", f"    call{suffix}({arguments})"]
     return _source(functions, kernels[0].name, inputs, outputs, stages)
 
@@ -111,6 +118,10 @@ class _Translation:
         tensors = inputs + outputs
         types = dict(zip(tensors, call.inputs + call.outputs, strict=True))
 
+        scratch = [outputs[i] for i in sorted(call.unused_outputs) if self._is_written_block(i)]
+        for name in scratch:
+            writer.emit(f"tensor {_declaration(name, types[name])}")
+
         prefetched = names[: len(bounds) + len(self.tables)]
         if prefetched:
             writer.emit(f"prefetch {', '.join(prefetched)}")
@@ -127,7 +138,14 @@ class _Translation:
         writer.translate(self.main.regions[0])
         tables = frozenset(name for name in writer.tables if name in inputs and types[name].dtype.startswith("i"))
         body = [*head, *writer.scratch, "", *writer.lines]
-        return Kernel(_kernel_name(call), inputs, outputs, types, tables, body, call.vmem_limit_bytes)
+        return Kernel(
+            _kernel_name(call), inputs, outputs, frozenset(scratch), types, tables, body, call.vmem_limit_bytes
+        )
+
+    def _is_written_block(self, output: int) -> bool:
+        variable = self.operands[output - len(self.call.outputs)]
+        is_own_block = output not in self.call.aliases and not variable.type.in_hbm
+        return is_own_block and _analysis.first_write(variable) is not None
 
     def _check(self) -> None:
         if "<tc>" not in self.main.attributes.get("tpu.core_type", "<tc>"):

@@ -15,7 +15,8 @@ from tpusim.errors import InputError, Unsupported
 from tpusim.pallas import _jax
 from tpusim.pallas._jax import ClosedJaxpr, Equation
 
-KernelRunner = Callable[[Equation, list[Any], list[str]], list[Any]]  # a call, its operands and their names
+# Takes a call, its operands, their names, and the positions of the outputs that nothing uses.
+KernelRunner = Callable[[Equation, list[Any], list[str], frozenset[int]], list[Any]]
 
 # The primitives that only call a jaxpr, and the parameter that holds it.
 _CALLS = {
@@ -46,6 +47,7 @@ class Wrapper:
         values: dict[Any, Any] = dict(zip([*jaxpr.constvars, *jaxpr.invars], [*closed.consts, *arguments], strict=True))
         names = dict(zip(jaxpr.invars, outer_names, strict=False)) | _jax.argument_names(jaxpr)
         pending: list[Equation] = []  # these wait to be compiled together
+        used = set(_variables([*jaxpr.outvars, *(v for eqn in jaxpr.eqns for v in eqn.invars)]))
 
         def read(variable: Any) -> Any:
             return variable.val if isinstance(variable, _jax.Literal) else values[variable]
@@ -65,7 +67,8 @@ class Wrapper:
             if is_mixed_call or any(_is_kernel(e) or e.primitive.name == "platform_index" for e in _jax.nested(eqn)):
                 flush(jaxpr.eqns[position:])
                 hints = ["" if isinstance(v, _jax.Literal) else names.get(v, "") for v in eqn.invars]
-                results = self._step_into(eqn, [read(v) for v in eqn.invars], hints)
+                unused = frozenset(i for i, v in enumerate(eqn.outvars) if v not in used)
+                results = self._step_into(eqn, [read(v) for v in eqn.invars], hints, unused)
                 values.update(zip(eqn.outvars, results, strict=True))
                 continue
             self.not_timed.update(e.primitive.name for e in _jax.nested(eqn) if e.primitive.name not in _CALLS)
@@ -76,10 +79,10 @@ class Wrapper:
         flush([])
         return [read(v) for v in jaxpr.outvars]
 
-    def _step_into(self, eqn: Equation, operands: list[Any], names: list[str]) -> list[Any]:
+    def _step_into(self, eqn: Equation, operands: list[Any], names: list[str], unused: frozenset[int]) -> list[Any]:
         name = eqn.primitive.name
         if _is_kernel(eqn):
-            return self._run_kernel(eqn, operands, names)
+            return self._run_kernel(eqn, operands, names, unused)
         if name in _CALLS:
             return self.run(_jax.closed(eqn.params[_CALLS[name]]), operands, names)
         if name == "platform_index":
