@@ -39,7 +39,7 @@ std::string verdict(const Json& report) {
                             slice.at("modified") == true ? "modified " : "", text_of(slice.at("name")),
                             format_ms(report.at("step_ms")), format_mfu(report.at("mfu")),
                             format_count(std::llround(report.at("tokens_per_s").get<double>())))) +
-         "\n";
+         "\nAccuracy: few whole steps were measured, and a real one can be much slower; see docs/accuracy.md\n";
 }
 
 std::string setup_text(const Json& report) {

@@ -97,9 +97,12 @@ class SweepText {
   [[nodiscard]] std::string verdict() const {
     const Json& best = document_.at("best");
     const Json& report = best.at("report");
+    std::string score = figure_text(criteria_.time, best);
+    if (const auto& merit = criteria_.merit)
+      score = fmt::format("{} {} in {}", figure_text(*merit, best), merit->heading, score);
     std::string text =
         styled(Style::bold, fmt::format("Best of {} point{}: {}, at {}", timed_.size(), timed_.size() == 1 ? "" : "s",
-                                        figure_text(criteria_.time, best), values_text(best.at("values")))) +
+                                        score, values_text(best.at("values")))) +
         "\n";
     if (const Json& gain = best.at("gain"); !gain.is_null()) {
       text += fmt::format("{} the speed of the job's own {}\n", format_ratio(gain, 1),
@@ -165,8 +168,10 @@ class SweepText {
     if (shown.size() < ranked.size())
       text += fmt::format("  and {} more; --all lists them\n", ranked.size() - shown.size());
     if (ranked.size() > 1 && ranked[1]->at("tied") == true) {
-      text += fmt::format("Tied points are within {} of the best, which is the model's error.\n",
-                          format_share(driver::sweep::error_of(ranked[0]->at("report"))));
+      const Json& report = ranked[0]->at("report");
+      const bool is_measured = report.value(Json::json_pointer("/trust/measured"), false);
+      text += fmt::format("Tied points are within {} of the best, {}.\n", format_share(driver::sweep::error_of(report)),
+                          is_measured ? "which is the model's error" : "a margin that no measurement backs");
     }
     return text;
   }

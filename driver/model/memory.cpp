@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "isa/error.hpp"
 #include "isa/text.hpp"
@@ -107,20 +108,22 @@ std::vector<std::string> ways_out(const ModelJob& job, const Layout& layout) {
   return ways;
 }
 
-// When no one change is enough: the smallest slice that holds one sequence on each chip, as thriftily as can be.
+// When no one change is enough: the smallest slice that holds the batch, or else one sequence on each chip, as
+// thriftily as can be.
 std::string last_resort(ModelJob job) {
-  job.remat = true;
-  job.attention = Attention::flash;
-  job.sharding = Sharding::automatic;
-  job.mesh.reset();
-  for (const Slice& slice : usual_slices(job.slice.generation)) {
-    job.slice = slice;
-    job.batch = slice.chips();
-    if (!fits(job)) continue;
-    return fmt::format(
-        "No one change makes it fit. This does:\n  --set slice={} --set batch={} --set sharding=auto "
-        "--set mesh=null --set attention=flash --set remat=true",
-        slice.name, job.batch);
+  std::string thrift;
+  if (std::exchange(job.sharding, Sharding::automatic) != Sharding::automatic) thrift += " --set sharding=auto";
+  if (std::exchange(job.mesh, std::nullopt)) thrift += " --set mesh=null";
+  if (std::exchange(job.attention, Attention::flash) != Attention::flash) thrift += " --set attention=flash";
+  if (job.trains() && !std::exchange(job.remat, true)) thrift += " --set remat=true";
+  for (const bool keeps_batch : {true, false}) {
+    for (const Slice& slice : usual_slices(job.slice.generation)) {
+      job.slice = slice;
+      if (!keeps_batch) job.batch = slice.chips();
+      if (!fits(job)) continue;
+      return fmt::format("No one change makes it fit. This does:\n  --set slice={}{}{}", slice.name,
+                         keeps_batch ? "" : fmt::format(" --set batch={}", job.batch), thrift);
+    }
   }
   return fmt::format("No slice of {} holds it; shorten seq_len, or choose a chip with more HBM.", job.slice.generation);
 }

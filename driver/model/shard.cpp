@@ -67,8 +67,10 @@ std::vector<Layout> layouts_of(const ModelJob& job) {
   if (job.sharding == Sharding::automatic) {
     std::vector<Layout> layouts = every_layout(job);
     if (!layouts.empty()) return layouts;
-    const Mesh first = meshes_of(job).front();
-    refuse("no mesh divides the model and the batch. On [{}, {}], {}", first.data, first.model, misfit(job, first));
+    std::string reasons;
+    for (const Mesh& mesh : meshes_of(job))
+      reasons += fmt::format("\n  on [{}, {}], {}", mesh.data, mesh.model, misfit(job, mesh));
+    refuse("no mesh divides the model and the batch; change the batch, or the slice{}", reasons);
   }
   const Layout layout{job.sharding, named_mesh(job)};
   if (const std::string reason = misfit(job, layout.mesh); !reason.empty()) refuse("{}: {}", to_string(layout), reason);

@@ -35,12 +35,14 @@ model::ModelFile model_at(model::ModelFile file, const Json& values) {
 
 Criteria model_criteria() {
   using Form = Figure::Form;
+  const Figure mfu{"mfu", "MFU", Form::share, figure_at("/mfu")};
   return {.time = {"step_ms", "step", Form::milliseconds, figure_at("/step_ms")},
           .space = {"hbm_bytes_per_chip", "HBM", Form::bytes, figure_at("/hbm_bytes_per_chip")},
-          .others = {{"mfu", "MFU", Form::share, figure_at("/mfu")},
+          .others = {mfu,
                      {"tokens_per_s", "tokens/s", Form::number, figure_at("/tokens_per_s")},
                      {"exposed_ms", "exposed", Form::milliseconds, figure_at("/exposed_ms")},
                      {"layout", "layout", Form::word, layout_of}},
+          .merit = mfu,
           .is_tuned = is_tuned};
 }
 

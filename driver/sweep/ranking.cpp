@@ -125,7 +125,10 @@ Json rank(std::vector<Point> points, std::vector<Point> baselines, const Criteri
   std::vector<Group> groups = groups_of(points, std::move(baselines), criteria);
   for (const Group& group : groups) compare_within(group, points, criteria);
 
-  const auto best = std::ranges::min_element(points, {}, [&](const Point& point) { return cost_of(point, criteria); });
+  const auto best = std::ranges::min_element(points, {}, [&](const Point& point) {
+    const double merit = criteria.merit && point.is_ok() ? criteria.merit->of(point.result).get<double>() : 0;
+    return std::pair(-merit, cost_of(point, criteria));
+  });
   if (Json verified = verify ? verify(*best) : Json(); verified.contains("error")) {
     best->outline.notes["verification_error"] = verified["error"];
   } else if (!verified.is_null()) {

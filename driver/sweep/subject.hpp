@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <nlohmann/json.hpp>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -30,6 +31,8 @@ struct Criteria {
   Figure time;   // ranks the points
   Figure space;  // with time, gives the Pareto front
   std::vector<Figure> others;
+  // If set, the highest is the best of all the groups. Time would just pick the one with the least work.
+  std::optional<Figure> merit;
   // Points that differ only in tuned keys do the same work, and so compete in one group.
   std::function<bool(const std::string& key)> is_tuned;
 };

@@ -79,6 +79,7 @@ TEST_CASE("a model file sweeps like a job") {
   for (const Json& point : sweep["points"]) statuses.push_back(point["status"]);
   CHECK(statuses == std::vector<std::string>{"invalid", "ok", "ok", "ok", "does_not_fit", "does_not_fit"});
   CHECK(sweep["groups"].size() == 3);
+  for (const int point : {1, 2, 3}) CHECK(sweep["best"]["report"]["mfu"] >= sweep["points"][point]["report"]["mfu"]);
   CHECK(sweep["points"][3]["report"] ==
         Json::parse(shell(folder, "tpusim model study.json --json --set batch=8 --set sharding=2d").out));
   CHECK_THAT(driver::read_file(folder / "study.csv"), says("batch,sharding,status,step_ms,hbm_bytes_per_chip,mfu"));
