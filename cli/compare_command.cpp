@@ -10,6 +10,7 @@
 #include "cli/trace_arguments.hpp"
 #include "driver/page.hpp"
 #include "driver/report.hpp"
+#include "driver/within.hpp"
 #include "isa/error.hpp"
 #include "isa/text.hpp"
 
@@ -54,7 +55,7 @@ Json report_for(const Arguments& arguments, size_t side) {
   }
   driver::Job job = job_of(arguments, side);
   driver::apply_assignments(job, own);
-  const driver::CompiledJob compiled = driver::compile_job(job);
+  const driver::CompiledJob compiled = driver::within(job.name, [&] { return driver::compile_job(job); });
   ConsoleListener console(compiled.program, true);
   const driver::RunOptions options{.simulation = {.timing_only = arguments.has("timing-only")},
                                    .listeners = {&console}};

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <map>
 #include <nlohmann/json.hpp>
 
 #include "cli/accuracy_commands.hpp"
@@ -15,15 +16,19 @@ using driver::Json;
 
 std::string rows_text(const Json& rows) {
   Table table("lrrrr");
+  std::map<std::string, int> sizes;
+  for (const Json& row : rows) ++sizes[row.at("sweep").get<std::string>()];
   std::string heading;
   for (const Json& row : rows) {
-    const std::string sweep = printable(row.at("sweep").get<std::string>());
-    if (std::exchange(heading, sweep) != sweep)
-      table.add_heading({sweep, "measured", "predicted", "error", "roofline"});
+    const std::string sweep = row.at("sweep");
+    const bool is_single = sizes[sweep] == 1;
+    const std::string title = is_single ? "Single rows" : printable(sweep);
+    if (std::exchange(heading, title) != title)
+      table.add_heading({title, "measured", "predicted", "error", "roofline"});
     std::string tiling;
     for (const auto& [key, value] : row.at("tiling").items())
       tiling += fmt::format("{}={} ", printable(key), value.dump());
-    table.add({tiling, format_time(row.at("measured_us")), format_time(row.at("predicted_us")),
+    table.add({is_single ? sweep : tiling, format_time(row.at("measured_us")), format_time(row.at("predicted_us")),
                fmt::format("{:+.1f}%", 100 * row.at("error").get<double>()), format_time(row.at("roofline_us"))});
   }
   return table.text() + "\n";

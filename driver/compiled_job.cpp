@@ -146,6 +146,20 @@ Job with_defaults(Job job, const compiler::Compiled& compiled) {
   return job;
 }
 
+std::map<std::string, std::string> ignored_keys(const Job& job, const compiler::Signature& signature) {
+  std::map<std::string, std::string> ignored;
+  for (const compiler::Option& dimension : signature.shape) {
+    if (!dimension.overrides_job) continue;
+    ignored["shape." + dimension.name] = fmt::format("the inputs make it {}", to_string(dimension.value));
+  }
+  if (is_assembled(job) && job.reference.empty()) {
+    for (const auto& [section, settings] : {std::pair("shape.", &job.shape), std::pair("params.", &job.params)}) {
+      for (const auto& [key, value] : *settings) ignored[section + key] = "an assembled program is already compiled";
+    }
+  }
+  return ignored;
+}
+
 }  // namespace
 
 std::map<std::string, std::string> CompiledJob::source_texts() const {
@@ -164,6 +178,7 @@ CompiledJob compile_job(const Job& job, const IrDump& dump_ir) {
   check_sources(job, compiled.program, true);
   add_python_sources(compiled);
   compiled.given_tiling = tiling_without_aliases(job, compiled.signature.aliases);
+  compiled.ignored_keys = ignored_keys(job, compiled.signature);
   compiled.job = with_defaults(job, compiled);
   return compiled;
 }

@@ -16,6 +16,8 @@ namespace tpusim::driver {
 struct CompiledJob : compiler::Compiled {
   Job job;                // with every default filled in, and tiling keys under their own names
   Settings given_tiling;  // the part of that tiling that is not a default
+  // Why a key of the job, such as "shape.rows", has no effect.
+  std::map<std::string, std::string> ignored_keys;
 
   [[nodiscard]] const Chip& chip() const { return job.chip.figures; }
   [[nodiscard]] std::map<std::string, std::string> source_texts() const;  // by file name

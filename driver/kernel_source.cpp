@@ -45,7 +45,7 @@ std::string resolve_kernel(const std::string& kernel, const fs::path& folder) {
       name, [](char letter) { return letter == '-' || letter == ' '; }, '_');
   if (!library_kernel(name)) {
     refuse("'{}' is neither a .tile, .tasm or .tbin file nor a library kernel; {}", kernel,
-           suggest(name, library_kernel_names()));
+           suggest(name, library_kernel_names(), "`tpusim kernels` lists those"));
   }
   return name;
 }

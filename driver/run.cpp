@@ -121,11 +121,14 @@ Result run(const CompiledJob& compiled, const RunOptions& options) {
     hbm.clear();
     result.verification = verify_run(compiled, inputs, result.outputs, writers);
   }
-  if (result.verification && result.verification->compared == 0) {
-    result.verification.reset();
-    const std::string warning = "nothing was verified: no output is defined, as with an empty batch or NaN inputs";
+  const auto warn = [&](const std::string& warning) {
     result.counters.warnings.push_back(warning);
     for (sim::Listener* listener : options.listeners) listener->warned(warning);
+  };
+  for (const auto& [key, reason] : compiled.ignored_keys) warn(fmt::format("{} has no effect: {}", key, reason));
+  if (result.verification && result.verification->compared == 0) {
+    result.verification.reset();
+    warn("nothing was verified: no output is defined, as with an empty batch or NaN inputs");
   }
   return result;
 }

@@ -27,8 +27,20 @@ void keep_worst(std::vector<Mismatch>& worst, Mismatch mismatch) {
   if (worst.size() > most_mismatches) worst.pop_back();
 }
 
-Comparison compare(const std::string& name, const Tensor& output, const std::vector<double>& expected, double tolerance,
-                   std::vector<Mismatch>& worst) {
+// Against all zeros nothing is relative. The largest output then gives the scale, or else the error stands as it is.
+double fallback_squares(const reference::Outputs& expected) {
+  double largest = 0;
+  for (const auto& [name, output] : expected) {
+    double squares = 0;
+    for (const double value : output.values) squares += std::isfinite(value) ? value * value : 0;
+    largest = std::max(largest, squares);
+  }
+  return largest > 0 ? largest : 1;
+}
+
+Comparison compare(const std::string& name, const Tensor& output, const reference::Outputs& all_expected,
+                   double tolerance, std::vector<Mismatch>& worst) {
+  const std::vector<double>& expected = all_expected.at(name).values;
   Comparison comparison;
   double error_squares = 0;
   double expected_squares = 0;
@@ -56,8 +68,8 @@ Comparison compare(const std::string& name, const Tensor& output, const std::vec
       if (worst.size() == most_mismatches) least_kept = badness_of(worst.back());
     }
   }
-  // Against all zeros nothing is relative, so the error stands as it is.
-  comparison.relative_l2_error = std::sqrt(error_squares / (expected_squares > 0 ? expected_squares : 1));
+  comparison.relative_l2_error =
+      std::sqrt(error_squares / (expected_squares > 0 ? expected_squares : fallback_squares(all_expected)));
   comparison.passed = comparison.not_finite == 0 && comparison.relative_l2_error <= tolerance;
   return comparison;
 }
@@ -81,7 +93,7 @@ Verification verify(const Tensors& outputs, const reference::Outputs& expected, 
     const auto wanted = expected.find(name);
     if (wanted == expected.end() || wanted->second.shape != output.type.shape) continue;
     std::vector<Mismatch> worst;
-    const Comparison one = compare(name, output, wanted->second.values, tolerance, worst);
+    const Comparison one = compare(name, output, expected, tolerance, worst);
     all.outputs.emplace_back(name, one);
     all.passed = all.passed && one.passed;
     all.relative_l2_error = std::max(all.relative_l2_error, one.relative_l2_error);

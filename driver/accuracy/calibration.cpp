@@ -18,7 +18,9 @@ namespace {
 constexpr size_t most_figures = 12;
 constexpr size_t rows_per_figure = 4;
 
-// With their plausible values, the most telling first.
+size_t allowed_figures(size_t rows) { return std::min(most_figures, rows / rows_per_figure); }
+
+// With their plausible values.
 constexpr auto fittable = std::to_array<Unknown>({
     {"vpu.slot_efficiency", 0.5, 1},
     {"schedule.window", 1024, 65536, true},
@@ -95,6 +97,28 @@ class Bench {
     return values;
   }
 
+  // Leaves the `count` unknowns that move the predictions most over their plausible ranges.
+  std::vector<Unknown> keep_most_telling(const std::vector<size_t>& rows, size_t count) {
+    const std::vector<Unknown> all = unknowns_;
+    if (all.size() <= count) return unknowns_;
+    std::multimap<double, size_t, std::greater<>> by_effect;
+    for (size_t i = 0; i < all.size(); ++i) {
+      unknowns_ = {all[i]};
+      const std::vector<Outcome> low = predict(rows, {all[i].low});
+      const std::vector<Outcome> high = predict(rows, {all[i].high});
+      cycles_.clear();
+      double effect = 0;
+      for (size_t row = 0; row < rows.size(); ++row)
+        effect += std::abs(std::log(high[row].predicted / low[row].predicted));
+      by_effect.emplace(effect, i);
+    }
+    unknowns_.clear();
+    for (const auto& [effect, i] : by_effect) {
+      if (unknowns_.size() < count) unknowns_.push_back(all[i]);
+    }
+    return unknowns_;
+  }
+
  private:
   std::span<const Measurement> measurements_;
   std::vector<Unknown> unknowns_;
@@ -117,14 +141,13 @@ std::vector<Unknown> choose_unknowns(const ChipDescription& chip, size_t rows, c
   }
   if (chosen.empty()) chosen.assign(fittable.begin(), fittable.end());
 
-  const size_t allowed = std::min(most_figures, rows / rows_per_figure);
+  const size_t allowed = allowed_figures(rows);
   if (allowed == 0 || (!wanted.empty() && chosen.size() > allowed)) {
     refuse(
         "a fit takes {} measurements for each figure, and at most {} figures; {} has {} measurements, so add more or "
         "fit fewer figures",
         rows_per_figure, most_figures, chip.figures.name, rows);
   }
-  chosen.resize(std::min(chosen.size(), allowed));
   return chosen;
 }
 
@@ -160,10 +183,10 @@ Calibration calibrate(std::span<const Measurement> measurements, const Calibrati
     refuse("{} is of another chip than {}; calibrate one at a time, with --chip", measurement.job.name,
            measurements.front().job.name);
   }
-  result.fitted = choose_unknowns(result.chip, measurements.size(), options.figures);
-  Bench bench(measurements, result.fitted);
+  Bench bench(measurements, choose_unknowns(result.chip, measurements.size(), options.figures));
   std::vector<size_t> rows(measurements.size());
   std::iota(rows.begin(), rows.end(), 0);
+  result.fitted = bench.keep_most_telling(rows, allowed_figures(rows.size()));
 
   if (options.on_progress)
     options.on_progress(fmt::format("fitting {} figures to {} measurements", result.fitted.size(), rows.size()));

@@ -44,6 +44,9 @@ Outline outline_of(const Job& swept, const Json& values) {
     if (!values.contains("tiling." + alias) || !values.contains("tiling." + key)) continue;
     refuse("{}: tiling.{} is another name for {}, which is swept too; keep one", job.name, alias, key);
   }
+  for (const auto& [key, reason] : compiled.ignored_keys) {
+    if (values.contains(key)) refuse("{}: {} cannot be swept: {}", job.name, key, reason);
+  }
   Outline outline{.program = digest(encode_binary(compiled.program)),
                   .job = to_json(compiled.job),
                   .notes = notes_on(compiled),

@@ -45,6 +45,14 @@ std::string column(const Json& sweep, const std::string& pointer) {
   return cells.dump();
 }
 
+TEST_CASE("a dimension that the inputs settle cannot be swept") {
+  const Json sweep = json_of(sweep_of(R"("kernel": "paged_attention", "inputs": {"lengths": [100, 200]},
+      "shape": {"q_heads": 1, "kv_heads": 1, "head_dim": 128, "page_size": 16, "max_kv_len": 256},
+      "sweep": {"shape.batch": [2, 64]})"));
+  CHECK(column(sweep, "/status") == R"(["ok","invalid"])");
+  CHECK_THAT(column(sweep, "/reason"), says("shape.batch cannot be swept: the inputs make it 2"));
+}
+
 TEST_CASE("a sweep agrees with single runs, whatever the number of workers") {
   const std::string job = matmul + R"(, "tiling": {"block_m": 128},
       "sweep": {"chip": ["v5e", "v4"], "tiling.block_m": [128, 100, 512]})";

@@ -89,6 +89,17 @@ TEST_CASE("calibration finds a chip's figures again, whatever they were before")
   CHECK(to_chip_file(calibrate(rows, options).chip) == to_chip_file(found.chip));
 }
 
+TEST_CASE("with few rows, the figures that move them most are fitted") {
+  std::vector<driver::Measurement> rows = measurements_of_known_chip(R"("dma.read_startup_ns": 800)");
+  rows.erase(rows.begin() + 4, rows.end());
+  for (driver::Measurement& row : rows) row.job.chip.sources.clear();
+  const driver::Calibration found = calibrate(rows, {.folds = 0});
+  REQUIRE(found.fitted.size() == 1);
+  // These small copies cannot tell the start-up of a read from that of a write.
+  CHECK(found.fitted.front().key.ends_with("startup_ns"));
+  CHECK(found.after.median_error < found.before.median_error / 2);
+}
+
 TEST_CASE("a figure that the rows say nothing about keeps its value, and a refitted chip counts as modified") {
   std::vector<driver::Measurement> rows = measurements_of_known_chip(R"("dma.read_startup_ns": 800)");
   const driver::ChipDescription& shipped = driver::shipped_chip("v5e");

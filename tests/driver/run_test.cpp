@@ -67,6 +67,25 @@ TEST_CASE("a report's job runs again as it is, and timing only gives the same fi
   CHECK(again == full);
 }
 
+TEST_CASE("a dimension that has no effect is not passed over") {
+  const Tensor x = Tensor::from_floats({DType::f32, {8, 128}}, std::vector<float>(1024, 1));
+  const Job job = job_from(R"({"kernel": "softmax", "shape": {"rows": 64, "cols": "128"}})", {{"x", x}});
+  CHECK(report_of(job)["warnings"] == Json{"shape.rows has no effect: the inputs make it 8"});
+
+  Job saved = read_job(report_of(example_job("paged_attention"), timing_only), "/");
+  apply_assignments(saved, {"shape.max_kv_len=8192"});
+  CHECK_THROWS_WITH(report_of(saved, timing_only),
+                    says("max_kv_len is 8192, but pages_per_sequence (64) holds 1024 tokens"));
+}
+
+TEST_CASE("a mistaken name gets a way out") {
+  CHECK_THROWS_WITH(example_job("flash"), says("did you mean 'flash_attention'?"));
+  CHECK_THROWS_WITH(example_job("my_kernel"), says("`tpusim kernels` lists those"));
+  Job job = example_job("flash_attention");
+  apply_assignments(job, {"params.dtype=float16"});
+  CHECK_THROWS_WITH(report_of(job), says("params.dtype is float16; choose from bf16, f32"));
+}
+
 TEST_CASE("inputs give the dimensions, from files or from memory") {
   const testing::ScratchFolder folder;
   write_npy(folder / "a.npy", Tensor::from_floats({DType::f32, {8, 128}}, std::vector<float>(1024, 0.5)));

@@ -55,6 +55,13 @@ TEST_CASE("the error is the relative L2 norm, over the elements that are defined
   CHECK_FALSE(verify_values({0, 1}, {0, 0}, 0.01).passed);
 }
 
+TEST_CASE("an output that should be all zeros is measured against the largest other one") {
+  const auto tensor = [](const std::vector<float>& values) { return Tensor::from_floats({DType::f32, {2}}, values); };
+  const Verification found = verify({{"dk", tensor({0, 0.5})}, {"dv", tensor({60, 80})}},
+                                    {{"dk", {{2}, {0, 0}}}, {"dv", {{2}, {60, 80}}}}, 0.01);
+  CHECK(found.relative_l2_error == Approx(0.5 / 100));
+}
+
 TEST_CASE("a NaN fails at any tolerance, and leads the worst elements") {
   const Verification wrong = verify_values({1, 2, 3, 4, 5, 6, NAN, 9}, std::vector<double>(8, 1), 1e9);
   CHECK_FALSE(wrong.passed);
