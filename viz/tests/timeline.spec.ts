@@ -1,5 +1,5 @@
 import { expect, type Page } from "@playwright/test";
-import { commas, cycles, flash, flashJob, open, simulate, test } from "./support";
+import { commas, cycles, expectQuantity, flash, flashJob, naive, open, simulate, test } from "./support";
 
 async function inView(page: Page): Promise<{ from: number; length: number }> {
   await page.evaluate(() => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done))));
@@ -152,6 +152,21 @@ test("the tiles of causal attention are a triangle", async ({ page }) => {
   await expect(details).toContainText("read k[0, 1, 256:512, 0:128]");
   await details.getByRole("button", { name: "Show in timeline" }).click();
   await expect(page.getByLabel("Details")).toContainText(step.name);
+});
+
+test("a stage's first step counts the reads that were started before it", async ({ page }) => {
+  const { page: file, slices } = naive();
+  await open(page, file, "tiles");
+  for (const [index, stage] of slices.filter(({ cat }) => cat === "stage").entries()) {
+    const step = slices.find(({ args, ts }) => args.indices && ts >= stage.ts)!;
+    const reads = slices.filter(({ cat, ts }) => cat === "read" && ts >= stage.ts && ts < step.ts + step.dur);
+    expect(reads.some(({ ts }) => ts < step.ts)).toBe(true);
+    await page.getByLabel("Stage", { exact: true }).selectOption({ index });
+    await expectQuantity(
+      page.getByLabel("Step", { exact: true }).locator('dt:has-text("Fetched") + dd'),
+      reads.reduce((sum, { args }) => sum + args.bytes!, 0),
+    );
+  }
 });
 
 test("a paged kernel shows the pages of its table", async ({ page }) => {

@@ -61,6 +61,10 @@ export class Trace {
     return stage;
   }
 
+  startOfStage(stage: number): number {
+    return this.stages?.start[stage] ?? 0;
+  }
+
   addressOf(slice: Slice): Address | undefined {
     const pc = slice.event.args.pc;
     return pc === undefined ? undefined : { stage: this.stageAt(slice.start), pc };

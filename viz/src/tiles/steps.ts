@@ -19,10 +19,15 @@ export function gridSteps(trace: Trace): Step[] {
     const dmas = trace.beside(track.slice(0), "dma");
     return track.events.map(({ args, cat }, index) => {
       const slice = track.slice(index);
-      const transfers = dmas?.startingIn(slice.start, slice.end) ?? [];
+      const stage = trace.stageAt(slice.start);
+      // A pipeline starts its first reads before any step, so the stage's first step takes them. What precedes the
+      // first step of a window belongs to steps that were left out.
+      const opensWindow = index === 0 && args.number !== 0;
+      const from = opensWindow ? slice.start : Math.max(trace.startOfStage(stage), track.end[index - 1] ?? 0);
+      const transfers = dmas?.startingIn(from, slice.end) ?? [];
       return {
         slice,
-        stage: trace.stageAt(slice.start),
+        stage,
         indices: args.indices ?? [],
         work: cat as Step["work"],
         cycles: slice.end - slice.start,

@@ -69,7 +69,10 @@ export const terms = {
   verification: term("Verification", "The outputs against a float64 host reference, by relative L2 error."),
   gain: term("Gain", "The time with the job's own choices, divided by this time."),
   waited: term("Waited", "The cycles for which the core was blocked until a DMA ended."),
-  fetched: term("Fetched", "The bytes of the reads that the step started. A pipeline fetches for the next step."),
+  fetched: term(
+    "Fetched",
+    "The bytes of the reads that the step started. A pipeline fetches for the next step. A core's first step in a stage also counts the reads started before it.",
+  ),
   startup: term("Start-up", "The cycles from the DMA's issue to its first byte, queueing included."),
 };
 
