@@ -1,7 +1,7 @@
 import { expect } from "@playwright/test";
 import type { Report } from "../src/data/report";
 import type { Point, Sweep } from "../src/data/sweep";
-import { commas, expectQuantity, flashJob, open, pathOf, save, simulate, test, tpusim } from "./support";
+import { commas, drop, expectQuantity, flashJob, open, pathOf, save, simulate, test, tpusim } from "./support";
 
 const sweepJob = {
   ...flashJob,
@@ -65,6 +65,17 @@ test("the table sorts, and it and the Pareto plot lead to a point's summary", as
   const other = points.find(({ report, tied }) => report && !tied)!;
   await plot.getByRole("button", { name: tipOf(other) }).press("Enter");
   await expect(picked.getByRole("group", { name: "Time" })).toContainText(commas(other.report!.cycles));
+});
+
+test("a rejected row gives its reason, and the folders of its file only on hover", async ({ page }) => {
+  const reason = "/a long/way/to/kernel.py:758: blocks of 100/128 are refused";
+  const swept = sweep();
+  const points = swept.points.map((point) => (point.report ? point : { ...point, reason }));
+  await open(page, pathOf("sweep.html"));
+  await drop(page, { "paths.json": JSON.stringify({ ...swept, points }) });
+  const note = page.getByText("kernel.py:758: blocks of 100/128 are refused", { exact: true }).first();
+  await note.hover();
+  await expect(page.getByRole("tooltip")).toHaveText(reason);
 });
 
 test("a run's advice is part of its summary", async ({ page }) => {

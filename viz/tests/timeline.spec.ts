@@ -1,5 +1,5 @@
 import { expect, type Page } from "@playwright/test";
-import { commas, cycles, expectQuantity, flash, flashJob, naive, open, simulate, test } from "./support";
+import { commas, cycles, drop, expectQuantity, flash, flashJob, naive, open, simulate, test } from "./support";
 
 async function inView(page: Page): Promise<{ from: number; length: number }> {
   await page.evaluate(() => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done))));
@@ -130,6 +130,20 @@ test("the source has the report's cycles, and is linked with the timeline both w
   await expect(picked).toContainText("exp(");
   await expect(picked).toBeInViewport();
   await expect(page.getByLabel("Instructions").locator('[aria-selected="true"]')).toContainText("= exp ");
+});
+
+test("the source's menu has file names, and a folder only where two are equal", async ({ page }) => {
+  const { page: file, report } = flash();
+  const files = ["/long/way/a/kernel.py", "/long/way/b/kernel.py", "/long/way/main.py"];
+  await open(page, file);
+  const lines = files.map((file) => ({ ...report.lines![0]!, file }));
+  await drop(page, { "paths.json": JSON.stringify({ ...report, lines }) });
+  await expect(page.getByRole("tab", { name: "Timeline" })).toHaveCount(0);
+  await page.getByRole("tab", { name: "Source" }).click();
+  const menu = page.getByRole("combobox", { name: "File" });
+  await expect(menu.locator("option")).toHaveText([/^a\/kernel.py /, /^b\/kernel.py /, /^main.py /]);
+  await menu.hover();
+  await expect(page.getByRole("tooltip")).toHaveText(files[0]!);
 });
 
 test("the tiles of causal attention are a triangle", async ({ page }) => {

@@ -3,7 +3,7 @@ import { type LineCost, type Report, totalCycles } from "../data/report";
 import type { Address, Trace } from "../data/trace";
 import type { Links } from "../links";
 import { fill, h } from "../ui/dom";
-import { percent } from "../ui/format";
+import { percent, shortPath } from "../ui/format";
 import { causeTerms } from "../ui/glossary";
 import { button, choice, keepingFocus, legend } from "../ui/widgets";
 
@@ -85,9 +85,10 @@ export class SourceView {
 
     const names = this.files.map((name) => {
       const cycles = this.costs.reduce((sum, cost) => sum + (cost.file === name ? cost.cycles : 0), 0);
-      return `${name || "unknown"} (${percent(cycles / this.runCycles)})`;
+      return `${shortPath(name, this.files) || "unknown"} (${percent(cycles / this.runCycles)})`;
     });
     const menu = choice("File", names, this.files.indexOf(file), (i) => this.showFile(this.files[i]!));
+    if (file) menu.dataset.tip = file;
     const link = this.trace && button("Find line in timeline", () => this.links.findLine(file, this.pickedLine));
     keepingFocus(this.sourcePane, () =>
       fill(this.sourcePane, h("div", { class: "toolbar" }, menu, link), listing.element),

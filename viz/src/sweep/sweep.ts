@@ -1,7 +1,7 @@
 // The Sweep view: a heat map, the Pareto plot and a table. Picking a point in any of them shows its summary.
 import { isSame, type Point, type Sweep, type SweptKey, sweptKeys } from "../data/sweep";
 import { type Child, fill, h } from "../ui/dom";
-import { count, counted, ratio, setting } from "../ui/format";
+import { count, counted, ratio, setting, withoutFolders } from "../ui/format";
 import { terms } from "../ui/glossary";
 import { type Column, numeric, Table, textual } from "../ui/table";
 import { guarded } from "../ui/tabs";
@@ -13,7 +13,10 @@ import { trendCharts } from "./trends";
 
 function tags<R>(point: Point<R>, winners: Set<Point<R>>): Child {
   const tag = (kind: string, name: string, tip: string) => h("span", { class: `tag ${kind}`, tip }, name);
-  if (!point.report) return [tag("bad", statusName(point), point.reason ?? ""), point.reason?.split("\n")[0]];
+  if (!point.report) {
+    const { reason = "" } = point;
+    return [tag("bad", statusName(point), reason), h("span", { tip: reason }, withoutFolders(reason).split("\n")[0])];
+  }
   const isBest = winners.has(point);
   const refusals = point.upstream_refusals ?? [];
   return [

@@ -49,3 +49,15 @@ export function setting(value: unknown): string {
   if (value === undefined) return "–";
   return typeof value === "string" ? value : JSON.stringify(value);
 }
+
+/** The file's name, with as many of its folders as tell it from the other `paths`. */
+export function shortPath(path: string, paths: string[]): string {
+  const parts = path.split("/");
+  const tails = parts.map((_, i) => parts.slice(-1 - i).join("/"));
+  return tails.find((tail) => !paths.some((other) => other !== path && `/${other}`.endsWith(`/${tail}`))) ?? path;
+}
+
+/** Cuts the "folder/file:line" that opens a message down to "file:line". */
+export function withoutFolders(message: string): string {
+  return message.replace(/^(?:\/[^:]*|[^\s:]*)\/(?=[^/:]+:\d)/, "");
+}
