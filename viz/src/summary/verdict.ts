@@ -46,7 +46,7 @@ function remedy({ bound, hbm, vmem, cycles, grid_steps, utilization }: Figures):
         : `Yet they are only ${percent(utilization.mxu)} busy, so there is time to gain from the other causes.`;
     case "vpu":
     case "eup":
-      return "The Source view shows the lines whose elementwise work costs the most.";
+      return "Less elementwise work would help: start with the source lines that cost the most.";
     case "xlu":
       return "Wider blocks need fewer reductions for the same work.";
     case "vmem":
