@@ -69,7 +69,7 @@ export function compareView(runs: [Run, Run]): HTMLElement {
   const head = ({ name, report }: Run, side: number) =>
     h(
       "section",
-      { class: "card stack", "aria-label": `Run ${letter(side)}` },
+      { class: "card stack", "aria-label": `Run ${letter(side)}`, style: { "--side": sideColor(side) } },
       h("h2", {}, swatch(sideColor(side)), `${letter(side)}: ${report.kernel} on ${chipName(report.chip)} `, [
         h("span", { class: "quiet" }, name),
       ]),
