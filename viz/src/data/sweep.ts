@@ -31,6 +31,11 @@ export function isSame(a: unknown, b: unknown): boolean {
   return a === b || (typeof a === "object" && JSON.stringify(a) === JSON.stringify(b));
 }
 
+/** Where the point's value stands among the key's. */
+export function rankOf(point: Point<unknown>, { key, values }: SweptKey): number {
+  return values.findIndex((value) => isSame(value, point.values[key]));
+}
+
 export function sweptKeys(points: Point<unknown>[]): SweptKey[] {
   const keys = [...new Set(points.flatMap(({ values }) => Object.keys(values)))];
   const short = (key: string) => key.replace(/^(tiling|shape|params)\./, "");

@@ -1,22 +1,27 @@
 // Time against space. Each group has a front of the points that no other beats in both.
 import * as Plot from "@observablehq/plot";
-import type { Point } from "../data/sweep";
+import { type Point, rankOf, type SweptKey } from "../data/sweep";
 import { annotate, chart, eachShape, logScale } from "../ui/chart";
 import { color, seriesColor } from "../ui/colors";
 import { h } from "../ui/dom";
 import { card, swatch } from "../ui/widgets";
-import { type Metric, pointTip, type Subject } from "./subject";
+import { describePoint, type Metric, pointTip, type Subject } from "./subject";
 
 const mostInLegend = 8;
+/** In pixels: a label such as "1.00 MiB", a gap, and its share of the margins. */
+const widthPerTick = 100;
 
 export function paretoPlot<R>(
   points: Point<R>[],
-  groupOf: (point: Point<R>) => string,
+  groupKeys: SweptKey[],
   subject: Subject<R>,
   pick: (point: Point<R>) => void,
 ): HTMLElement {
   const { time, space } = subject;
-  const groups = [...new Set(points.map(groupOf))];
+  const groupOf = (point: Point<R>) => describePoint(point, groupKeys);
+  const byValues = (a: Point<R>, b: Point<R>) =>
+    groupKeys.reduce((order, key) => order || rankOf(a, key) - rankOf(b, key), 0);
+  const groups = [...new Set([...points].sort(byValues).map(groupOf))];
   const hueOf = (group: string) => seriesColor(groups.length > mostInLegend ? 0 : groups.indexOf(group));
   const dots = points
     .flatMap((point) => {
@@ -25,19 +30,22 @@ export function paretoPlot<R>(
     })
     .sort((a, b) => Number(a.point.pareto) - Number(b.point.pareto) || a.x - b.x);
   type Dot = (typeof dots)[number];
-  const scale = (axis: "x" | "y", base: 2 | 10, { term, format }: Metric<R>) => {
+  const scale = (axis: "x" | "y", base: 2 | 10, { term, format }: Metric<R>, mostTicks?: number) => {
     const values = dots.map((dot) => dot[axis]);
-    return { ...logScale(Math.min(...values) / 1.15, Math.max(...values) * 1.15, base, format), label: term.name };
+    return {
+      ...logScale(Math.min(...values) / 1.15, Math.max(...values) * 1.15, base, format, mostTicks),
+      label: term.name,
+    };
   };
   const place = { x: "x", y: "y", stroke: ({ group }: Dot) => hueOf(group) };
 
-  const plot = chart(() => ({
+  const plot = chart((width) => ({
     height: 340,
     marginLeft: 64,
     marginTop: 28,
     marginBottom: 40,
     marginRight: 28,
-    x: scale("x", 2, space),
+    x: scale("x", 2, space, Math.max(2, Math.floor(width / widthPerTick))),
     y: scale("y", 10, time),
     color: { type: "identity" },
     marks: [

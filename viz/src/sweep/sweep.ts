@@ -1,5 +1,5 @@
 // The Sweep view: a heat map, the Pareto plot and a table. Picking a point in any of them shows its summary.
-import { isSame, type Point, type Sweep, type SweptKey, sweptKeys } from "../data/sweep";
+import { isSame, type Point, rankOf, type Sweep, type SweptKey, sweptKeys } from "../data/sweep";
 import { type Child, fill, h } from "../ui/dom";
 import { count, counted, ratio, setting, withoutFolders } from "../ui/format";
 import { terms } from "../ui/glossary";
@@ -38,11 +38,11 @@ function columns<R>(keys: SweptKey[], subject: Subject<R>, winners: Set<Point<R>
   const hasGain = [...winners].some(({ gain }) => gain);
   const { bound } = subject;
   return [
-    ...keys.map(({ key, name, values }) => ({
-      title: name,
-      isText: typeof values[0] !== "number",
-      cell: (point: Point<R>) => setting(point.values[key]),
-      key: (point: Point<R>) => values.findIndex((value) => isSame(value, point.values[key])),
+    ...keys.map((swept) => ({
+      title: swept.name,
+      isText: typeof swept.values[0] !== "number",
+      cell: (point: Point<R>) => setting(point.values[swept.key]),
+      key: (point: Point<R>) => rankOf(point, swept),
     })),
     ...metricsOf(subject).map(({ term, of, format }) =>
       numeric<Point<R>>(term, ({ report }) => (report ? of(report) : undefined), format),
@@ -93,7 +93,6 @@ export function sweepView<R>(sweep: Sweep<R>, subject: Subject<R>): HTMLElement 
   const keys = sweptKeys(sweep.points);
   const varied = keys.filter(({ values }) => values.length > 1);
   const groupKeys = keys.filter(({ key }) => key in (sweep.groups?.[0]?.values ?? {}));
-  const groupOf = (point: Point<R>) => describePoint(point, groupKeys);
 
   const picked = h("section", { class: "stack picked", "aria-label": "Picked point" });
   const show = (point: Point<R>) => {
@@ -128,7 +127,7 @@ export function sweepView<R>(sweep: Sweep<R>, subject: Subject<R>): HTMLElement 
       "div",
       { class: "cards wide" },
       new HeatMap(ranked, varied.length > 0 ? varied : keys, groupKeys, subject, pick).element,
-      ranked[0]!.report ? paretoPlot(ranked, groupOf, subject, pick) : undefined,
+      ranked[0]!.report ? paretoPlot(ranked, groupKeys, subject, pick) : undefined,
     ),
     card({ name: "Points", meaning: "Click a heading to sort, and a row to see that point's summary." }, table.element),
     picked,

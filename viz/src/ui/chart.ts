@@ -39,12 +39,13 @@ export function annotate(shape: SVGElement, tip: string, pick?: () => void): voi
   });
 }
 
-/** A logarithmic axis whose ticks are round in `base`: 10, or 2 for bytes. */
+/** A logarithmic axis whose ticks are round in `base`: 10, or 2 for bytes. It has at most `mostTicks`. */
 export function logScale(
   low: number,
   high: number,
   base: 2 | 10,
   format: (value: number) => string,
+  mostTicks = 8,
 ): Plot.ScaleOptions {
   const power = (value: number) => Math.floor(Math.log(value) / Math.log(base));
   const ticksAt = (steps: number[]) =>
@@ -57,7 +58,7 @@ export function logScale(
       : [[1], [1, 2, 5], [1, 1.5, 2, 3, 4, 5, 7], [1, 1.2, 1.4, 1.6, 1.8, 2, 2.5, 3, 3.5, 4, 4.5, 5, 6, 7, 8, 9]];
   const candidates = coarseToFine.map(ticksAt);
   const ticks = candidates.find(({ length }) => length >= 3) ?? candidates.at(-1)!;
-  const thinned = ticks.filter((_, i) => i % Math.ceil(ticks.length / 8) === 0);
+  const thinned = ticks.filter((_, i) => i % Math.ceil(ticks.length / mostTicks) === 0);
   // With so small a constant this is a log scale, but one whose ticks Plot labels without exception.
   return { type: "symlog", constant: low / 1e6, domain: [low, high], ticks: thinned, tickFormat: format, grid: true };
 }
