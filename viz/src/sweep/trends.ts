@@ -18,10 +18,11 @@ function axisOf(key: SweptKey): Plot.ScaleOptions {
   return { type: isEven ? "linear" : "symlog", ticks: thinned, tickFormat: setting, inset: 16, label: key.name };
 }
 
-/** Later lines are thinner, so that one which lies on another, as "auto" does, leaves it in sight. */
+/** Later lines have wider gaps and smaller dots, so one that lies on another, as "auto" does, leaves it in sight. */
 function lineStyle(index: number, lines: number) {
-  const under = (lines - 1 - index) / Math.max(lines - 1, 1);
-  return { hue: seriesColor(index), width: 1.5 + 2.5 * under, radius: 3.5 + 3 * under };
+  const under = 1 - index / Math.max(lines - 1, 1);
+  const gap = 20 * (1 - under);
+  return { hue: seriesColor(index), dashes: `${String(36 - gap)} ${String(gap)}`, radius: 3.5 + 3 * under };
 }
 
 export function trendCharts<R>(
@@ -53,9 +54,19 @@ export function trendCharts<R>(
         color: { type: "identity" },
         r: { type: "identity" },
         marks: [
-          isNumeric(along)
-            ? Plot.line(dots, { x: "x", y: "y", z: "line", stroke: "hue", strokeWidth: "width", sort: "x" })
-            : Plot.ruleX(dots, { x: "x", y: "y", stroke: "hue", strokeWidth: "width" }),
+          lines.map((name, index) => {
+            const own = dots.filter(({ line }) => line === name);
+            const { hue, dashes } = lineStyle(index, lines.length);
+            const style = {
+              x: "x",
+              y: "y",
+              stroke: hue,
+              strokeWidth: 3,
+              strokeDasharray: dashes,
+              strokeLinecap: "butt",
+            };
+            return isNumeric(along) ? Plot.line(own, { ...style, sort: "x" }) : Plot.ruleX(own, style);
+          }),
           Plot.dot(dots, {
             x: "x",
             y: "y",
