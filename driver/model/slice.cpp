@@ -96,9 +96,8 @@ Slice read_slice(std::string_view name) {
   if (digits.empty() || std::from_chars(std::to_address(digits.begin()), end, count).ptr != end)
     refuse("there is no slice named '{}'; give a chip and a size, such as v4-8 or v5e-16", name);
 
-  const Generation& generation = within(fmt::format("the slice '{}'", name), [&] {
-    return std::cref(generation_named(shipped_chip(name.substr(0, dash)).shipped));
-  });
+  const Generation generation = within(fmt::format("the slice '{}'", name),
+                                       [&] { return generation_named(shipped_chip(name.substr(0, dash)).shipped); });
   const int64_t packages = count / generation.counted_per_package;
   if (count % generation.counted_per_package == 0 && comes_in(generation, packages))
     return slice_of(generation, packages);

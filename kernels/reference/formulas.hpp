@@ -10,8 +10,9 @@ namespace tpusim::reference {
 
 constexpr double undefined = std::numeric_limits<double>::quiet_NaN();
 
-inline Expected filled(const Shape& shape, double value) {
-  return {shape, std::vector<double>(element_count(shape), value)};
+inline Expected filled(Shape shape, double value) {
+  std::vector<double> values(element_count(shape), value);
+  return {std::move(shape), std::move(values)};
 }
 
 inline Expected widened(const Tensor& tensor) {
