@@ -84,42 +84,38 @@ class Bench {
   // A figure that the rows hardly depend on keeps the value that the chip had.
   std::vector<double> keep_unconstrained(const std::vector<size_t>& rows, std::vector<double> values) {
     constexpr double negligible_gain = 0.002;
-    const auto mean_error = [&] {
-      double sum = 0;
-      for (const Outcome& outcome : predict(rows, values)) sum += std::abs(outcome.error());
-      return sum / static_cast<double>(rows.size());
-    };
-    const double tolerated = mean_error() + negligible_gain;
+    const double tolerated = mean_error(rows, values) + negligible_gain;
     for (size_t i = 0; i < values.size(); ++i) {
       const double fitted = std::exchange(values[i], chip_figure(unknowns_[i].key).get(jobs_.front().chip()));
-      if (mean_error() > tolerated) values[i] = fitted;
+      if (mean_error(rows, values) > tolerated) values[i] = fitted;
     }
     return values;
   }
 
-  // Leaves the `count` unknowns that move the predictions most over their plausible ranges.
+  // Leaves the `count` unknowns that explain the rows best, each on its own.
   std::vector<Unknown> keep_most_telling(const std::vector<size_t>& rows, size_t count) {
     const std::vector<Unknown> all = unknowns_;
     if (all.size() <= count) return unknowns_;
-    std::multimap<double, size_t, std::greater<>> by_effect;
+    std::multimap<double, size_t> by_error;
     for (size_t i = 0; i < all.size(); ++i) {
       unknowns_ = {all[i]};
-      const std::vector<Outcome> low = predict(rows, {all[i].low});
-      const std::vector<Outcome> high = predict(rows, {all[i].high});
+      by_error.emplace(mean_error(rows, fit(rows)), i);
       cycles_.clear();
-      double effect = 0;
-      for (size_t row = 0; row < rows.size(); ++row)
-        effect += std::abs(std::log(high[row].predicted / low[row].predicted));
-      by_effect.emplace(effect, i);
     }
     unknowns_.clear();
-    for (const auto& [effect, i] : by_effect) {
+    for (const auto& [error, i] : by_error) {
       if (unknowns_.size() < count) unknowns_.push_back(all[i]);
     }
     return unknowns_;
   }
 
  private:
+  double mean_error(const std::vector<size_t>& rows, const std::vector<double>& values) {
+    double sum = 0;
+    for (const Outcome& outcome : predict(rows, values)) sum += std::abs(outcome.error());
+    return sum / static_cast<double>(rows.size());
+  }
+
   std::span<const Measurement> measurements_;
   std::vector<Unknown> unknowns_;
   std::vector<CompiledJob> jobs_;

@@ -89,7 +89,7 @@ TEST_CASE("calibration finds a chip's figures again, whatever they were before")
   CHECK(to_chip_file(calibrate(rows, options).chip) == to_chip_file(found.chip));
 }
 
-TEST_CASE("with few rows, the figures that move them most are fitted") {
+TEST_CASE("with few rows, the figures that explain them best are fitted") {
   std::vector<driver::Measurement> rows = measurements_of_known_chip(R"("dma.read_startup_ns": 800)");
   rows.erase(rows.begin() + 4, rows.end());
   for (driver::Measurement& row : rows) row.job.chip.sources.clear();
