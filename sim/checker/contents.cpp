@@ -23,8 +23,7 @@ void ContentsChecker::reset(const Stage& stage) {
   stage_ = &stage;
   buffers_.clear();
   for (const Buffer& buffer : stage.buffers) {
-    const int64_t bytes = element_count(buffer.type.shape) * byte_size(buffer.type.dtype);
-    buffers_.push_back({bytes / buffer.copies, std::vector(buffer.copies, Contents::untouched)});
+    buffers_.push_back({buffer.type.bytes() / buffer.copies, std::vector(buffer.copies, Contents::untouched)});
   }
   is_uninitialised_.assign(stage.tile_types.size(), false);
 }

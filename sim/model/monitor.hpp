@@ -23,7 +23,9 @@ class Monitor {
 
   // A load or store, of a scalar or a tile. Returns false for a place out of bounds that a lenient program may read.
   bool accesses(const Instruction& instruction, const Place& place);
-  void computes(const Instruction& instruction) { contents_.computed(instruction); }
+  void computes(const Instruction& instruction) {
+    if (run_->options.check) contents_.computed(instruction);
+  }
   void starts(const Copy& copy);
   // `data` is null if it is still in HBM, or values are not simulated.
   void carries(const Copy& copy, const std::byte* data);

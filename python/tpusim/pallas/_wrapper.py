@@ -47,14 +47,14 @@ class Wrapper:
         values: dict[Any, Any] = dict(zip([*jaxpr.constvars, *jaxpr.invars], [*closed.consts, *arguments], strict=True))
         names = dict(zip(jaxpr.invars, outer_names, strict=False)) | _jax.argument_names(jaxpr)
         pending: list[Equation] = []  # these wait to be compiled together
-        used = set(_variables([*jaxpr.outvars, *(v for eqn in jaxpr.eqns for v in eqn.invars)]))
+        used = set(_needed(jaxpr, jaxpr.eqns))
 
         def read(variable: Any) -> Any:
             return variable.val if isinstance(variable, _jax.Literal) else values[variable]
 
         def flush(later: Sequence[Equation]) -> None:
             made = {v for eqn in pending for v in eqn.outvars}
-            needed = _variables([*jaxpr.outvars, *(v for eqn in later for v in eqn.invars)])
+            needed = _needed(jaxpr, later)
             inputs = {v: values[v] for eqn in pending for v in _variables(eqn.invars) if v not in made}
             outputs = [v for v in needed if v in made]
             if outputs or any(eqn.effects for eqn in pending):
@@ -118,6 +118,11 @@ class Wrapper:
 
 def _variables(atoms: Sequence[Any]) -> list[Any]:
     return list(dict.fromkeys(atom for atom in atoms if not isinstance(atom, _jax.Literal)))
+
+
+def _needed(jaxpr: Any, equations: Sequence[Equation]) -> list[Any]:
+    """The variables that the jaxpr returns, or that these equations of it read."""
+    return _variables([*jaxpr.outvars, *(v for eqn in equations for v in eqn.invars)])
 
 
 def _split(items: list[Any], first: int, second: int) -> tuple[list[Any], list[Any], list[Any]]:
