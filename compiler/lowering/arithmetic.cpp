@@ -207,12 +207,11 @@ Value binary(Builder& builder, std::string_view symbol, const Value& left, const
   if (left.fits_scalar() && right.fits_scalar()) return on_scalars(builder, *applied, left, right);
   const DType dtype = common_dtype(left, right);
   if (!accepts(applied->takes, dtype)) refuse_operands(symbol, left, right);
+  Elementwise operation(builder);
+  operation.add(left, dtype, "one side").add(right, dtype, "one side");
   check_signed_range(*applied, left, dtype);
   check_signed_range(*applied, right, dtype);
-  return Elementwise(builder)
-      .add(left, dtype, "one side")
-      .add(right, dtype, "one side")
-      .emit(applied->on_tiles, is_comparison(applied->on_tiles) ? DType::boolean : dtype);
+  return operation.emit(applied->on_tiles, is_comparison(applied->on_tiles) ? DType::boolean : dtype);
 }
 
 Value unary(Builder& builder, std::string_view symbol, const Value& value) {

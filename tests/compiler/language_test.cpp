@@ -264,6 +264,7 @@ TEST_CASE("faults of tiles, memory and blocks") {
       {scratch + "b = a[...] @ a[...]", "test.tile:3:16: a product needs matrices [m, k] and [k, n]"},
       {scratch + "b = a + 1",
        "test.tile:3:11: '+' does not apply to a reference to f32[8, 128] in VMEM (x[...] loads it)"},
+      {scratch + "b = i8(a[...]) < 300", "test.tile:3:20: one side is 300, which does not fit in i8"},
       {scratch + "b = i8(a[...]) + 300", "test.tile:3:20: one side is 300, which does not fit in i8"},
       {scratch + "b = i8(a[...]) < 200", "test.tile:3:20: 200 is past 127, the largest i8; convert the tile"},
       {scratch + "b = i32(a[...]) / 2", "'/' needs floats, but has a tile i32[8, 128]; convert it with f32(...)"},

@@ -237,6 +237,7 @@ TEST_CASE("a model that is bad or does not divide is refused by name") {
   refused({"mesh=[2, 4]"}, "the mesh [2, 4] has 8 chips, but v5e-4 has 4");
   refused({"mesh=[2, 2]"}, "fsdp sharding does not use");
   refused({"sharding=tensor", "slice=v5e-8"}, "the model's 4 heads do not divide over the 8 chips");
+  refused({"sharding=auto", "slice=v5e-8", "batch=1"}, "no mesh divides");
   refused({"sharding=auto", "slice=v5e-8", "batch=1"}, "on [1, 8], the model's 4 heads do not divide");
   refused({"model=llama2_70b", "slice=v5e-1", "mode=decode", "batch=1"},
           "This does:\n  --set slice=v5e-16 --set sharding=auto");
