@@ -14,8 +14,10 @@ import numpy as np
 from tpusim import _arrays, _executable, _jobs
 from tpusim.errors import InputError
 from tpusim.pallas import _jax
-from tpusim.pallas._translate import Kernel, translate
 from tpusim.pallas._wrapper import Wrapper, is_known, unknown
+from tpusim.pallas.rules import RULES
+from tpusim.pallas.translate.call import translate
+from tpusim.pallas.translate.kernel import Kernel
 
 Chip = str | os.PathLike[str] | Mapping[str, Any]
 
@@ -108,7 +110,7 @@ class _Evaluation:
         self, eqn: _jax.Equation, operands: list[Any], names: list[str], unused: frozenset[int]
     ) -> list[Any]:
         if eqn not in self.kernels:
-            self.kernels[eqn] = translate(_jax.lower(self._target.device, eqn, names, unused))
+            self.kernels[eqn] = translate(_jax.lower(self._target.device, eqn, names, unused), RULES)
         kernel = self.kernels[eqn]
         tensors = {name: value for name, value in zip(kernel.inputs, operands, strict=True) if is_known(value)}
         if missing := sorted(kernel.tables - set(tensors)):

@@ -23,9 +23,9 @@ from jax.experimental import pallas as pl
 from jax.experimental.pallas import tpu as pltpu
 
 from tpusim.errors import InputError, Unsupported
-from tpusim.pallas import _mosaic
-from tpusim.pallas._mosaic import Place
-from tpusim.pallas._translate import Lowered
+from tpusim.pallas.translate import mosaic
+from tpusim.pallas.translate.kernel import Lowered
+from tpusim.pallas.translate.mosaic import Place
 
 TESTED_VERSIONS = ("0.10",)
 KERNEL_PRIMITIVES = ("pallas_call", "mpmd_map")
@@ -255,8 +255,8 @@ def _module_text(bytecode: bytes) -> str:
         return str(module.operation.get_asm(print_generic_op_form=True, enable_debug_info=True, use_local_scope=True))
 
 
-def _stored_type(value: Any) -> _mosaic.Type:
-    parsed = _mosaic.parse_type(str(value.type))
+def _stored_type(value: Any) -> mosaic.Type:
+    parsed = mosaic.parse_type(str(value.type))
     return parsed._replace(dtype=parsed.dtype.removeprefix("u"))
 
 

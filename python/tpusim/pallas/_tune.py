@@ -11,7 +11,8 @@ from typing import Any, Protocol
 
 from tpusim import _jobs, _shipping, _sweep, errors
 from tpusim._executable import Document
-from tpusim.pallas import _calls, _translate
+from tpusim.pallas import _calls
+from tpusim.pallas.translate.kernel import chain, suffix_of
 
 MOST_POINTS = 100_000
 
@@ -43,11 +44,11 @@ def _jobs_for(calls: Sequence[_calls.Call], target: _calls.Target, stem: Path) -
     limits = {call.vmem_limit_mib for call in calls}
     checks = [alone(index, call) for index, call in enumerate(calls) if len(limits) > 1]
     tables = {
-        name + _translate.suffix_of(index): table
+        name + suffix_of(index): table
         for index, call in enumerate(calls)
         for name, table in call.stored(call.tables).items()
     }
-    source = _translate.chain([call.kernel for call in calls])
+    source = chain([call.kernel for call in calls])
     return [*checks, _calls.write_job(stem, source, tables, target.chip, "max" if checks else limits.pop())]
 
 

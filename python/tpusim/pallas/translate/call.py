@@ -1,90 +1,23 @@
 """Turns one kernel call's Mosaic module into source in the kernel language: its tensors, grid, blocks and body."""
 
-import dataclasses
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping
 
-from tpusim.pallas import _analysis, _compound, _control, _mosaic, _tiles  # noqa: F401  (they register their rules)
-from tpusim.pallas._memory import declare_scratch, whole_of
-from tpusim.pallas._mosaic import Op, Place, Type, Variable
-from tpusim.pallas._values import Reference, Value
-from tpusim.pallas._writer import Names, Writer, check_dtype
-
-
-@dataclasses.dataclass(frozen=True)
-class Lowered:
-    """A kernel call as JAX hands it to the TPU compiler."""
-
-    name: str
-    module: str
-    inputs: list[Type]  # the run-time extents of the grid, the prefetched tables, and then the other operands
-    outputs: list[Type]
-    aliases: dict[int, int]  # for an output, the input whose memory it takes over
-    unused_outputs: frozenset[int]  # by the calling function
-    argument_names: Sequence[str]  # of the kernel's references
-    operand_names: Sequence[str]  # of the inputs, where the calling function has one for them
-    vmem_limit_bytes: int | None
-    place: Place | None
-
-
-@dataclasses.dataclass(frozen=True)
-class Kernel:
-    name: str
-    inputs: list[str]
-    outputs: list[str]  # one that is updated in place has the name of its input
-    scratch: frozenset[str]  # the outputs that only the kernel uses; its body declares them
-    types: dict[str, Type]
-    tables: frozenset[str]  # the integer inputs that can steer the kernel, and so its time
-    body: list[str]
-    vmem_limit_bytes: int | None
-
-    def _declared(self, names: Iterable[str], suffix: str = "") -> list[str]:
-        return [_declaration(name + suffix, self.types[name]) for name in names if name not in self.scratch]
-
-    @property
-    def source(self) -> str:
-        return _source([], self.name, self._declared(self.inputs), self._declared(self.outputs), self.body)
-
-
-def _declaration(name: str, stored: Type) -> str:
-    return f"{name}: {stored._replace(shape=stored.shape or (1,))}"
-
-
-def suffix_of(stage: int) -> str:
-    """Keeps the tensors of a chain's stages apart. No translated name has two underscores in a row."""
-    return f"__{stage}"
-
-
-def chain(kernels: Sequence[Kernel]) -> str:
-    """One source that runs each kernel as a stage, on tensors of its own."""
-    functions, inputs, outputs, stages, names = [], [], [], [], Names()
-    for index, kernel in enumerate(kernels):
-        suffix = suffix_of(index)
-        inputs += kernel._declared(kernel.inputs, suffix)
-        outputs += kernel._declared(kernel.outputs, suffix)
-        tensors = [name for name in kernel.types if name not in kernel.scratch]
-        functions += [f"def call{suffix}({', '.join(tensors)}):", *_indented(kernel.body), ""]
-        arguments = ", ".join(name + suffix for name in tensors)
-        stages += [f"stage {names.fresh(kernel.name)}:", f"    call{suffix}({arguments})"]
-    return _source(functions, kernels[0].name, inputs, outputs, stages)
-
-
-def _indented(lines: Iterable[str]) -> list[str]:
-    return [f"    {line}" if line else "" for line in lines]
-
-
-def _source(functions: list[str], name: str, inputs: list[str], outputs: list[str], body: list[str]) -> str:
-    head = f"kernel {name}({', '.join(inputs)}) -> ({', '.join(outputs)}):"
-    opening = ['"""Translated from Pallas."""', "lenient()"]
-    return "\n".join(["format 1", "", *functions, head, *_indented(opening + body), ""])
+from tpusim.pallas.translate import analysis, mosaic
+from tpusim.pallas.translate.kernel import Kernel, Lowered, declaration
+from tpusim.pallas.translate.mosaic import Op, Variable
+from tpusim.pallas.translate.names import Names
+from tpusim.pallas.translate.references import declare_scratch, whole_of
+from tpusim.pallas.translate.values import Reference, Value
+from tpusim.pallas.translate.writer import Rule, Writer, check_dtype
 
 
 class _Translation:
-    def __init__(self, call: Lowered) -> None:
+    def __init__(self, call: Lowered, rules: Mapping[str, Rule]) -> None:
         self.call = call
-        self.functions = _mosaic.parse(call.module)
+        self.functions = mosaic.parse(call.module)
         self.main = next(iter(self.functions.values()))
         self.main.place = call.place
-        self.writer = Writer()
+        self.writer = Writer(rules)
         self.writer.place = call.place
         self.extents = self.main.integers("iteration_bounds")
 
@@ -120,7 +53,7 @@ class _Translation:
 
         scratch = [outputs[i] for i in sorted(call.unused_outputs) if self._is_written_block(i)]
         for name in scratch:
-            writer.emit(f"tensor {_declaration(name, types[name])}")
+            writer.emit(f"tensor {declaration(name, types[name])}")
 
         prefetched = names[: len(bounds) + len(self.tables)]
         if prefetched:
@@ -145,7 +78,7 @@ class _Translation:
     def _is_written_block(self, output: int) -> bool:
         variable = self.operands[output - len(self.call.outputs)]
         is_own_block = output not in self.call.aliases and not variable.type.in_hbm
-        return is_own_block and _analysis.first_write(variable) is not None
+        return is_own_block and analysis.first_write(variable) is not None
 
     def _check(self) -> None:
         if "<tc>" not in self.main.attributes.get("tpu.core_type", "<tc>"):
@@ -156,13 +89,13 @@ class _Translation:
             raise self.main.unsupported("a semaphore that outlives its kernel is not supported; make it scratch")
         operands = dict(enumerate(self.tables + self.operands, sum(extent < 0 for extent in self.extents)))
         for aliased in (operands[index] for index in self.call.aliases.values()):
-            if not aliased.type.in_hbm and (write := _analysis.first_write(aliased)):
+            if not aliased.type.in_hbm and (write := analysis.first_write(aliased)):
                 raise write.unsupported("writing to the block of an aliased input is not supported; write its output")
 
     def _grid(self, bounds: list[str]) -> None:
         writer, rest = self.writer, iter(bounds)
         writer.extents = [f"{next(rest)}[0]" if extent < 0 else str(extent) for extent in self.extents]
-        semantics = _mosaic.split(self.main.attributes.get("dimension_semantics", "[]")[1:-1])
+        semantics = mosaic.split(self.main.attributes.get("dimension_semantics", "[]")[1:-1])
         axes = []
         for axis, (variable, extent) in enumerate(zip(self.indices, writer.extents, strict=True)):
             name = writer.names.fresh(f"i{axis}")
@@ -171,7 +104,7 @@ class _Translation:
         writer.emit(f"grid {', '.join(axes) or writer.names.fresh('once') + ': 1'}")
 
     def _blocks(self, names: list[str], tensors: list[str]) -> None:
-        windows = _mosaic.split(self.main.attributes.get("window_params", "[]")[1:-1]) or ["{}"] * len(names)
+        windows = mosaic.split(self.main.attributes.get("window_params", "[]")[1:-1]) or ["{}"] * len(names)
         for name, tensor in zip(names, tensors, strict=True):
             if name != tensor:
                 self.writer.emit(f"{name} = {tensor}")
@@ -179,7 +112,7 @@ class _Translation:
             in_hbm = variable.type.in_hbm
             self.writer.bind(variable, whole_of(name, variable.type, tensor if in_hbm else None))
             if not in_hbm:
-                self._block(variable, name, _mosaic.dictionary(window))
+                self._block(variable, name, mosaic.dictionary(window))
             if variable.type.space == "smem":
                 self.writer.tables.add(tensor)
 
@@ -209,5 +142,5 @@ def _kernel_name(call: Lowered) -> str:
     return Names().fresh("pallas_kernel" if call.name in ("kernel", "_", "<lambda>") else call.name)
 
 
-def translate(call: Lowered) -> Kernel:
-    return _Translation(call).kernel()
+def translate(call: Lowered, rules: Mapping[str, Rule]) -> Kernel:
+    return _Translation(call, rules).kernel()

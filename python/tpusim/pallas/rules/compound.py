@@ -2,10 +2,12 @@
 
 import math
 
-from tpusim.pallas._arithmetic import call, compare_unsigned, converted, infix, negated, where, zero_extended
-from tpusim.pallas._mosaic import Op
-from tpusim.pallas._values import BITS, ZERO, Value
-from tpusim.pallas._writer import Writer, rule
+from tpusim.pallas.rules.expressions import call, compare_unsigned, converted, infix, negated, where, zero_extended
+from tpusim.pallas.rules.registry import rule
+from tpusim.pallas.translate.dtypes import BITS
+from tpusim.pallas.translate.mosaic import Op
+from tpusim.pallas.translate.values import ZERO, Value
+from tpusim.pallas.translate.writer import Writer
 
 ONE = Value.of(1)
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from tpusim.pallas._mosaic import Block, Op, Place, Variable
-from tpusim.pallas._values import is_float
+from tpusim.pallas.translate.dtypes import is_float
+from tpusim.pallas.translate.mosaic import Block, Op, Place, Variable
 
 # Nothing may move past these. Some change memory. The others decide which values must be kept, and so the time.
 _FIXED = ("store", "dma", "matmul", "reduc")

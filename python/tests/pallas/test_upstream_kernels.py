@@ -109,7 +109,7 @@ def test_grouped_matmul_and_its_gradient():
 
 def torch_xla_kernel(name):
     """A kernel's file, straight from the wheel that python/check downloads."""
-    wheel = next(Path(__file__).parents[2].glob("build/python/torch_xla*.whl"), None)
+    wheel = next(Path(__file__).parents[3].glob("build/python/torch_xla*.whl"), None)
     if wheel is None:
         pytest.skip("the torch-xla wheel has not been downloaded")
     module = types.ModuleType(name)

@@ -2,56 +2,25 @@
 
 import contextlib
 import dataclasses
-import keyword
 import linecache
 import re
-from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 
-from tpusim.pallas import _analysis
-from tpusim.pallas._mosaic import Block, Op, Place, Type, Variable
-from tpusim.pallas._values import BITS, Binding, Reference, Value
+from tpusim.pallas.translate import analysis
+from tpusim.pallas.translate.dtypes import BITS
+from tpusim.pallas.translate.mosaic import Block, Op, Place, Type, Variable
+from tpusim.pallas.translate.names import Names
+from tpusim.pallas.translate.values import Binding, Reference, Value
 
 Rule = Callable[["Writer", Op], Value | Reference | None]
-RULES: dict[str, Rule] = {}
 
-# The language's own words, which a name taken from the user's Python must not hide.
-_RESERVED = """abs alias assert_within at block broadcast buffers cdiv ceil chip concatenate cos dot ds erf example exp
-exp2 float floor format full given grid inf input int int8 iota kernel last len lenient log log1p loop max min parallel
-param powers_of_two precision prefetch print quot range reciprocal reduce_max reduce_min reduce_sum reference rem roll
-round round_up rsqrt scratch semaphore shape shift_logical sin smem sqrt stage start_copy store sum tanh tensor tiling
-transpose unrolled upstream_call upstream_requires useful_flops values wait_copy where"""
 _ASSIGNMENT = re.compile(r"\s*(\w+)\s*[-+*/]?=[^=]")
 _LONGEST_INLINE = 100
 
 
-def rule(*names: str) -> Callable[[Rule], Rule]:
-    """Registers the translation of Mosaic operations. It returns the operation's result, if there is just one."""
-
-    def register(function: Rule) -> Rule:
-        RULES.update(dict.fromkeys(names, function))
-        return function
-
-    return register
-
-
-class Names:
-    def __init__(self) -> None:
-        self._taken = {*_RESERVED.split(), *BITS, *keyword.kwlist}
-        self._uses: Counter[str] = Counter()
-
-    def fresh(self, hint: str) -> str:
-        stem = re.sub(r"[^A-Za-z0-9]+", "_", hint).strip("_")
-        name = stem = stem if stem[:1].isalpha() else f"t{stem}"
-        while name in self._taken:
-            self._uses[stem] += 1
-            name = f"{stem}_{self._uses[stem]}"
-        self._taken.add(name)
-        return name
-
-
 class Writer:
-    def __init__(self) -> None:
+    def __init__(self, rules: Mapping[str, Rule]) -> None:
+        self._rules = rules
         self.names = Names()
         self.lines: list[str] = []
         self.scratch: list[str] = []  # declarations, which must stand outside loops and branches
@@ -66,9 +35,9 @@ class Writer:
 
     def enter(self, function: Block) -> None:
         """Prepares to translate a function."""
-        _analysis.fill_places(function, self.place)
-        self._tiles = _analysis.tile_variables(function)
-        self._inline = _analysis.inline_variables(function)
+        analysis.fill_places(function, self.place)
+        self._tiles = analysis.tile_variables(function)
+        self._inline = analysis.inline_variables(function)
 
     def is_tile(self, variable: Variable) -> bool:
         return variable in self._tiles
@@ -127,8 +96,8 @@ class Writer:
         """Writes a block's operations, and returns what it yields."""
         for op in block.ops[:-1]:
             self.place = op.place
-            _check(op)
-            result = RULES[op.name](self, op)
+            _check(op, self._rules)
+            result = self._rules[op.name](self, op)
             if isinstance(result, Value) and not op.results[0].users:
                 continue
             if isinstance(result, Value) and (op.results[0] not in self._inline or len(result.text) > _LONGEST_INLINE):
@@ -138,9 +107,9 @@ class Writer:
         return block.ops[-1].operands if block.ops else []
 
 
-def _check(op: Op) -> None:
-    if op.name not in RULES:
-        raise op.unsupported(f"the operation {op.name} is not supported; the Python page of the manual lists what is")
+def _check(op: Op, rules: Mapping[str, Rule]) -> None:
+    if op.name not in rules:
+        raise op.unsupported(f"the operation {op.name} is not supported; the Pallas page of the manual lists what is")
     for result in op.results:
         check_dtype(op, result.type.dtype)
 

@@ -7,12 +7,6 @@ from collections.abc import Sequence
 
 Shape = tuple[int, ...]
 
-BITS = {"f32": 32, "bf16": 16, "fp8_e4m3": 8, "fp8_e5m2": 8, "i32": 32, "i16": 16, "i8": 8, "bool": 1}
-
-
-def is_float(dtype: str) -> bool:
-    return dtype.startswith(("f", "bf"))
-
 
 class Binding(enum.IntEnum):
     """How tightly an expression holds together, in Python's order."""

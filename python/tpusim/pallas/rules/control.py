@@ -2,10 +2,11 @@
 
 import re
 
-from tpusim.pallas import _mosaic
-from tpusim.pallas._mosaic import Op, Variable
-from tpusim.pallas._values import Binding, Value
-from tpusim.pallas._writer import Writer, rule
+from tpusim.pallas.rules.registry import rule
+from tpusim.pallas.translate import mosaic
+from tpusim.pallas.translate.mosaic import Op, Variable
+from tpusim.pallas.translate.values import Binding, Value
+from tpusim.pallas.translate.writer import Writer
 
 
 def _declare(writer: Writer, hint: str, variables: list[Variable]) -> list[Value]:
@@ -100,7 +101,7 @@ def _quoted(text: str) -> str:
 
 @rule("tpu.log", "tpu.log_buffer")
 def _print(writer: Writer, op: Op) -> None:
-    tag = _mosaic.string(op.attributes["tag"])
+    tag = mosaic.string(op.attributes["tag"])
     if op.name == "tpu.log_buffer":
         values = [writer.reference(op.operands[0]).contents]
     else:

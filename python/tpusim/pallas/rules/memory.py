@@ -2,30 +2,13 @@
 
 import dataclasses
 
-from tpusim.pallas._arithmetic import infix
-from tpusim.pallas._mosaic import DYNAMIC, Op, Type, Variable
-from tpusim.pallas._values import Binding, Reference, Shape, Span, Value, is_float
-from tpusim.pallas._writer import Writer, rule
-
-
-def declare_scratch(writer: Writer, hint: str, declared: Type) -> Reference:
-    name = writer.names.fresh(hint)
-    stored = declared._replace(shape=declared.shape or (1,))
-    statement = "tensor" if declared.in_hbm else "scratch"
-    writer.scratch.append(writer.located(f"{statement} {name}: {stored}{' in smem' * (declared.space == 'smem')}"))
-    return whole_of(name, declared)
-
-
-def whole_of(name: str, declared: Type, tensor: str | None = None) -> Reference:
-    """A buffer of Mosaic's may have no axis. Ours then has one of size 1."""
-    if declared.shape:
-        return Reference.to(name, declared.dtype, declared.shape, tensor)
-    return _dropping(Reference.to(name, declared.dtype, (1,), tensor), [True])
-
-
-def _dropping(reference: Reference, dropped: list[bool]) -> Reference:
-    pairs = zip(reference.axes, dropped, strict=True)
-    return reference.with_axes([dataclasses.replace(span, dropped=drop) for span, drop in pairs])
+from tpusim.pallas.rules.expressions import infix
+from tpusim.pallas.rules.registry import rule
+from tpusim.pallas.translate.dtypes import is_float
+from tpusim.pallas.translate.mosaic import DYNAMIC, Op, Variable
+from tpusim.pallas.translate.references import declare_scratch, dropping
+from tpusim.pallas.translate.values import Binding, Reference, Shape, Span, Value
+from tpusim.pallas.translate.writer import Writer
 
 
 def _addresses(writer: Writer, op: Op, variables: list[Variable]) -> list[Value]:
@@ -63,7 +46,7 @@ def _squeeze(writer: Writer, op: Op) -> Reference:
         dropped.append(kept[-1:] != [size])
         if not dropped[-1]:
             kept.pop()
-    return _dropping(writer.reference(op.operands[0]), dropped[::-1])
+    return dropping(writer.reference(op.operands[0]), dropped[::-1])
 
 
 @rule("tpu.memref_reshape", "tpu.memref_bitcast")
@@ -82,7 +65,7 @@ def _window(writer: Writer, op: Op, base: Variable, starts: list[Variable], shap
     steps = op.integers("strides") or [1] * len(shape)
     parts = zip(_addresses(writer, op, starts), shape, steps, strict=True)
     part = reference.part([Span(start, size, step) for start, size, step in parts])
-    return _dropping(part, [size == 1 and axis < len(shape) - 2 for axis, size in enumerate(shape)])
+    return dropping(part, [size == 1 and axis < len(shape) - 2 for axis, size in enumerate(shape)])
 
 
 @rule("vector.load", "tpu.strided_load")

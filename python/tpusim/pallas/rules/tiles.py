@@ -5,11 +5,13 @@ import math
 import re
 from collections.abc import Sequence
 
-from tpusim.pallas import _mosaic
-from tpusim.pallas._arithmetic import call, converted, infix, where
-from tpusim.pallas._mosaic import Op
-from tpusim.pallas._values import BITS, Binding, Value
-from tpusim.pallas._writer import Writer, rule
+from tpusim.pallas.rules.expressions import call, converted, infix, where
+from tpusim.pallas.rules.registry import rule
+from tpusim.pallas.translate import mosaic
+from tpusim.pallas.translate.dtypes import BITS
+from tpusim.pallas.translate.mosaic import Op
+from tpusim.pallas.translate.values import Binding, Value
+from tpusim.pallas.translate.writer import Writer
 
 # By Mosaic's kind: the reduction, and the operation that joins its result to the starting value.
 _REDUCTIONS = {"add": "sum", "maximumf": "max", "maxsi": "max", "minimumf": "min", "minsi": "min"}
@@ -173,7 +175,7 @@ class _Factor:
 @rule("tpu.matmul")
 def _product(writer: Writer, op: Op) -> Value:
     a, b, start = writer.values(op.operands)
-    axes = [_mosaic.integers(text) for text in re.findall(r"\[.*?\]", op.attributes["dimension_numbers"])]
+    axes = [mosaic.integers(text) for text in re.findall(r"\[.*?\]", op.attributes["dimension_numbers"])]
     left, right = _Factor(a, axes[0], axes[2], axes[5]), _Factor(b, axes[1], axes[3], axes[6])
     dtype = "i32" if a.dtype == "i8" and b.dtype == "i8" else "f32"
     if dtype == "f32" and (a.dtype.startswith("i") or b.dtype.startswith("i")):

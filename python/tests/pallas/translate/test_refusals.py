@@ -1,0 +1,77 @@
+"""What cannot be translated is refused by name, at its line."""
+
+import re
+
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from jax import lax
+from jax.experimental import pallas as pl
+from jax.experimental.pallas import tpu as pltpu
+
+import tpusim
+import tpusim.pallas
+from support import normal, place
+
+X = normal(0, 16, 128, dtype=np.float32)
+
+
+def on_x(kernel, **options):
+    return tpusim.pallas.run(pl.pallas_call(kernel, out_shape=X, **options), X)
+
+
+def random_bits(x_ref, o_ref):
+    pltpu.prng_seed(1)  # refused
+    o_ref[...] = pltpu.prng_random_bits(o_ref.shape).astype(o_ref.dtype)
+
+
+def running_sum(x_ref, o_ref):
+    o_ref[...] = lax.cumsum(x_ref[...], 1)  # refused
+
+
+def branch_on_data(x_ref, o_ref):
+    @pl.when(x_ref[...].sum() > 0)  # refused
+    def _():
+        o_ref[...] = x_ref[...]
+
+
+def count(x_ref, o_ref):
+    def body(total):
+        total[0] = (x_ref[...] > 0).sum()  # refused
+        o_ref[...] = x_ref[...] * total[0]
+
+    pl.run_scoped(body, pltpu.SMEM((1,), jnp.int32))
+
+
+def changes_its_input(x_ref, o_ref):
+    x_ref.at[:8][...] += 1  # refused
+    o_ref[...] = x_ref[...]
+
+
+def nibbles(x_ref, o_ref):
+    o_ref[...] = x_ref[...].astype(jnp.int4).astype(o_ref.dtype)  # refused
+
+
+@pytest.mark.parametrize(
+    ("kernel", "named"),
+    [
+        (random_bits, "the operation tpu.prng_set_seed_32 is not supported"),
+        (running_sum, "cumsum is not supported"),
+        (branch_on_data, "the condition of a branch depends on a vector"),
+        (count, "an integer in SMEM depends on a vector"),
+        (changes_its_input, "writing to the block of an aliased input is not supported"),
+        (nibbles, "the element type i4 is not supported"),
+    ],
+)
+def test_what_is_unsupported_is_refused_by_name_and_line(kernel, named):
+    with pytest.raises(tpusim.Unsupported, match=re.escape(f"{place(kernel, '# refused')}: {named}")):
+        on_x(kernel, input_output_aliases={0: 0})
+
+
+def test_a_product_of_wide_integers_is_refused():
+    def kernel(x_ref, o_ref):
+        whole = x_ref[...].astype(jnp.int32)
+        o_ref[:, :16] = (whole @ whole.T).astype(jnp.float32)
+
+    with pytest.raises(tpusim.Unsupported, match="a product of i32 and i32 is not supported"):
+        on_x(kernel)
