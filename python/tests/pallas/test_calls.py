@@ -187,13 +187,8 @@ def test_two_cores_that_write_one_output_get_a_warning_unless_it_is_unused():
     assert len(twice.best["report"]["stages"]) == 2
 
 
-def test_the_simulated_device_holds_no_arrays():
-    def placing(x):
-        return double(jax.device_put(x, jax.devices()[0]))
-
-    with pytest.raises(tpusim.Unsupported, match=re.escape(place(placing, "device_put") + ": jax.devices() names")):
-        tpusim.pallas.run(placing, X)
-    check(lambda x: double(jax.device_put(x, jax.local_devices()[0])), (X,), X * 2)
+def test_the_simulated_device_holds_arrays():
+    check(lambda x: double(jax.device_put(x, jax.devices("tpu")[0])), (X,), X * 2)
 
 
 def test_a_result_saves_the_page_of_its_slowest_call(tmp_path):

@@ -13,9 +13,11 @@ import numpy as np
 
 from tpusim import _arrays, _executable, _jobs
 from tpusim.errors import InputError
-from tpusim.pallas import _jax
-from tpusim.pallas._wrapper import Wrapper, is_known, unknown
 from tpusim.pallas.rules import RULES
+from tpusim.pallas.tracing import jaxprs, releases
+from tpusim.pallas.tracing.device import Device, stay_on_the_host
+from tpusim.pallas.tracing.lowering import Site, lower
+from tpusim.pallas.tracing.wrapper import Wrapper, is_known, unknown
 from tpusim.pallas.translate.call import translate
 from tpusim.pallas.translate.kernel import Kernel
 
@@ -36,12 +38,13 @@ _DEVICE_KINDS = {
 @dataclasses.dataclass(frozen=True)
 class Target:
     chip: Any  # as a job names it, from any folder
-    device: _jax.Device
+    device: Device
     vmem_limit_mib: float | str | None
 
     @staticmethod
     def of(chip: Chip, vmem_limit_mib: float | str | None) -> "Target":
-        _jax.prepare()
+        releases.warn_if_untested()
+        stay_on_the_host()
         workspace = _jobs.Workspace()
         (workspace.path / "idle.tile").write_text("kernel idle() -> (out: f32[1]):\n    lenient()\n")
         job = {"chip": chip, "kernel": workspace.path / "idle.tile"}
@@ -53,7 +56,7 @@ class Target:
                 f'JAX lowers for a known TPU, so give the chip a "base": one of {", ".join(_DEVICE_KINDS)}'
             )
         cores = min(report["chip"]["cores"], 2 if family in ("v4", "v5p") else 1)
-        return Target(resolved, _jax.Device(_DEVICE_KINDS[family], cores), vmem_limit_mib)
+        return Target(resolved, Device(_DEVICE_KINDS[family], cores), vmem_limit_mib)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -104,18 +107,20 @@ class _Evaluation:
     def __init__(self, target: Target, simulate: Simulator) -> None:
         self._target = target
         self._simulate = simulate
-        self.kernels: dict[_jax.Equation, Kernel] = {}
+        self.kernels: dict[jaxprs.Equation, Kernel] = {}
 
     def run_kernel(
-        self, eqn: _jax.Equation, operands: list[Any], names: list[str], unused: frozenset[int]
+        self, eqn: jaxprs.Equation, operands: list[Any], names: list[str], unused: frozenset[int]
     ) -> list[Any]:
         if eqn not in self.kernels:
-            self.kernels[eqn] = translate(_jax.lower(self._target.device, eqn, names, unused), RULES)
+            inputs, results = ([v.aval for v in variables] for variables in (eqn.invars, eqn.outvars))
+            site = Site(eqn.primitive, eqn.params, inputs, results, eqn.source_info.traceback, names, unused)
+            self.kernels[eqn] = translate(lower(self._target.device, site), RULES)
         kernel = self.kernels[eqn]
         tensors = {name: value for name, value in zip(kernel.inputs, operands, strict=True) if is_known(value)}
         if missing := sorted(kernel.tables - set(tensors)):
             raise InputError(
-                f"{_jax.where(eqn)}: the time of {kernel.name} depends on the values of {', '.join(missing)}; pass "
+                f"{jaxprs.where(eqn)}: the time of {kernel.name} depends on the values of {', '.join(missing)}; pass "
                 "arrays in place of jax.ShapeDtypeStruct for what they are computed from, and no timing_only if "
                 "another kernel computes them"
             )
@@ -123,10 +128,9 @@ class _Evaluation:
         if limit is None and kernel.vmem_limit_bytes is not None:
             limit = kernel.vmem_limit_bytes / 2**20
         outputs = self._simulate(Call(kernel, tensors, limit))
-        results = map(unknown, eqn.outvars)
         return [
             jnp.asarray(outputs[name].astype(result.dtype).reshape(result.shape)) if name in outputs else result
-            for name, result in zip(kernel.outputs, results, strict=True)
+            for name, result in zip(kernel.outputs, map(unknown, eqn.outvars), strict=True)
         ]
 
 
@@ -148,7 +152,7 @@ def evaluate(
 
     operands = [_arrays.to_numpy(x) if hasattr(x, "detach") else x for x in leaves if _is_operand(x)]
     operands = [jnp.asarray(x) if is_known(x) else x for x in operands]
-    jaxpr, result = _jax.trace(target.device, of_operands, operands)
+    jaxpr, result = jaxprs.trace(target.device, of_operands, operands)
 
     evaluation = _Evaluation(target, simulate)
     wrapper = Wrapper(evaluation.run_kernel)

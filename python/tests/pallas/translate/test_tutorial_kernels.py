@@ -200,7 +200,8 @@ def test_one_program_for_each_core(style):
             pltpu.sync_copy(buffer, o_ref.at[half])
 
     def triple(x):
-        mesh = pltpu.create_tensorcore_mesh("core")
+        is_old = jax.__version__.startswith("0.10.")
+        mesh = pltpu.create_tensorcore_mesh("core") if is_old else pltpu.TensorCoreMesh(axis_name="core")
         if style == "kernel":
             return pl.kernel(body, out_type=x, mesh=mesh)(x)
         ref = jax.new_ref(x)

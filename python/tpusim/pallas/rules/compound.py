@@ -77,6 +77,18 @@ def _tangent(writer: Writer, op: Op) -> Value:
     return infix(call("sin", a), "/", call("cos", a))
 
 
+@rule("math.log2")
+def _binary_logarithm(writer: Writer, op: Op) -> Value:
+    a = writer.value(op.operands[0])
+    return infix(call("log", a), "*", _float(1 / math.log(2), a))
+
+
+@rule("tpu.logistic")
+def _logistic(writer: Writer, op: Op) -> Value:
+    a = writer.value(op.operands[0])
+    return infix(_float(1, a), "/", infix(_float(1, a), "+", call("exp", negated(a))))
+
+
 @rule("math.round")
 def _round_away_from_zero(writer: Writer, op: Op) -> Value:
     (a,) = _operands(writer, op)

@@ -59,17 +59,22 @@ def _counted_loop(writer: Writer, op: Op) -> None:
 @rule("scf.while")
 def _while_loop(writer: Writer, op: Op) -> None:
     test, body = op.regions
-    if test.ops[-1].operands[1:] != test.arguments:
-        raise op.unsupported("scf.while with a condition that changes the loop's values is not supported")
     carried = _declare(writer, "carried", test.arguments)
     _assign(writer, carried, op.operands)
-    _share(writer, body.arguments, carried)
-    _share(writer, op.results, carried)
+    # The test hands values on to the body, or out of the loop. They may be any of the carried ones, or new ones.
+    handed = test.ops[-1].operands[1:]
+    own = [value for value, source in zip(body.arguments, handed, strict=True) if source not in test.arguments]
+    _declare(writer, "tested", own)
+    for value, source in zip(body.arguments, handed, strict=True):
+        if value not in own:
+            writer.bind(value, writer.value(source))
+    _share(writer, op.results, writer.values(body.arguments))
     going = writer.names.fresh("going")
 
     def decide() -> None:
         condition = writer.scalar(writer.translate(test)[0], op, "the condition of a loop")
         writer.emit(f"{going} = {condition.text}")
+        _assign(writer, writer.values(own), [source for source in handed if source not in test.arguments])
 
     decide()
     with writer.indented(f"while {going}:"):

@@ -125,7 +125,12 @@ def _start_copy(writer: Writer, op: Op) -> None:
     writer.emit(f"start_copy({_bounded(source, target).view}, {_bounded(target, source).view}, {semaphore.view})")
 
 
-@rule("tpu.wait_dma2")
+@rule("tpu.wait_dma", "tpu.wait_dma2")
 def _wait_for_copy(writer: Writer, op: Op) -> None:
-    semaphore, source, target = map(writer.reference, op.operands[:3])
+    if len(op.operands) != 3:
+        raise op.unsupported(f"{op.name} for another device or core is not supported; the simulator has one chip")
+    if op.name == "tpu.wait_dma":  # since JAX 0.12
+        source, target, semaphore = map(writer.reference, op.operands)
+    else:
+        semaphore, source, target = map(writer.reference, op.operands)
     writer.emit(f"wait_copy({_bounded(target, source).view}, {semaphore.view})")

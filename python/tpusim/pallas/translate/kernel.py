@@ -1,7 +1,8 @@
 """What a translation starts from and what it gives, and the source text of one kernel or several."""
 
 import dataclasses
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 from tpusim.pallas.translate.mosaic import Place, Type
 from tpusim.pallas.translate.names import Names
@@ -20,6 +21,7 @@ class Lowered:
     argument_names: Sequence[str]  # of the kernel's references
     operand_names: Sequence[str]  # of the inputs, where the calling function has one for them
     vmem_limit_bytes: int | None
+    compiler_params: Mapping[str, Any]  # the fields of pltpu.CompilerParams that differ from their defaults
     place: Place | None
 
 

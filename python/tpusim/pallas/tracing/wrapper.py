@@ -12,8 +12,8 @@ import jax.numpy as jnp
 import numpy as np
 
 from tpusim.errors import InputError, Unsupported
-from tpusim.pallas import _jax
-from tpusim.pallas._jax import ClosedJaxpr, Equation
+from tpusim.pallas.tracing import jaxprs, releases
+from tpusim.pallas.tracing.jaxprs import Equation, Jaxpr
 
 # Takes a call, its operands, their names, and the positions of the outputs that nothing uses.
 KernelRunner = Callable[[Equation, list[Any], list[str], frozenset[int]], list[Any]]
@@ -34,7 +34,7 @@ def unknown(variable: Any) -> jax.ShapeDtypeStruct:
 
 
 def _is_kernel(eqn: Equation) -> bool:
-    return eqn.primitive.name in _jax.KERNEL_PRIMITIVES
+    return eqn.primitive.name in jaxprs.KERNEL_PRIMITIVES
 
 
 class Wrapper:
@@ -42,15 +42,15 @@ class Wrapper:
         self._run_kernel = run_kernel
         self.not_timed: Counter[str] = Counter()
 
-    def run(self, closed: ClosedJaxpr, arguments: Sequence[Any], outer_names: Sequence[str] = ()) -> list[Any]:
-        jaxpr = closed.jaxpr
-        values: dict[Any, Any] = dict(zip([*jaxpr.constvars, *jaxpr.invars], [*closed.consts, *arguments], strict=True))
-        names = dict(zip(jaxpr.invars, outer_names, strict=False)) | _jax.argument_names(jaxpr)
+    def run(self, closed: Jaxpr, arguments: Sequence[Any], outer_names: Sequence[str] = ()) -> list[Any]:
+        jaxpr, constants = jaxprs.opened(closed)
+        values: dict[Any, Any] = dict(zip([*jaxpr.constvars, *jaxpr.invars], [*constants, *arguments], strict=True))
+        names = dict(zip(jaxpr.invars, outer_names, strict=False)) | jaxprs.argument_names(jaxpr)
         pending: list[Equation] = []  # these wait to be compiled together
         used = set(_needed(jaxpr, jaxpr.eqns))
 
         def read(variable: Any) -> Any:
-            return variable.val if isinstance(variable, _jax.Literal) else values[variable]
+            return variable.val if isinstance(variable, jaxprs.Literal) else values[variable]
 
         def flush(later: Sequence[Equation]) -> None:
             made = {v for eqn in pending for v in eqn.outvars}
@@ -58,20 +58,20 @@ class Wrapper:
             inputs = {v: values[v] for eqn in pending for v in _variables(eqn.invars) if v not in made}
             outputs = [v for v in needed if v in made]
             if outputs or any(eqn.effects for eqn in pending):
-                values.update(zip(outputs, _jax.evaluate(pending, inputs, outputs), strict=True))
+                values.update(zip(outputs, jaxprs.evaluate(pending, inputs, outputs), strict=True))
             pending.clear()
 
         for position, eqn in enumerate(jaxpr.eqns):
             known = [is_known(values.get(v)) for v in _variables(eqn.invars)]
             is_mixed_call = eqn.primitive.name in _CALLS and not all(known)
-            if is_mixed_call or any(_is_kernel(e) or e.primitive.name == "platform_index" for e in _jax.nested(eqn)):
+            if is_mixed_call or any(_is_kernel(e) or e.primitive.name == "platform_index" for e in jaxprs.nested(eqn)):
                 flush(jaxpr.eqns[position:])
-                hints = ["" if isinstance(v, _jax.Literal) else names.get(v, "") for v in eqn.invars]
+                hints = ["" if isinstance(v, jaxprs.Literal) else names.get(v, "") for v in eqn.invars]
                 unused = frozenset(i for i, v in enumerate(eqn.outvars) if v not in used)
                 results = self._step_into(eqn, [read(v) for v in eqn.invars], hints, unused)
                 values.update(zip(eqn.outvars, results, strict=True))
                 continue
-            self.not_timed.update(e.primitive.name for e in _jax.nested(eqn) if e.primitive.name not in _CALLS)
+            self.not_timed.update(e.primitive.name for e in jaxprs.nested(eqn) if e.primitive.name not in _CALLS)
             if all(known):
                 pending.append(eqn)
             else:
@@ -84,7 +84,7 @@ class Wrapper:
         if _is_kernel(eqn):
             return self._run_kernel(eqn, operands, names, unused)
         if name in _CALLS:
-            return self.run(_jax.closed(eqn.params[_CALLS[name]]), operands, names)
+            return self.run(eqn.params[_CALLS[name]], operands, names)
         if name == "platform_index":
             choices = list(eqn.params["platforms"])
             return [np.int32(next(i for i, choice in enumerate(choices) if choice is None or "tpu" in choice))]
@@ -95,7 +95,7 @@ class Wrapper:
             return self._while(eqn, operands)
         if name == "scan":
             return self._scan(eqn, operands)
-        raise Unsupported(f"{_jax.where(eqn)}: a kernel inside {name} is not supported; run the function it is given")
+        raise Unsupported(f"{jaxprs.where(eqn)}: a kernel inside {name} is not supported; run the function it is given")
 
     def _while(self, eqn: Equation, operands: list[Any]) -> list[Any]:
         test_fixed, body_fixed, carried = _split(operands, eqn.params["cond_nconsts"], eqn.params["body_nconsts"])
@@ -104,7 +104,7 @@ class Wrapper:
         return carried
 
     def _scan(self, eqn: Equation, operands: list[Any]) -> list[Any]:
-        fixed, carried, stacked = _split(operands, eqn.params["num_consts"], eqn.params["num_carry"])
+        fixed, carried, stacked = releases.scan_operands(eqn.params, operands)
         order = -1 if eqn.params["reverse"] else 1
         steps = []
         for index in range(eqn.params["length"])[::order]:
@@ -117,7 +117,7 @@ class Wrapper:
 
 
 def _variables(atoms: Sequence[Any]) -> list[Any]:
-    return list(dict.fromkeys(atom for atom in atoms if not isinstance(atom, _jax.Literal)))
+    return list(dict.fromkeys(atom for atom in atoms if not isinstance(atom, jaxprs.Literal)))
 
 
 def _needed(jaxpr: Any, equations: Sequence[Equation]) -> list[Any]:
@@ -138,9 +138,9 @@ def _stacked(variable: Any, rows: list[Any]) -> Any:
 def _decision(eqn: Equation, value: Any) -> int:
     if not is_known(value):
         raise InputError(
-            f"{_jax.where(eqn)}: which kernels this {eqn.primitive.name} runs depends on values that a timing-only "
+            f"{jaxprs.where(eqn)}: which kernels this {eqn.primitive.name} runs depends on values that a timing-only "
             "run does not have; pass arrays in place of jax.ShapeDtypeStruct"
         )
     if np.ndim(value):
-        raise Unsupported(f"{_jax.where(eqn)}: a kernel in a while loop with a mapped condition is not supported")
+        raise Unsupported(f"{jaxprs.where(eqn)}: a kernel in a while loop with a mapped condition is not supported")
     return int(value)

@@ -1,0 +1,107 @@
+"""Makes JAX's devices pose as a TPU. They stay the host's devices, so they can hold arrays and form meshes."""
+
+import contextlib
+import dataclasses
+import sys
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import jax
+from jax._src import xla_bridge
+from jax.experimental.pallas import tpu as pltpu
+
+from tpusim.pallas.tracing import dropped_names, patches
+
+# The Device that a thread sees, or None. JAX keys its caches by it, so no trace outlives the chip it was made for.
+_POSED = jax.make_user_context(None)
+_TPU_INFO = sys.modules[pltpu.is_tpu_device.__module__]  # it has moved between releases
+
+
+def stay_on_the_host() -> None:
+    """If JAX has not chosen a platform yet, it would search for a TPU."""
+    if not jax.config.jax_platforms and not xla_bridge.backends_are_initialized():
+        jax.config.update("jax_platforms", "cpu")
+
+
+@dataclasses.dataclass(frozen=True)
+class Device:
+    """The TPU that JAX is told it has."""
+
+    kind: str
+    cores: int
+    figures: tuple[tuple[str, int], ...] = ()  # the fields of `pltpu.get_tpu_info()` that differ from the stock chip's
+
+    @contextlib.contextmanager
+    def present(self) -> Iterator[None]:
+        """For this thread."""
+        with _POSING, _POSED(self):
+            yield
+
+    @contextlib.contextmanager
+    def present_everywhere(self) -> Iterator[None]:
+        before = _POSED.get_global()
+        with self.present():
+            _POSED.set_global(self)
+            try:
+                yield
+            finally:
+                _POSED.set_global(before)
+
+
+def _property(name: str, posed: Callable[[Device, Any], Any]) -> patches.Patch:
+    real = vars(jax.Device).get(name)
+
+    def read(host: Any) -> Any:
+        if _POSED.value is not None:
+            return posed(_POSED.value, host)
+        if real is None:
+            raise AttributeError(name)
+        return real.__get__(host)
+
+    return patches.attribute(jax.Device, name, property(read))
+
+
+def _function(owner: Any, name: str, posed: Callable[..., Any]) -> patches.Patch:
+    """`posed` takes the device and the real function, before that function's own arguments."""
+    real = getattr(owner, name)
+
+    def call(*args: Any, **kwargs: Any) -> Any:
+        return real(*args, **kwargs) if _POSED.value is None else posed(_POSED.value, real, *args, **kwargs)
+
+    return patches.attribute(owner, name, call)
+
+
+def _of_default_backend(_: Device, real: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    def on_host(argument: Any) -> Any:
+        return None if argument == "tpu" else argument
+
+    return real(*map(on_host, args), **{key: on_host(value) for key, value in kwargs.items()})
+
+
+def _tpu_branch(_: Device, real: Callable[..., Any], *args: Any, **branches: Any) -> Any:
+    branch = branches.get("tpu") or branches.get("default")
+    return branch(*args) if branch else real(*args, **branches)
+
+
+def _own_figures(device: Device, real: Callable[..., Any], *args: Any) -> Any:
+    return dataclasses.replace(real(*args), **dict(device.figures))
+
+
+def _posing() -> Iterator[patches.Patch]:
+    yield _property("platform", lambda *_: "tpu")
+    yield _property("device_kind", lambda device, _: device.kind)
+    yield _property("num_cores", lambda device, _: device.cores)
+    yield _property("coords", lambda _, host: [host.id % 2, host.id // 2, 0])
+    yield _property("core_on_chip", lambda *_: 0)
+    yield _function(jax, "default_backend", lambda *_: "tpu")
+    for name in ("devices", "local_devices", "device_count", "local_device_count"):
+        yield _function(jax, name, _of_default_backend)
+    yield _function(jax.lax, "platform_dependent", _tpu_branch)
+    # These two would believe a mesh that was made before the pose began.
+    yield _function(_TPU_INFO, "get_device_kind", lambda device, _: device.kind)
+    yield _function(_TPU_INFO, "get_num_device_cores", lambda device, _: device.cores)
+    yield _function(_TPU_INFO, "_get_tpu_info_impl", _own_figures)
+    yield from dropped_names.restored()
+
+
+_POSING = patches.Shared(_posing)
