@@ -7,8 +7,8 @@
 
 #include "assembler/fields.hpp"
 #include "assembler/format.hpp"
-#include "isa/error.hpp"
-#include "isa/validate.hpp"
+#include "isa/validate/validate.hpp"
+#include "support/error.hpp"
 
 namespace tpusim {
 namespace assembler {

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "isa/listing.hpp"
-#include "isa/lookup.hpp"
-#include "isa/validate.hpp"
+#include "isa/validate/validate.hpp"
+#include "support/lookup.hpp"
 
 namespace tpusim::assembler {
 

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "isa/error.hpp"
+#include "support/error.hpp"
 
 namespace tpusim::assembler {
 

@@ -9,8 +9,8 @@
 #include <string_view>
 #include <variant>
 
-#include "isa/error.hpp"
 #include "isa/type.hpp"
+#include "support/error.hpp"
 
 namespace tpusim::assembler {
 

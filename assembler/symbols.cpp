@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "isa/listing.hpp"
-#include "isa/lookup.hpp"
-#include "isa/validate.hpp"
+#include "isa/validate/validate.hpp"
+#include "support/lookup.hpp"
 
 namespace tpusim::assembler {
 namespace {

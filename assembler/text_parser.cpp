@@ -9,8 +9,8 @@
 #include "assembler/scanner.hpp"
 #include "assembler/text.hpp"
 #include "isa/listing.hpp"
-#include "isa/lookup.hpp"
-#include "isa/validate.hpp"
+#include "isa/validate/validate.hpp"
+#include "support/lookup.hpp"
 
 namespace tpusim {
 namespace assembler {

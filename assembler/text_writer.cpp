@@ -7,7 +7,7 @@
 #include "assembler/format.hpp"
 #include "assembler/text.hpp"
 #include "isa/listing.hpp"
-#include "isa/text.hpp"
+#include "support/text.hpp"
 
 namespace tpusim {
 namespace assembler {

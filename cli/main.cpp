@@ -5,11 +5,11 @@
 #include <new>
 #include <nlohmann/json.hpp>
 
-#include "cli/commands.hpp"
-#include "cli/table.hpp"
-#include "cli/terminal.hpp"
-#include "driver/json.hpp"
-#include "isa/error.hpp"
+#include "cli/commands/commands.hpp"
+#include "cli/text/table.hpp"
+#include "cli/text/terminal.hpp"
+#include "support/error.hpp"
+#include "support/json.hpp"
 
 namespace tpusim::cli {
 namespace {
@@ -17,7 +17,7 @@ namespace {
 std::vector<Command> all_commands() {
   return {
 #define COMMAND(name) name##_command(),
-#include "cli/commands.def"
+#include "cli/commands/commands.def"
 #undef COMMAND
   };
 }
@@ -56,7 +56,7 @@ int dispatch(std::vector<std::string> words) {
 
 int report_failure(ErrorKind kind, const std::string& message, bool as_json) {
   print_problem("error", message);
-  if (as_json) std::fputs(driver::write_json(driver::error_document({kind, message})).c_str(), stdout);
+  if (as_json) std::fputs(write_json(error_document({kind, message})).c_str(), stdout);
   return static_cast<int>(kind);
 }
 

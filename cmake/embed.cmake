@@ -1,4 +1,4 @@
-# Compiles files into a target, as the table behind driver/embedded.hpp. Each is named by its path from the project's
+# Compiles files into a target, as the table behind support/embedded.hpp. Each is named by its path from the project's
 # root, or from the build folder if it is generated.
 #
 #   tpusim_embed(TARGET files...)

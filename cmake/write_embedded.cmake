@@ -8,9 +8,9 @@ macro(embed name path)
 endmacro()
 include("${LIST_FILE}")
 
-file(WRITE "${OUTPUT}" "#include \"driver/embedded.hpp\"
+file(WRITE "${OUTPUT}" "#include \"support/embedded.hpp\"
 
-std::span<const tpusim::driver::EmbeddedFile> tpusim::driver::embedded_files() {
+std::span<const tpusim::EmbeddedFile> tpusim::embedded_files() {
   static const std::initializer_list<EmbeddedFile> files{
 ${rows}  };
   return files;

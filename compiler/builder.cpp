@@ -4,8 +4,8 @@
 #include <iterator>
 
 #include "compiler/limits.hpp"
-#include "isa/error.hpp"
-#include "isa/scalar.hpp"
+#include "isa/values/scalar.hpp"
+#include "support/error.hpp"
 
 namespace tpusim::compiler {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "compiler/lowering/interpreter.hpp"
 #include "compiler/passes/passes.hpp"
-#include "isa/validate.hpp"
+#include "isa/validate/validate.hpp"
 
 namespace tpusim::compiler {
 

@@ -73,7 +73,7 @@ struct Compiled {
 // Resolves the declarations alone, so it works even for an illegal tiling.
 Signature describe(const Request& request);
 
-// Whether the result fits the chip is for check_fit() to say.
+// Whether the result fits the chip is for check_capacity() to say.
 Compiled compile(const Request& request);
 
 }  // namespace tpusim::compiler

@@ -6,8 +6,8 @@
 
 #include "isa/listing.hpp"
 #include "isa/operands.hpp"
-#include "isa/scalar.hpp"
-#include "isa/text.hpp"
+#include "isa/values/scalar.hpp"
+#include "support/text.hpp"
 
 namespace tpusim::compiler::ir {
 namespace {

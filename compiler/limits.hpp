@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "isa/validate.hpp"
+#include "isa/validate/validate.hpp"
 
 namespace tpusim::limits {
 

@@ -1,5 +1,4 @@
-tpusim_component(driver USES isa assembler compiler sim traces kernels nlohmann_json::nlohmann_json PRIVATE Eigen3::Eigen ZLIB::ZLIB)
-target_compile_definitions(driver PUBLIC TPUSIM_VERSION="${PROJECT_VERSION}")
+tpusim_component(driver USES isa assembler compiler sim traces kernels PRIVATE Eigen3::Eigen ZLIB::ZLIB)
 
 file(GLOB_RECURSE embedded CONFIGURE_DEPENDS
   ${PROJECT_SOURCE_DIR}/kernels/*.tile

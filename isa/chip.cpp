@@ -5,8 +5,8 @@
 #include <type_traits>
 #include <vector>
 
-#include "isa/error.hpp"
 #include "isa/type.hpp"
+#include "support/error.hpp"
 
 namespace tpusim {
 namespace {

@@ -7,8 +7,8 @@
 #include <cmath>
 #include <limits>
 
-#include "isa/lookup.hpp"
-#include "isa/text.hpp"
+#include "support/lookup.hpp"
+#include "support/text.hpp"
 
 namespace tpusim {
 namespace {

@@ -7,9 +7,9 @@
 #include <variant>
 #include <vector>
 
-#include "isa/fill.hpp"
 #include "isa/opcode.hpp"
 #include "isa/type.hpp"
+#include "isa/values/fill.hpp"
 
 namespace tpusim {
 

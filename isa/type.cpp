@@ -4,8 +4,8 @@
 #include <array>
 #include <bit>
 
-#include "isa/error.hpp"
-#include "isa/text.hpp"
+#include "support/error.hpp"
+#include "support/text.hpp"
 
 namespace tpusim {
 namespace {

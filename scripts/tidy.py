@@ -1,5 +1,7 @@
 """Runs clang-tidy on each file of a finished build, unless it has already passed as it is.
 
+The build compiles a folder's files together. Here each is compiled alone, which also finds a missing include.
+
 Usage: tidy.py CLANG_TIDY BUILD_FOLDER [FILE_OR_FOLDER...]
 """
 
@@ -7,6 +9,7 @@ import functools
 import hashlib
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -40,8 +43,15 @@ def fingerprint(settings: str, files: list[Path]) -> str:
     return digest.hexdigest()
 
 
-def tidy(tool: str, build: Path, source: Path, receipt: Path) -> bool:
-    done = subprocess.run([tool, "-p", str(build), *FLAGS, str(source)], check=False, capture_output=True, text=True)
+def sources_in(unit: Path) -> list[Path]:
+    """The files that a unity build joined in this one, or else the file itself."""
+    if unit.parent.name != "Unity":
+        return [unit]
+    return [Path(name).resolve() for name in re.findall(r'#include "(.*)"', unit.read_text())]
+
+
+def tidy(tool: str, source: Path, options: list[str], receipt: Path) -> bool:
+    done = subprocess.run([tool, *FLAGS, str(source), "--", *options], check=False, capture_output=True, text=True)
     if done.returncode == 0:
         receipt.touch()
     else:
@@ -56,21 +66,24 @@ def main() -> int:
     dependencies = dependencies_by_object(build)
     PASSED.mkdir(parents=True, exist_ok=True)
 
-    receipts = {}
+    receipts, options = {}, {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
-        source = Path(entry["file"]).resolve()
-        if source.is_relative_to(build) or not any(source.is_relative_to(place) for place in wanted):
-            continue
         words = shlex.split(entry["command"])
-        target = words[words.index("-o") + 1]
-        if target not in dependencies:
+        output = words.index("-o")
+        if words[output + 1] not in dependencies:
             continue  # of a target that is not built by default
-        rules = [folder / ".clang-tidy" for folder in source.parents if (folder / ".clang-tidy").exists()]
-        receipts[source] = PASSED / fingerprint(settings + entry["command"], rules + dependencies[target])
+        for source in sources_in(Path(entry["file"]).resolve()):
+            if source.is_relative_to(build) or not any(source.is_relative_to(place) for place in wanted):
+                continue
+            rules = [folder / ".clang-tidy" for folder in source.parents if (folder / ".clang-tidy").exists()]
+            inputs = rules + dependencies[words[output + 1]]
+            receipts[source] = PASSED / fingerprint(f"{settings} {entry['command']} {source}", inputs)
+            options[source] = words[1:output]
 
     changed = [source for source, receipt in receipts.items() if not receipt.exists()]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        failed = list(pool.map(lambda source: tidy(tool, build, source, receipts[source]), changed)).count(False)
+        passed = pool.map(lambda source: tidy(tool, source, options[source], receipts[source]), changed)
+        failed = list(passed).count(False)
     print(f"clang-tidy: {len(receipts)} files, {len(receipts) - len(changed)} unchanged, {failed} with findings")
     return 1 if failed or not receipts else 0
 

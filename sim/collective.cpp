@@ -1,8 +1,8 @@
 #include "sim/collective.hpp"
 
-#include "isa/error.hpp"
 #include "sim/interconnect/network.hpp"
-#include "sim/model/device.hpp"
+#include "sim/machine/device.hpp"
+#include "support/error.hpp"
 
 namespace tpusim::sim {
 

@@ -1,8 +1,8 @@
 #include "sim/simulate.hpp"
 
-#include "isa/error.hpp"
 #include "sim/checker/runaway.hpp"
-#include "sim/model/device.hpp"
+#include "sim/machine/device.hpp"
+#include "support/error.hpp"
 
 namespace tpusim::sim {
 namespace {

@@ -8,7 +8,7 @@
 
 #include "isa/chip.hpp"
 #include "isa/program.hpp"
-#include "isa/tensor.hpp"
+#include "isa/values/tensor.hpp"
 #include "sim/events.hpp"
 
 namespace tpusim::sim {

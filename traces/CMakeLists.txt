@@ -1,1 +1,1 @@
-tpusim_component(traces USES isa sim PRIVATE nlohmann_json::nlohmann_json)
+tpusim_component(traces USES isa sim)

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-#include "isa/text.hpp"
+#include "support/text.hpp"
 #include "traces/lanes.hpp"
 #include "traces/trace_file.hpp"
 

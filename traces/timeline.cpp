@@ -6,8 +6,8 @@
 #include <cmath>
 #include <utility>
 
-#include "isa/footprint.hpp"
-#include "isa/text.hpp"
+#include "isa/analysis/footprint.hpp"
+#include "support/text.hpp"
 
 namespace tpusim::traces {
 namespace {

@@ -1,6 +1,6 @@
 #include "traces/writers.hpp"
 
-#include "isa/position.hpp"
+#include "isa/values/position.hpp"
 
 namespace tpusim::traces {
 namespace {

@@ -6,9 +6,9 @@
 
 #include "compiler/lowering/constants.hpp"
 #include "compiler/lowering/layout.hpp"
-#include "isa/error.hpp"
-#include "isa/number_format.hpp"
-#include "isa/scalar.hpp"
+#include "isa/values/number_format.hpp"
+#include "isa/values/scalar.hpp"
+#include "support/error.hpp"
 
 namespace tpusim::compiler {
 namespace {

@@ -3,7 +3,7 @@
 
 #include "compiler/lowering/arithmetic.hpp"
 #include "compiler/lowering/interpreter.hpp"
-#include "isa/text.hpp"
+#include "support/text.hpp"
 
 namespace tpusim::compiler {
 namespace {

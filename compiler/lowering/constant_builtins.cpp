@@ -53,7 +53,7 @@ Value generator(const Context& /*context*/, const Values& arguments) {
   return fill;
 }
 
-constexpr auto builtins = std::to_array<Builtin>({
+constexpr auto constant_table = std::to_array<Builtin>({
     {"range", "start stop? step?", count<Count::Unroll::if_short>},
     {"loop", "start stop? step?", count<Count::Unroll::never>},
     {"unrolled", "start stop? step?", count<Count::Unroll::always>},
@@ -69,6 +69,6 @@ constexpr auto builtins = std::to_array<Builtin>({
 
 }  // namespace
 
-std::span<const Builtin> constant_builtins() { return builtins; }
+std::span<const Builtin> constant_builtins() { return constant_table; }
 
 }  // namespace tpusim::compiler

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "isa/error.hpp"
-#include "isa/scalar.hpp"
+#include "isa/values/scalar.hpp"
+#include "support/error.hpp"
 
 namespace tpusim::compiler {
 namespace {

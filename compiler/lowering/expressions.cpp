@@ -10,8 +10,6 @@
 namespace tpusim::compiler {
 namespace {
 
-using Kind = Expression::Kind;
-
 Value make_slice(const Values& parts) {
   const auto bound = [&](size_t i) -> std::optional<int64_t> {
     if (parts[i].is<Scalar>())
@@ -72,26 +70,26 @@ Values Interpreter::evaluate_parts(const Expression& expression, size_t first, S
 Value Interpreter::evaluate_kind(const Expression& expression, Scope& scope) {
   const auto part = [&](size_t i) { return evaluate(expression.parts[i], scope); };
   switch (expression.kind) {
-    case Kind::ellipsis: return Ellipsis{};
-    case Kind::name: return lookup(expression.text, scope);
-    case Kind::formatted: return format_pieces(evaluate_parts(expression, 0, scope));
-    case Kind::list: return make_list(evaluate_parts(expression, 0, scope));
-    case Kind::slice: return make_slice(evaluate_parts(expression, 0, scope));
-    case Kind::comprehension: return comprehension(expression, scope);
-    case Kind::comparison: return comparison(expression, scope);
-    case Kind::call: return call(expression, scope);
-    case Kind::keyword: return part(0);
-    case Kind::attribute: return attribute(part(0), expression.text);
-    case Kind::unary: return unary(builder(), expression.text, part(0));
-    case Kind::conditional:
+    case Expression::Kind::ellipsis: return Ellipsis{};
+    case Expression::Kind::name: return lookup(expression.text, scope);
+    case Expression::Kind::formatted: return format_pieces(evaluate_parts(expression, 0, scope));
+    case Expression::Kind::list: return make_list(evaluate_parts(expression, 0, scope));
+    case Expression::Kind::slice: return make_slice(evaluate_parts(expression, 0, scope));
+    case Expression::Kind::comprehension: return comprehension(expression, scope);
+    case Expression::Kind::comparison: return comparison(expression, scope);
+    case Expression::Kind::call: return call(expression, scope);
+    case Expression::Kind::keyword: return part(0);
+    case Expression::Kind::attribute: return attribute(part(0), expression.text);
+    case Expression::Kind::unary: return unary(builder(), expression.text, part(0));
+    case Expression::Kind::conditional:
       return choose(
           condition(expression.parts[0], scope), [&] { return part(1); }, [&] { return part(2); });
-    case Kind::binary: {
+    case Expression::Kind::binary: {
       if (expression.text == "and" || expression.text == "or") return logical(expression, scope);
       const Value left = part(0);
       return apply_binary(expression.text, left, part(1));
     }
-    case Kind::subscript: {
+    case Expression::Kind::subscript: {
       const Value object = part(0);
       return subscript(object, evaluate_parts(expression, 1, scope));
     }

@@ -2,8 +2,8 @@
 #include <array>
 
 #include "compiler/lowering/builtins.hpp"
-#include "isa/position.hpp"
-#include "isa/text.hpp"
+#include "isa/values/position.hpp"
+#include "support/text.hpp"
 
 namespace tpusim::compiler {
 namespace {
@@ -81,7 +81,7 @@ Value lenient(const Context& context, const Values& /*arguments*/) {
   return {};
 }
 
-constexpr auto builtins = std::to_array<Builtin>({
+constexpr auto fact_table = std::to_array<Builtin>({
     {"values", "table", values},
     {"assert_within", "table low high used? reason?", assert_within},
     {"given", "name", given},
@@ -94,6 +94,6 @@ constexpr auto builtins = std::to_array<Builtin>({
 
 }  // namespace
 
-std::span<const Builtin> fact_builtins() { return builtins; }
+std::span<const Builtin> fact_builtins() { return fact_table; }
 
 }  // namespace tpusim::compiler

@@ -6,18 +6,16 @@
 
 #include "compiler/limits.hpp"
 #include "compiler/lowering/job_values.hpp"
-#include "isa/text.hpp"
+#include "support/text.hpp"
 
 namespace tpusim::compiler {
 namespace {
-
-using Kind = Statement::Kind;
 
 const Statement& precision_declaration() {
   static const Statement declaration = [] {
     const Expression usual{.literal = "default"};
     const Expression choices{.kind = Expression::Kind::list, .parts = {usual, {.literal = "highest"}}};
-    return Statement{.kind = Kind::param,
+    return Statement{.kind = Statement::Kind::param,
                      .name = "precision",
                      .expressions = {usual, choices},
                      .comment = "highest keeps the f32 operands of products, at six times the cost"};
@@ -62,18 +60,19 @@ std::string trimmed(const std::string& text) {
 Header::Header(const Statement& kernel, const Request& request, const Sources& sources, Program& program,
                Evaluate evaluate, const IsDefined& is_defined)
     : kernel_(kernel), request_(request), sources_(sources), program_(program), evaluate_(std::move(evaluate)) {
-  const auto declare_each = [&](std::initializer_list<Kind> kinds) {
+  const auto declare_each = [&](std::initializer_list<Statement::Kind> kinds) {
     for (const Statement& statement : kernel.body) {
       if (std::ranges::find(kinds, statement.kind) != kinds.end()) declare(statement);
     }
   };
-  declare_each({Kind::input_tensor, Kind::output_tensor, Kind::param, Kind::tiling});
+  declare_each(
+      {Statement::Kind::input_tensor, Statement::Kind::output_tensor, Statement::Kind::param, Statement::Kind::tiling});
   if (entry("precision") == nullptr) declare(precision_declaration());
   for (const Statement& statement : kernel.body) {
-    if (statement.kind != Kind::input_tensor && statement.kind != Kind::output_tensor) continue;
+    if (statement.kind != Statement::Kind::input_tensor && statement.kind != Statement::Kind::output_tensor) continue;
     declare_dimensions(statement.expressions.front(), false, is_defined);
   }
-  declare_each({Kind::shape, Kind::example, Kind::alias, Kind::input});
+  declare_each({Statement::Kind::shape, Statement::Kind::example, Statement::Kind::alias, Statement::Kind::input});
   check_job_keys();
 }
 
@@ -113,10 +112,10 @@ void Header::declare(const Statement& statement) {
     sources_.refuse_at(statement.location, fmt::format("'{}' is not {}; {}", other, what, suggest(other, candidates)));
   };
   switch (statement.kind) {
-    case Kind::input_tensor: declare(name, Sort::tensor, &statement); break;
-    case Kind::param: declare(name, Sort::param, &statement); break;
-    case Kind::tiling: declare(name, Sort::tiling, &statement); break;
-    case Kind::output_tensor:
+    case Statement::Kind::input_tensor: declare(name, Sort::tensor, &statement); break;
+    case Statement::Kind::param: declare(name, Sort::param, &statement); break;
+    case Statement::Kind::tiling: declare(name, Sort::tiling, &statement); break;
+    case Statement::Kind::output_tensor:
       if (known != nullptr && known->sort == Sort::tensor && known->role == Role::input) {
         known->role = Role::in_out;
         known->as_output = &statement;
@@ -124,18 +123,18 @@ void Header::declare(const Statement& statement) {
         declare(name, Sort::tensor, &statement).role = Role::output;
       }
       break;
-    case Kind::alias:
+    case Statement::Kind::alias:
       require(statement.expressions.front().text, Sort::tiling, "a tiling key");
       aliases_[name] = statement.expressions.front().text;
       break;
-    case Kind::input:
+    case Statement::Kind::input:
       require(name, Sort::tensor, "an input");
       known->generator = &statement;
       break;
     default:
       Entry& dimension =
           known != nullptr && known->sort == Sort::dimension ? *known : declare(name, Sort::dimension, &statement);
-      (statement.kind == Kind::shape ? dimension.declaration : dimension.example) = &statement;
+      (statement.kind == Statement::Kind::shape ? dimension.declaration : dimension.example) = &statement;
       if (dimension.declaration == dimension.example) dimension.declaration = nullptr;
   }
 }
@@ -299,7 +298,7 @@ Signature Header::signature() {
   Signature signature{.name = kernel_.name, .aliases = aliases_};
   const auto first =
       std::ranges::find_if(kernel_.body, [](const Statement& statement) { return !statement.is_declaration(); });
-  if (first != kernel_.body.end() && first->kind == Kind::evaluate) {
+  if (first != kernel_.body.end() && first->kind == Statement::Kind::evaluate) {
     if (const auto* text = std::get_if<std::string>(&first->expressions.front().literal)) signature.summary = *text;
   }
   for (Entry& entry : entries_) {

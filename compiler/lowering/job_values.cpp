@@ -4,7 +4,7 @@
 #include <cstdlib>
 
 #include "compiler/syntax/sources.hpp"
-#include "isa/text.hpp"
+#include "support/text.hpp"
 
 namespace tpusim::compiler {
 namespace {

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "compiler/lowering/constants.hpp"
-#include "isa/error.hpp"
+#include "support/error.hpp"
 
 namespace tpusim::compiler {
 namespace {

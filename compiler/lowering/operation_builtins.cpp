@@ -122,7 +122,7 @@ using C = const Context&;
 using A = const Values&;
 
 // clang-format off
-constexpr auto builtins = std::to_array<Builtin>({
+constexpr auto operation_table = std::to_array<Builtin>({
     {"exp", "x", apply<Opcode::exp>},
     {"exp2", "x", apply<Opcode::exp2>},
     {"log", "x", apply<Opcode::log>},
@@ -179,6 +179,6 @@ constexpr auto builtins = std::to_array<Builtin>({
 
 }  // namespace
 
-std::span<const Builtin> operation_builtins() { return builtins; }
+std::span<const Builtin> operation_builtins() { return operation_table; }
 
 }  // namespace tpusim::compiler

@@ -4,7 +4,7 @@
 
 #include "compiler/lowering/arithmetic.hpp"
 #include "compiler/lowering/layout.hpp"
-#include "isa/error.hpp"
+#include "support/error.hpp"
 
 namespace tpusim::compiler {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "compiler/limits.hpp"
 #include "compiler/lowering/references.hpp"
-#include "isa/error.hpp"
+#include "support/error.hpp"
 
 namespace tpusim::compiler {
 namespace {

@@ -5,8 +5,6 @@
 namespace tpusim::compiler {
 namespace {
 
-using Kind = Statement::Kind;
-
 Space space_of(const Statement& statement) {
   if (statement.option == "smem") return Space::smem;
   if (!statement.option.empty() && statement.option != "vmem")
@@ -30,23 +28,23 @@ Interpreter::Returned Interpreter::run(const Statement& statement, Scope& scope)
   if (header_ != nullptr) builder().set_source(source_of(statement));
   const std::vector<Expression>& expressions = statement.expressions;
   switch (statement.kind) {
-    case Kind::branch: return run_branch(statement, scope);
-    case Kind::for_loop: return run_for(statement, scope);
-    case Kind::stage: return run_stage(statement, scope);
-    case Kind::leave: return evaluate(expressions[0], scope);
-    case Kind::evaluate: evaluate(expressions[0], scope); break;
-    case Kind::assign: assign(expressions[0], evaluate(expressions[1], scope), scope); break;
-    case Kind::update: update(statement, scope); break;
-    case Kind::while_loop: run_while(statement, scope); break;
-    case Kind::function: define(statement, scope); break;
-    case Kind::require: require(statement, scope); break;
-    case Kind::import: import(statement, scope); break;
-    case Kind::grid: run_grid(statement, scope); break;
-    case Kind::block: scope.names[statement.name] = Reference{declare_block(statement, scope)}; break;
-    case Kind::tensor:
-    case Kind::prefetch:
-    case Kind::scratch: scope.names[statement.name] = Reference{allocate(statement, scope)}; break;
-    case Kind::kernel: refuse("a kernel must stand at the top of its file");
+    case Statement::Kind::branch: return run_branch(statement, scope);
+    case Statement::Kind::for_loop: return run_for(statement, scope);
+    case Statement::Kind::stage: return run_stage(statement, scope);
+    case Statement::Kind::leave: return evaluate(expressions[0], scope);
+    case Statement::Kind::evaluate: evaluate(expressions[0], scope); break;
+    case Statement::Kind::assign: assign(expressions[0], evaluate(expressions[1], scope), scope); break;
+    case Statement::Kind::update: update(statement, scope); break;
+    case Statement::Kind::while_loop: run_while(statement, scope); break;
+    case Statement::Kind::function: define(statement, scope); break;
+    case Statement::Kind::require: require(statement, scope); break;
+    case Statement::Kind::import: import(statement, scope); break;
+    case Statement::Kind::grid: run_grid(statement, scope); break;
+    case Statement::Kind::block: scope.names[statement.name] = Reference{declare_block(statement, scope)}; break;
+    case Statement::Kind::tensor:
+    case Statement::Kind::prefetch:
+    case Statement::Kind::scratch: scope.names[statement.name] = Reference{allocate(statement, scope)}; break;
+    case Statement::Kind::kernel: refuse("a kernel must stand at the top of its file");
     default: refuse("a declaration must stand directly in the kernel's body");
   }
   return std::nullopt;
@@ -127,7 +125,7 @@ void Interpreter::run_grid(const Statement& statement, Scope& scope) {
 View Interpreter::allocate(const Statement& statement, Scope& scope) {
   const std::string& name = statement.name;
   const Value value = evaluate(statement.expressions[0], scope);
-  if (statement.kind == Kind::prefetch) {
+  if (statement.kind == Statement::Kind::prefetch) {
     if (value.is<None>()) return stages_.prefetch(name, lookup(name, scope).view(name));
     if (value.is<Reference>()) return stages_.prefetch(name, value.view(name));
     Type type{DType::i32, {}};
@@ -138,13 +136,13 @@ View Interpreter::allocate(const Statement& statement, Scope& scope) {
     return stages_.prefetch(name, stages_.add_tensor({name, type, Role::constant, to_fill(value, type, name)}));
   }
   const auto* type = value.get<TensorType>();
-  if (type == nullptr || (type->is_semaphore && statement.kind == Kind::tensor))
+  if (type == nullptr || (type->is_semaphore && statement.kind == Statement::Kind::tensor))
     value.must_be("this", "a type such as f32[8, 128]");
-  if (statement.kind == Kind::tensor && statement.expressions.size() > 1) {
+  if (statement.kind == Statement::Kind::tensor && statement.expressions.size() > 1) {
     const Fill contents = to_fill(evaluate(statement.expressions[1], scope), type->type, name);
     return stages_.add_tensor({name, type->type, Role::constant, contents});
   }
-  if (statement.kind == Kind::tensor) return stages_.add_tensor({name, type->type, Role::temporary});
+  if (statement.kind == Statement::Kind::tensor) return stages_.add_tensor({name, type->type, Role::temporary});
   return stages_.scratch(name, *type, space_of(statement));
 }
 

@@ -4,8 +4,8 @@
 #include <array>
 
 #include "compiler/limits.hpp"
-#include "isa/error.hpp"
-#include "isa/text.hpp"
+#include "support/error.hpp"
+#include "support/text.hpp"
 
 namespace tpusim::compiler {
 namespace {

@@ -5,8 +5,8 @@
 
 #include "compiler/builder.hpp"
 #include "compiler/passes/passes.hpp"
-#include "isa/error.hpp"
 #include "isa/operands.hpp"
+#include "support/error.hpp"
 
 namespace tpusim::compiler {
 namespace {

@@ -9,8 +9,6 @@
 namespace tpusim::compiler {
 namespace {
 
-using Kind = Expression::Kind;
-
 // From the loosest to the tightest. `not` and comparisons stand after `and`.
 constexpr std::array<std::array<std::string_view, 5>, 8> binary_operators{
     {{"or"}, {"and"}, {"|"}, {"^"}, {"&"}, {"<<", ">>"}, {"+", "-"}, {"*", "/", "//", "%", "@"}}};
@@ -67,7 +65,8 @@ void ExpressionParser::expected(std::string_view what) const {
   fail(peek().location, fmt::format("expected {}, but found {}", what, found));
 }
 
-Expression ExpressionParser::make(Kind kind, Location location, std::string text, std::vector<Expression> parts) const {
+Expression ExpressionParser::make(Expression::Kind kind, Location location, std::string text,
+                                  std::vector<Expression> parts) const {
   Expression made{kind, location, std::move(text), std::move(parts)};
   for (const Expression& part : made.parts) made.depth = std::max(made.depth, part.depth + 1);
   if (made.depth > limits::syntax_depth) fail(location, too_deep());
@@ -93,7 +92,7 @@ Expression ExpressionParser::expression_list() {
   std::vector<Expression> elements = parts_of(expression());
   if (!at(",")) return std::move(elements.front());
   while (accept(",") && !at("=") && peek().kind != Token::Kind::newline) elements.push_back(expression());
-  return make(Kind::list, start, "", std::move(elements));
+  return make(Expression::Kind::list, start, "", std::move(elements));
 }
 
 Expression ExpressionParser::loop_target() {
@@ -101,7 +100,7 @@ Expression ExpressionParser::loop_target() {
   std::vector<Expression> elements = parts_of(expression_before_in());
   if (!at(",")) return std::move(elements.front());
   while (accept(",")) elements.push_back(expression_before_in());
-  return make(Kind::list, start, "", std::move(elements));
+  return make(Expression::Kind::list, start, "", std::move(elements));
 }
 
 Expression ExpressionParser::optional_type() {
@@ -110,7 +109,8 @@ Expression ExpressionParser::optional_type() {
   const Location location = next().location;
   Expression condition = binary(0);
   Expression otherwise = accept("else") ? expression() : none();
-  return make(Kind::conditional, location, "", parts_of(std::move(condition), std::move(type), std::move(otherwise)));
+  return make(Expression::Kind::conditional, location, "",
+              parts_of(std::move(condition), std::move(type), std::move(otherwise)));
 }
 
 Expression ExpressionParser::conditional() {
@@ -120,7 +120,8 @@ Expression ExpressionParser::conditional() {
     const Location location = next().location;
     Expression condition = binary(0);
     expect("else");
-    value = make(Kind::conditional, location, "", parts_of(std::move(condition), std::move(value), conditional()));
+    value = make(Expression::Kind::conditional, location, "",
+                 parts_of(std::move(condition), std::move(value), conditional()));
   }
   --nesting_;
   return value;
@@ -134,7 +135,7 @@ Expression ExpressionParser::binary(size_t level) {
   Expression left = operand();
   while (std::ranges::any_of(binary_operators[level], [&](std::string_view symbol) { return at(symbol); })) {
     const Token& symbol = next();
-    left = make(Kind::binary, symbol.location, symbol.text, parts_of(std::move(left), operand()));
+    left = make(Expression::Kind::binary, symbol.location, symbol.text, parts_of(std::move(left), operand()));
   }
   return left;
 }
@@ -143,7 +144,8 @@ Expression ExpressionParser::negation() {
   std::vector<Location> nots;
   while (at("not")) nots.push_back(next().location);
   Expression value = comparison();
-  for (const Location location : nots) value = make(Kind::unary, location, "not", parts_of(std::move(value)));
+  for (const Location location : nots)
+    value = make(Expression::Kind::unary, location, "not", parts_of(std::move(value)));
   return value;
 }
 
@@ -153,11 +155,11 @@ Expression ExpressionParser::comparison() {
     const Location location = peek().location;
     const std::string symbol = comparison_operator();
     if (symbol.empty()) break;
-    links.push_back(make(Kind::unary, location, symbol, parts_of(binary(first_arithmetic_level))));
+    links.push_back(make(Expression::Kind::unary, location, symbol, parts_of(binary(first_arithmetic_level))));
   }
   if (links.size() == 1) return std::move(links.front());
   const Location location = links[1].location;
-  return make(Kind::comparison, location, "", std::move(links));
+  return make(Expression::Kind::comparison, location, "", std::move(links));
 }
 
 std::string ExpressionParser::comparison_operator() {
@@ -174,12 +176,12 @@ Expression ExpressionParser::unary() {
   Expression value;
   if (at("-") || at("+") || at("~")) {
     const Token& symbol = next();
-    value = make(Kind::unary, symbol.location, symbol.text, parts_of(unary()));
+    value = make(Expression::Kind::unary, symbol.location, symbol.text, parts_of(unary()));
   } else {
     value = postfix();
     if (at("**")) {
       const Location location = next().location;
-      value = make(Kind::binary, location, "**", parts_of(std::move(value), unary()));
+      value = make(Expression::Kind::binary, location, "**", parts_of(std::move(value), unary()));
     }
   }
   --nesting_;
@@ -193,13 +195,13 @@ Expression ExpressionParser::postfix() {
     std::vector<Expression> parts = parts_of(std::move(value));
     if (accept("(")) {
       separated(")", [&] { parts.push_back(argument()); });
-      value = make(Kind::call, start, "", std::move(parts));
+      value = make(Expression::Kind::call, start, "", std::move(parts));
     } else if (accept("[")) {
       separated("]", [&] { parts.push_back(index()); });
-      value = make(Kind::subscript, start, "", std::move(parts));
+      value = make(Expression::Kind::subscript, start, "", std::move(parts));
     } else {
       const Location dot = next().location;
-      value = make(Kind::attribute, dot, expect_name(), std::move(parts));
+      value = make(Expression::Kind::attribute, dot, expect_name(), std::move(parts));
     }
   }
   return value;
@@ -210,7 +212,7 @@ Expression ExpressionParser::argument() {
   const Location start = peek().location;
   const std::string name = expect_name();
   next();
-  return make(Kind::keyword, start, name, parts_of(expression()));
+  return make(Expression::Kind::keyword, start, name, parts_of(expression()));
 }
 
 Expression ExpressionParser::index() {
@@ -219,7 +221,8 @@ Expression ExpressionParser::index() {
   Expression first = at(":") ? none() : expression();
   if (!accept(":")) return first;
   Expression stop = bound();
-  return make(Kind::slice, start, "", parts_of(std::move(first), std::move(stop), accept(":") ? bound() : none()));
+  return make(Expression::Kind::slice, start, "",
+              parts_of(std::move(first), std::move(stop), accept(":") ? bound() : none()));
 }
 
 Expression ExpressionParser::atom() {
@@ -228,18 +231,18 @@ Expression ExpressionParser::atom() {
   if (token.kind == Token::Kind::string || token.kind == Token::Kind::formatted_string) return strings();
   if (accept("(")) return bracketed(token.location, ")");
   if (accept("[")) return bracketed(token.location, "]");
-  if (accept("...")) return make(Kind::ellipsis, token.location);
+  if (accept("...")) return make(Expression::Kind::ellipsis, token.location);
   if (at("None") || at("True") || at("False")) {
     Expression literal = none();
     if (next().text != "None") literal.literal = token.text == "True";
     return literal;
   }
   if (token.kind != Token::Kind::name || is_reserved(token.text)) expected("a value");
-  return make(Kind::name, token.location, next().text);
+  return make(Expression::Kind::name, token.location, next().text);
 }
 
 Expression ExpressionParser::bracketed(Location start, std::string_view closer) {
-  if (accept(closer)) return make(Kind::list, start);
+  if (accept(closer)) return make(Expression::Kind::list, start);
   std::vector<Expression> parts = parts_of(expression());
   if (at("for")) {
     while (accept("for")) {
@@ -249,12 +252,12 @@ Expression ExpressionParser::bracketed(Location start, std::string_view closer) 
       parts.push_back(accept("if") ? expression() : none());
     }
     expect(closer);
-    return make(Kind::comprehension, start, "", std::move(parts));
+    return make(Expression::Kind::comprehension, start, "", std::move(parts));
   }
   if (closer == ")" && accept(")")) return std::move(parts.front());
   if (!at(closer) && !accept(",")) expected(fmt::format("',' or '{}'", closer));
   separated(closer, [&] { parts.push_back(expression()); });
-  return make(Kind::list, start, "", std::move(parts));
+  return make(Expression::Kind::list, start, "", std::move(parts));
 }
 
 Expression ExpressionParser::number() {
@@ -290,7 +293,7 @@ Expression ExpressionParser::strings() {
     }
   }
   if (pieces.size() == 1) return std::move(pieces.front());
-  return make(Kind::formatted, start, "", std::move(pieces));
+  return make(Expression::Kind::formatted, start, "", std::move(pieces));
 }
 
 void ExpressionParser::split_formatted(const Token& token, std::vector<Expression>& pieces) const {

@@ -6,8 +6,6 @@
 namespace tpusim::compiler {
 namespace {
 
-using Kind = Token::Kind;
-
 // Longest first.
 constexpr std::array<std::string_view, 44> symbols{
     "...", "//=", "**=", "<<=", ">>=", "->", "==", "!=", "<=", ">=", "<<", ">>", "//", "**", "+=",
@@ -24,8 +22,8 @@ class Lexer {
 
   std::vector<Token> run() {
     while (!rest_.empty()) line();
-    for (; indents_.size() > 1; indents_.pop_back()) tokens_.push_back({Kind::dedent, "", here_});
-    tokens_.push_back({Kind::end, "", here_});
+    for (; indents_.size() > 1; indents_.pop_back()) tokens_.push_back({Token::Kind::dedent, "", here_});
+    tokens_.push_back({Token::Kind::end, "", here_});
     return std::move(tokens_);
   }
 
@@ -67,16 +65,16 @@ class Lexer {
         token();
       }
     }
-    tokens_.push_back({Kind::newline, comment, here_});
+    tokens_.push_back({Token::Kind::newline, comment, here_});
     take(1);
   }
 
   void indent_to(int width) {
     if (width > indents_.back()) {
       indents_.push_back(width);
-      tokens_.push_back({Kind::indent, "", here_});
+      tokens_.push_back({Token::Kind::indent, "", here_});
     }
-    for (; width < indents_.back(); indents_.pop_back()) tokens_.push_back({Kind::dedent, "", here_});
+    for (; width < indents_.back(); indents_.pop_back()) tokens_.push_back({Token::Kind::dedent, "", here_});
     if (width != indents_.back()) {
       sources_.refuse_at(here_, "this indentation matches no line above; use spaces or tabs, not both");
     }
@@ -85,18 +83,18 @@ class Lexer {
   void token() {
     const Location start = here_;
     if (is_quote(peek())) {
-      tokens_.push_back({Kind::string, quoted(), start});
+      tokens_.push_back({Token::Kind::string, quoted(), start});
     } else if (peek() == 'f' && is_quote(peek(1))) {
       take(1);
-      tokens_.push_back({Kind::formatted_string, quoted(), start});
+      tokens_.push_back({Token::Kind::formatted_string, quoted(), start});
     } else if (is_digit(peek()) || (peek() == '.' && is_digit(peek(1)))) {
-      tokens_.push_back({Kind::number, number(), start});
+      tokens_.push_back({Token::Kind::number, number(), start});
     } else if (is_in_name(peek())) {
       size_t size = 1;
       while (is_in_name(peek(size))) ++size;
-      tokens_.push_back({Kind::name, take(size), start});
+      tokens_.push_back({Token::Kind::name, take(size), start});
     } else {
-      tokens_.push_back({Kind::symbol, symbol(), start});
+      tokens_.push_back({Token::Kind::symbol, symbol(), start});
     }
   }
 

@@ -9,23 +9,22 @@
 namespace tpusim::compiler {
 namespace {
 
-using Kind = Statement::Kind;
 using Statements = std::vector<Statement>;
 
 constexpr std::string_view language_format = "1";
 
 // These begin a statement only when a name follows, so they stay free for use as names.
-constexpr std::array<std::pair<std::string_view, Kind>, 10> item_keywords{{
-    {"tensor", Kind::tensor},
-    {"prefetch", Kind::prefetch},
-    {"block", Kind::block},
-    {"scratch", Kind::scratch},
-    {"shape", Kind::shape},
-    {"example", Kind::example},
-    {"param", Kind::param},
-    {"tiling", Kind::tiling},
-    {"alias", Kind::alias},
-    {"input", Kind::input},
+constexpr std::array<std::pair<std::string_view, Statement::Kind>, 10> item_keywords{{
+    {"tensor", Statement::Kind::tensor},
+    {"prefetch", Statement::Kind::prefetch},
+    {"block", Statement::Kind::block},
+    {"scratch", Statement::Kind::scratch},
+    {"shape", Statement::Kind::shape},
+    {"example", Statement::Kind::example},
+    {"param", Statement::Kind::param},
+    {"tiling", Statement::Kind::tiling},
+    {"alias", Statement::Kind::alias},
+    {"input", Statement::Kind::input},
 }};
 
 class Parser : ExpressionParser {
@@ -53,7 +52,7 @@ class Parser : ExpressionParser {
     return at(word) && peek(1).kind == Token::Kind::name && !at("if", 1) && !at("in", 1) && !at("is", 1);
   }
 
-  Statement begin(Kind kind) { return {kind, next().location}; }
+  Statement begin(Statement::Kind kind) { return {kind, next().location}; }
 
   std::string end_of_line() {
     if (peek().kind != Token::Kind::newline) expected("the end of the line");
@@ -93,19 +92,19 @@ class Parser : ExpressionParser {
     if (at("if")) return branch();
     Statement statement;
     if (at("for")) {
-      statement = begin(Kind::for_loop);
+      statement = begin(Statement::Kind::for_loop);
       statement.expressions.push_back(loop_target());
       expect("in");
       statement.expressions.push_back(expression_list());
     } else if (at("while")) {
-      statement = begin(Kind::while_loop);
+      statement = begin(Statement::Kind::while_loop);
       statement.expressions.push_back(expression());
     } else if (at("def")) {
       statement = function_heading();
     } else if (at_keyword("kernel")) {
       statement = kernel_heading();
     } else if (at_keyword("stage")) {
-      statement = begin(Kind::stage);
+      statement = begin(Statement::Kind::stage);
       statement.name = expect_name();
     } else {
       return std::nullopt;
@@ -117,7 +116,7 @@ class Parser : ExpressionParser {
   Statement branch() {
     if (++nesting_ > limits::syntax_depth)
       fail(peek().location, fmt::format("more than {} branches in a row", limits::syntax_depth));
-    Statement statement = begin(Kind::branch);
+    Statement statement = begin(Statement::Kind::branch);
     statement.expressions.push_back(expression());
     statement.comment = suite(statement.body);
     if (at("elif")) {
@@ -130,7 +129,7 @@ class Parser : ExpressionParser {
   }
 
   Statement function_heading() {
-    Statement function = begin(Kind::function);
+    Statement function = begin(Statement::Kind::function);
     function.name = expect_name();
     expect("(");
     separated(")", [&] {
@@ -143,24 +142,24 @@ class Parser : ExpressionParser {
   }
 
   Statement kernel_heading() {
-    Statement kernel = begin(Kind::kernel);
+    Statement kernel = begin(Statement::Kind::kernel);
     kernel.name = expect_name();
-    const auto tensors = [&](Kind kind) {
+    const auto tensors = [&](Statement::Kind kind) {
       expect("(");
       separated(")", [&] {
         Statement tensor{kind, peek().location, expect_name()};
         expect(":");
         tensor.expressions.push_back(optional_type());
-        if (kind == Kind::input_tensor && accept("=")) {
+        if (kind == Statement::Kind::input_tensor && accept("=")) {
           expect("None");
           tensor.option = "optional";
         }
         kernel.body.push_back(std::move(tensor));
       });
     };
-    tensors(Kind::input_tensor);
+    tensors(Statement::Kind::input_tensor);
     expect("->");
-    tensors(Kind::output_tensor);
+    tensors(Statement::Kind::output_tensor);
     return kernel;
   }
 
@@ -180,35 +179,35 @@ class Parser : ExpressionParser {
 
   Statement single() {
     if (at("return")) {
-      Statement statement = begin(Kind::leave);
+      Statement statement = begin(Statement::Kind::leave);
       statement.expressions.push_back(peek().kind == Token::Kind::newline ? none() : expression_list());
       return statement;
     }
     if (at("assert")) {
-      Statement statement = begin(Kind::require);
+      Statement statement = begin(Statement::Kind::require);
       statement.expressions.push_back(expression());
       statement.expressions.push_back(accept(",") ? expression() : none());
       return statement;
     }
     if (at("import")) {
-      Statement statement = begin(Kind::import);
+      Statement statement = begin(Statement::Kind::import);
       statement.name = expect_name();
       while (accept(".")) statement.name += "." + expect_name();
       return statement;
     }
-    Statement statement{Kind::evaluate, peek().location};
+    Statement statement{Statement::Kind::evaluate, peek().location};
     statement.expressions.push_back(expression_list());
     if (peek().kind == Token::Kind::symbol && peek().text.ends_with('=')) {
       statement.name = next().text;
       statement.name.pop_back();
-      statement.kind = statement.name.empty() ? Kind::assign : Kind::update;
+      statement.kind = statement.name.empty() ? Statement::Kind::assign : Statement::Kind::update;
       statement.expressions.push_back(expression_list());
     }
     return statement;
   }
 
   Statement grid() {
-    Statement statement = begin(Kind::grid);
+    Statement statement = begin(Statement::Kind::grid);
     do {
       const Location start = peek().location;
       const std::string name = expect_name();
@@ -219,12 +218,12 @@ class Parser : ExpressionParser {
   }
 
   // One of the comma-separated items that follow a keyword.
-  Statement item(Kind kind) {
+  Statement item(Statement::Kind kind) {
     Statement statement{kind, peek().location, expect_name()};
     std::vector<Expression>& expressions = statement.expressions;
-    if (kind == Kind::prefetch) {
+    if (kind == Statement::Kind::prefetch) {
       expressions.push_back(accept("=") ? expression() : none());
-    } else if (kind == Kind::block) {
+    } else if (kind == Statement::Kind::block) {
       if (!at("[")) expected("the block's shape in [ ]");
       expressions.push_back(expression_before_in());
       expect("at");
@@ -232,17 +231,17 @@ class Parser : ExpressionParser {
       if (accept("in")) statement.option = expect_name();
       expressions.push_back(accept("buffers") ? expression_before_in() : none());
       if (accept("in")) statement.option = expect_name();
-    } else if (kind == Kind::tensor || kind == Kind::scratch) {
+    } else if (kind == Statement::Kind::tensor || kind == Statement::Kind::scratch) {
       expect(":");
       expressions.push_back(expression_before_in());
-      if (kind == Kind::scratch && accept("in")) statement.option = expect_name();
-      if (kind == Kind::tensor && accept("=")) expressions.push_back(expression());
+      if (kind == Statement::Kind::scratch && accept("in")) statement.option = expect_name();
+      if (kind == Statement::Kind::tensor && accept("=")) expressions.push_back(expression());
     } else {
       expect("=");
       expressions.push_back(expression_before_in());
-      const bool has_choices = kind == Kind::param || kind == Kind::tiling;
+      const bool has_choices = kind == Statement::Kind::param || kind == Statement::Kind::tiling;
       expressions.push_back(has_choices && accept("in") ? expression() : none());
-      if (kind == Kind::tiling && accept("for")) statement.option = expect_name();
+      if (kind == Statement::Kind::tiling && accept("for")) statement.option = expect_name();
     }
     return statement;
   }

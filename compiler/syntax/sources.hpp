@@ -7,7 +7,7 @@
 
 #include "compiler/compile.hpp"
 #include "compiler/syntax/tree.hpp"
-#include "isa/error.hpp"
+#include "support/error.hpp"
 
 namespace tpusim::compiler {
 

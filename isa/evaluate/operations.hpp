@@ -1,10 +1,11 @@
-// The parts of `evaluate`, one group for each file of this folder. All trust their types: see isa/validate.hpp.
+// The parts of `evaluate`, one group for each file of this folder. All trust their types: see
+// isa/validate/validate.hpp.
 #pragma once
 
 #include <cstdint>
 #include <span>
 
-#include "isa/tile.hpp"
+#include "isa/values/tile.hpp"
 
 namespace tpusim {
 

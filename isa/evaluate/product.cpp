@@ -4,7 +4,7 @@
 
 #include "isa/evaluate/operations.hpp"
 #include "isa/evaluate/vector_math.hpp"
-#include "isa/number_format.hpp"
+#include "isa/values/number_format.hpp"
 
 namespace tpusim {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "isa/evaluate/operations.hpp"
 #include "isa/evaluate/rows.hpp"
-#include "isa/rounding.hpp"
+#include "isa/values/rounding.hpp"
 
 namespace tpusim {
 namespace {

@@ -6,8 +6,8 @@
 
 #include "isa/evaluate/operations.hpp"
 #include "isa/evaluate/vector_math.hpp"
-#include "isa/number_format.hpp"
-#include "isa/rounding.hpp"
+#include "isa/values/number_format.hpp"
+#include "isa/values/rounding.hpp"
 
 namespace tpusim {
 namespace {

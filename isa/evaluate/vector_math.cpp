@@ -3,7 +3,7 @@
 #include <Eigen/Core>
 #include <stdexcept>
 
-#include "isa/rounding.hpp"
+#include "isa/values/rounding.hpp"
 
 namespace tpusim {
 

@@ -1,8 +1,8 @@
 #include <string_view>
 
-#include "isa/error.hpp"
-#include "isa/lookup.hpp"
 #include "isa/validate/rules.hpp"
+#include "support/error.hpp"
+#include "support/lookup.hpp"
 
 namespace tpusim {
 namespace {

@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <span>
 
-#include "isa/error.hpp"
 #include "isa/listing.hpp"
 #include "isa/validate/rules.hpp"
+#include "support/error.hpp"
 
 namespace tpusim {
 namespace {

@@ -2,7 +2,7 @@
 #include <utility>
 #include <vector>
 
-#include "isa/validate.hpp"
+#include "isa/validate/validate.hpp"
 
 namespace tpusim {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "isa/error.hpp"
-#include "isa/text.hpp"
+#include "support/error.hpp"
+#include "support/text.hpp"
 
 namespace tpusim::reference {
 

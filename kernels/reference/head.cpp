@@ -4,8 +4,8 @@
 #include <cmath>
 #include <numeric>
 
-#include "isa/error.hpp"
 #include "kernels/reference/formulas.hpp"
+#include "support/error.hpp"
 
 namespace tpusim::reference {
 namespace {

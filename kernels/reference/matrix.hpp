@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "isa/tensor.hpp"
+#include "isa/values/tensor.hpp"
 
 namespace tpusim::reference {
 

@@ -2,8 +2,8 @@
 
 #include <array>
 
-#include "isa/error.hpp"
 #include "kernels/reference/formulas.hpp"
+#include "support/error.hpp"
 
 namespace tpusim::reference {
 namespace {

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "isa/settings.hpp"
-#include "isa/tensor.hpp"
+#include "isa/values/tensor.hpp"
 
 namespace tpusim::reference {
 

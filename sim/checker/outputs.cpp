@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <array>
 
-#include "isa/number_format.hpp"
-#include "isa/position.hpp"
-#include "isa/text.hpp"
+#include "isa/values/number_format.hpp"
+#include "isa/values/position.hpp"
+#include "support/text.hpp"
 
 namespace tpusim::sim {
 namespace {

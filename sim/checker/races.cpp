@@ -4,7 +4,7 @@
 #include <span>
 #include <utility>
 
-#include "isa/error.hpp"
+#include "support/error.hpp"
 
 namespace tpusim::sim {
 namespace {

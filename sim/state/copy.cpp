@@ -1,6 +1,6 @@
 #include "sim/state/copy.hpp"
 
-#include "isa/error.hpp"
+#include "support/error.hpp"
 
 namespace tpusim::sim {
 namespace {

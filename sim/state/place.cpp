@@ -4,8 +4,8 @@
 #include <cstring>
 #include <utility>
 
-#include "isa/error.hpp"
-#include "isa/text.hpp"
+#include "support/error.hpp"
+#include "support/text.hpp"
 
 namespace tpusim::sim {
 

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "isa/text.hpp"
+#include "support/text.hpp"
 
 namespace tpusim::sim {
 

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <utility>
 
-#include "isa/error.hpp"
-#include "isa/number_format.hpp"
 #include "isa/operands.hpp"
-#include "isa/text.hpp"
+#include "isa/values/number_format.hpp"
+#include "support/error.hpp"
+#include "support/text.hpp"
 
 namespace tpusim::sim {
 namespace {

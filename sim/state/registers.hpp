@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
-#include "isa/liveness.hpp"
+#include "isa/analysis/liveness.hpp"
 #include "isa/program.hpp"
-#include "isa/tile.hpp"
+#include "isa/values/tile.hpp"
 
 namespace tpusim::sim {
 

@@ -3,7 +3,7 @@
 #include <utility>
 #include <vector>
 
-#include "isa/number_format.hpp"
+#include "isa/values/number_format.hpp"
 
 namespace tpusim::sim {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <cstddef>
 
-#include "isa/tile.hpp"
+#include "isa/values/tile.hpp"
 #include "sim/state/place.hpp"
 
 namespace tpusim::sim {

@@ -4,8 +4,8 @@
 #include <limits>
 #include <utility>
 
-#include "isa/error.hpp"
 #include "isa/operands.hpp"
+#include "support/error.hpp"
 
 namespace tpusim::sim {
 namespace {

@@ -10,9 +10,9 @@
 #include <span>
 #include <vector>
 
-#include "isa/liveness.hpp"
+#include "isa/analysis/liveness.hpp"
+#include "isa/analysis/regions.hpp"
 #include "isa/program.hpp"
-#include "isa/regions.hpp"
 #include "sim/timing/array_calendar.hpp"
 #include "sim/timing/ledger.hpp"
 #include "sim/timing/ready_times.hpp"

@@ -2,9 +2,9 @@
 #include <utility>
 
 #include "assembler/text.hpp"
-#include "isa/error.hpp"
+#include "harness/catch.hpp"
 #include "isa/listing.hpp"
-#include "support/catch.hpp"
+#include "support/error.hpp"
 
 namespace tpusim {
 namespace {

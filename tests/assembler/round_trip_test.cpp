@@ -7,9 +7,9 @@
 
 #include "assembler/binary.hpp"
 #include "assembler/text.hpp"
-#include "isa/error.hpp"
-#include "isa/tile.hpp"
-#include "support/catch.hpp"
+#include "harness/catch.hpp"
+#include "isa/values/tile.hpp"
+#include "support/error.hpp"
 
 namespace tpusim {
 namespace {

@@ -1,16 +1,15 @@
 #include <filesystem>
 #include <nlohmann/json.hpp>
 
-#include "driver/chips.hpp"
-#include "driver/tensor_file.hpp"
-#include "support/catch.hpp"
-#include "support/shell.hpp"
+#include "driver/job/chips.hpp"
+#include "driver/tensors/tensor_file.hpp"
+#include "harness/catch.hpp"
+#include "harness/shell.hpp"
 
 namespace tpusim::testing {
 namespace {
 
 namespace fs = std::filesystem;
-using driver::Json;
 
 const std::string small_job = R"({"kernel": "matmul", "shape": {"m": 256, "k": 256, "n": 256}})";
 
@@ -32,7 +31,7 @@ TEST_CASE("every command has help with an example") {
   const std::string overview = shell("tpusim --help").out;
   for (const std::string command : {
 #define COMMAND(name) #name,
-#include "../../cli/commands.def"
+#include "../../cli/commands/commands.def"
 #undef COMMAND
        }) {
     CHECK_THAT(overview, says("  " + command + " "));
@@ -139,7 +138,7 @@ TEST_CASE("a write that fails is an error, and leaves the old file") {
   const Finished finished = shell(folder, "ulimit -f 64; tpusim run job.json --save-outputs saved");
   CHECK(finished.status == 2);
   CHECK_THAT(finished.err, says("cannot write saved/out.npy"));
-  CHECK(driver::read_file(old) == "old");
+  CHECK(read_file(old) == "old");
   CHECK(std::distance(fs::directory_iterator(folder / "saved"), {}) == 1);
 
   CHECK_THAT(shell(folder, "tpusim run job.json --save-outputs job.json/new").err, says("job.json is a file"));
@@ -153,7 +152,7 @@ TEST_CASE("no output replaces the file that the command reads") {
   for (const std::string command :
        {"run job.json --html", "run job.json --trace", "compile job.json -o", "sweep job.json --csv"}) {
     CHECK_THAT(shell(folder, "tpusim " + command + " ./job.json").err, says("would overwrite job.json"));
-    CHECK(driver::read_file(file) == job);
+    CHECK(read_file(file) == job);
   }
 }
 

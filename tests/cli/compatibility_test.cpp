@@ -1,8 +1,8 @@
 // Files that version 1.0.0 wrote or read. They are never edited: a new format gets a folder of its own.
 #include <fmt/core.h>
 
-#include "support/catch.hpp"
-#include "support/shell.hpp"
+#include "harness/catch.hpp"
+#include "harness/shell.hpp"
 
 namespace tpusim::testing {
 namespace {

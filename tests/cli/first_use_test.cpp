@@ -1,7 +1,7 @@
 // Installing tpusim, and starting a kernel with it.
-#include "driver/kernel_source.hpp"
-#include "support/catch.hpp"
-#include "support/shell.hpp"
+#include "driver/job/kernel_source.hpp"
+#include "harness/catch.hpp"
+#include "harness/shell.hpp"
 
 namespace tpusim::testing {
 namespace {
@@ -44,7 +44,7 @@ TEST_CASE("new replaces no file") {
   const Finished refused = shell(folder, "tpusim new mine --from softmax");
   CHECK(refused.status == 2);
   CHECK_THAT(refused.err, says("mine/mine.tile exists, so nothing was written"));
-  CHECK(driver::read_file(kept) == "my work");
+  CHECK(read_file(kept) == "my work");
   CHECK(shell(folder, "ls mine").out == "mine.tile\n");
   CHECK_THAT(shell("tpusim new mine --from sofmax").err, says("did you mean 'softmax'?"));
 }

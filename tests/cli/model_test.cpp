@@ -2,20 +2,18 @@
 #include <nlohmann/json.hpp>
 #include <sstream>
 
-#include "driver/model/model_job.hpp"
-#include "support/catch.hpp"
-#include "support/shell.hpp"
+#include "harness/catch.hpp"
+#include "harness/shell.hpp"
+#include "studies/transformer/model_job.hpp"
 
 namespace tpusim::testing {
 namespace {
-
-using driver::Json;
 
 constexpr const char* config =
     R"({"model_type": "gpt2", "n_embd": 512, "n_head": 4, "n_layer": 2, "n_positions": 512, "vocab_size": 1000})";
 
 TEST_CASE("every shipped model runs by name") {
-  const std::string name = GENERATE(from_range(driver::model::shipped_model_names()));
+  const std::string name = GENERATE(from_range(transformer::shipped_model_names()));
   const Finished finished = shell("tpusim model " + name);
   INFO(name << finished.err);
   CHECK(finished.status == 0);
@@ -30,7 +28,7 @@ TEST_CASE("a config is found beside its model file, in its folder, or alone") {
   const Finished beside = shell(folder, "tpusim model work/step.json --json --html step.html");
   REQUIRE(beside.status == 0);
   CHECK(Json::parse(beside.out)["model"]["layers"] == 2);
-  CHECK_THAT(driver::read_file(folder / "step.html"), says("<html"));
+  CHECK_THAT(read_file(folder / "step.html"), says("<html"));
   CHECK(shell(folder, "tpusim model work/net --json").out == beside.out);
   CHECK(shell(folder, "tpusim model - --json <work/net/config.json").out == beside.out);
   CHECK_THAT(shell(folder, "tpusim model work/net --launches").out, says("qkv projection, weight"));
@@ -82,7 +80,7 @@ TEST_CASE("a model file sweeps like a job") {
   for (const int point : {1, 2, 3}) CHECK(sweep["best"]["report"]["mfu"] >= sweep["points"][point]["report"]["mfu"]);
   CHECK(sweep["points"][3]["report"] ==
         Json::parse(shell(folder, "tpusim model study.json --json --set batch=8 --set sharding=2d").out));
-  CHECK_THAT(driver::read_file(folder / "study.csv"), says("batch,sharding,status,step_ms,hbm_bytes_per_chip,mfu"));
+  CHECK_THAT(read_file(folder / "study.csv"), says("batch,sharding,status,step_ms,hbm_bytes_per_chip,mfu"));
 
   CHECK_THAT(shell(folder, "tpusim sweep config.json").err, says(R"(it has no "sweep")"));
   CHECK_THAT(shell(folder, "tpusim sweep study.json --set 'sweep.bacth=[1]'").err, says("did you mean 'batch'?"));

@@ -2,14 +2,13 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "support/catch.hpp"
-#include "support/shell.hpp"
+#include "harness/catch.hpp"
+#include "harness/shell.hpp"
 
 namespace tpusim::testing {
 namespace {
 
 namespace fs = std::filesystem;
-using driver::Json;
 
 const std::string matmul = R"("kernel": "matmul", "shape": {"m": 512, "k": 256, "n": 256})";
 
@@ -30,7 +29,7 @@ Finished sweep_of(const std::string& keys, const std::string& flags = "--timing-
   return shell(folder, "tpusim sweep job.json " + flags);
 }
 
-Json json_of(const Finished& finished) {
+Json sweep_json_of(const Finished& finished) {
   INFO(finished.err);
   REQUIRE(finished.status == 0);
   return Json::parse(finished.out);
@@ -46,7 +45,7 @@ std::string column(const Json& sweep, const std::string& pointer) {
 }
 
 TEST_CASE("a dimension that the inputs settle cannot be swept") {
-  const Json sweep = json_of(sweep_of(R"("kernel": "paged_attention", "inputs": {"lengths": [100, 200]},
+  const Json sweep = sweep_json_of(sweep_of(R"("kernel": "paged_attention", "inputs": {"lengths": [100, 200]},
       "shape": {"q_heads": 1, "kv_heads": 1, "head_dim": 128, "page_size": 16, "max_kv_len": 256},
       "sweep": {"shape.batch": [2, 64]})"));
   CHECK(column(sweep, "/status") == R"(["ok","invalid"])");
@@ -56,8 +55,8 @@ TEST_CASE("a dimension that the inputs settle cannot be swept") {
 TEST_CASE("a sweep agrees with single runs, whatever the number of workers") {
   const std::string job = matmul + R"(, "tiling": {"block_m": 128},
       "sweep": {"chip": ["v5e", "v4"], "tiling.block_m": [128, 100, 512]})";
-  const Json sweep = json_of(sweep_of(job, "--json --jobs 1"));
-  CHECK(sweep == json_of(sweep_of(job, "--json --jobs 2")));
+  const Json sweep = sweep_json_of(sweep_of(job, "--json --jobs 1"));
+  CHECK(sweep == sweep_json_of(sweep_of(job, "--json --jobs 2")));
   CHECK(column(sweep, "/status") == R"(["ok","invalid","ok","ok","invalid","ok"])");
   CHECK_THAT(sweep["points"][1]["reason"], says("block_m is 100"));
   CHECK(sweep["best"]["report"]["verification"]["passed"] == true);
@@ -77,16 +76,16 @@ TEST_CASE("a sweep agrees with single runs, whatever the number of workers") {
 
 TEST_CASE("values are lists or ranges, and joined keys move together") {
   const auto values = [](const std::string& key, const std::string& given) {
-    return column(json_of(sweep_of(matmul + R"(, "sweep": {")" + key + "\": " + given + "}")), "/values/" + key);
+    return column(sweep_json_of(sweep_of(matmul + R"(, "sweep": {")" + key + "\": " + given + "}")), "/values/" + key);
   };
   CHECK(values("tiling.block_m", R"({"from": 64, "to": 600, "times": 2})") == "[64,128,256,512]");
   CHECK(values("chip.clock_ghz", R"({"from": 0.1, "to": 0.3, "step": 0.1})") == "[0.1,0.2,0.3]");
   CHECK(values("seed", R"({"from": 1, "to": 3})") == "[1,2,3]");
   CHECK(values("tiling.block_m", R"([128.0, "256", 128])") == "[128,256]");
 
-  const Json joined = json_of(sweep_of(matmul + R"(, "sweep": {"shape.m, shape.n": [128, 256]})"));
+  const Json joined = sweep_json_of(sweep_of(matmul + R"(, "sweep": {"shape.m, shape.n": [128, 256]})"));
   CHECK(column(joined, "/report/flops") == Json({2 * 128 * 256 * 128, 2 * 256 * 256 * 256}).dump());
-  const Json chips = json_of(sweep_of(matmul + R"(, "sweep": {"chip.clock_ghz": [2], "chip": ["v6e"]})"));
+  const Json chips = sweep_json_of(sweep_of(matmul + R"(, "sweep": {"chip.clock_ghz": [2], "chip": ["v6e"]})"));
   CHECK(chips["best"]["report"]["chip"]["clock_ghz"] == 2);
 }
 
@@ -127,7 +126,7 @@ TEST_CASE("a sweep tells the VMEM limit from the capacity, and exits 3 if nothin
   const std::string job = matmul + R"(, "sweep": {"chip": [
       "v5e", {"base": "v5e", "vmem": {"scoped_limit_mib": 1}},
       {"base": "v5e", "vmem": {"scoped_limit_mib": 1, "capacity_mib": 1}}]})";
-  const Json sweep = json_of(sweep_of(job));
+  const Json sweep = sweep_json_of(sweep_of(job));
   const int64_t needed = cdiv(sweep["best"]["report"]["vmem"]["used_bytes"].get<int64_t>(), 1 << 20);
   CHECK(column(sweep, "/status") == R"(["ok","does_not_fit","does_not_fit"])");
   CHECK(column(sweep, "/needs_vmem_limit_mib") == Json({nullptr, needed, nullptr}).dump());
@@ -135,13 +134,13 @@ TEST_CASE("a sweep tells the VMEM limit from the capacity, and exits 3 if nothin
 }
 
 TEST_CASE("an automatic sweep tries each different program once") {
-  const Json sweep = json_of(sweep_of(matmul));
+  const Json sweep = sweep_json_of(sweep_of(matmul));
   CHECK(sweep["points"].size() == 3 * 2 * 2);
   CHECK(sweep["points"].back()["values"].dump() ==
         R"({"tiling.block_m":512,"tiling.block_k":256,"tiling.block_n":256})");
 
   const Json tuned =
-      json_of(sweep_of(matmul + R"(, "tune": true, "sweep": {"tiling.block_k": [128], "seed": [1, 2]})"));
+      sweep_json_of(sweep_of(matmul + R"(, "tune": true, "sweep": {"tiling.block_k": [128], "seed": [1, 2]})"));
   CHECK(tuned["points"].size() == 2 * 3 * 2);
   CHECK(tuned["groups"].size() == 2);
   CHECK_THAT(sweep_of(matmul, "--max-points 10").err, says("has 150 points"));
@@ -152,8 +151,8 @@ TEST_CASE("tuning stage by stage finds what the whole product would") {
   const std::string job = R"("kernel": "naive_attention", "vmem_limit_mib": 0.6,
       "shape": {"batch": 1, "q_heads": 1, "kv_heads": 1, "q_len": 256, "kv_len": 256, "head_dim": 128},
       "params": {"dtype": "f32"})";
-  const Json staged = json_of(sweep_of(job));
-  const Json whole = json_of(sweep_of(job + R"(, "sweep": {
+  const Json staged = sweep_json_of(sweep_of(job));
+  const Json whole = sweep_json_of(sweep_of(job + R"(, "sweep": {
       "tiling.block_q": [128, 256], "tiling.block_kv": [128, 256], "tiling.block_q_mix": [128, 256],
       "tiling.block_kv_mix": [128, 256], "tiling.block_rows": {"from": 8, "to": 256, "times": 2}})"));
   CHECK(staged["groups"][0]["baseline"]["status"] == "does_not_fit");
@@ -164,7 +163,7 @@ TEST_CASE("tuning stage by stage finds what the whole product would") {
 TEST_CASE("only a tiling that upstream accepts is offered for pasting") {
   const std::string job = R"("kernel": "matmul", "shape": {"m": 1024, "k": 256, "n": 256},
       "sweep": {"tiling.block_m": [8, 384]})";
-  const Json sweep = json_of(sweep_of(job));
+  const Json sweep = sweep_json_of(sweep_of(job));
   CHECK(sweep["best"]["upstream_refusals"] == Json::array({"each block must divide its dimension"}));
   CHECK(sweep["groups"][0]["best_upstream"]["values"]["tiling.block_m"] == 8);
   CHECK_THAT(sweep_of(job, "").out,
@@ -178,10 +177,10 @@ TEST_CASE("a winner with wrong values exits 1") {
 }
 
 TEST_CASE("a point past its time limit fails alone") {
-  const Json sweep = json_of(sweep_of(R"("kernel": "add", "tiling": {"block_rows": 8, "block_cols": 128},
+  const Json sweep = sweep_json_of(sweep_of(R"("kernel": "add", "tiling": {"block_rows": 8, "block_cols": 128},
       "chip": {"base": "v5e", "hbm": {"capacity_gib": 4096}}, "shape": {"cols": 8192},
       "sweep": {"shape.rows": [16000000, 8]})",
-                                      "--json --time-limit 2"));
+                                            "--json --time-limit 2"));
   CHECK(column(sweep, "/status") == R"(["failed","ok"])");
   CHECK_THAT(sweep["points"][0]["reason"], says("longer than the limit of 2 s"));
 }
@@ -201,7 +200,7 @@ TEST_CASE("a killed sweep resumes to the same result") {
   const Finished resumed = shell(folder, "tpusim " + sweep + " --out results");
   CHECK_THAT(resumed.err, says("Reusing " + std::to_string(kept) + " results"));
   CHECK(resumed.out == shell(folder, "tpusim " + sweep).out);
-  CHECK(resumed.out == driver::read_file(folder / "results/sweep.json"));
+  CHECK(resumed.out == read_file(folder / "results/sweep.json"));
 }
 
 TEST_CASE("a result is reused only if nothing that made it has changed") {
@@ -220,7 +219,7 @@ TEST_CASE("a result is reused only if nothing that made it has changed") {
   CHECK(reuses_after(""));
   CHECK(reuses_after("touch *"));
   CHECK(reuses_after("cp y.npy x.npy; sed s/y.npy/x.npy/ job.json > moved; mv moved job.json"));
-  CHECK_THAT(driver::read_file(folder / "results/sweep.json"), says("x.npy") && !says("y.npy"));
+  CHECK_THAT(read_file(folder / "results/sweep.json"), says("x.npy") && !says("y.npy"));
   CHECK(!reuses_after("echo '# a comment' >> factor.tile"));
   CHECK(!reuses_after(R"(echo '{"base": "v5e", "clock_ghz": 1}' > chip.json)"));
   CHECK(!reuses_after("tpusim run scale.tile --set seed=1 --save-outputs .; mv y.npy x.npy"));
@@ -240,7 +239,7 @@ TEST_CASE("a runner takes the place of the workers") {
       result=$(printf %s "${job%?}" | ')" TPUSIM_EXECUTABLE R"(' run - --timing-only --json | tr -d '\n')
       printf '%s,"result":%s}\n' "${line%%,*}" "$result"
     done)");
-  CHECK(json_of(backwards) == json_of(shell(folder, "tpusim sweep job.json --json")));
+  CHECK(sweep_json_of(backwards) == json_of(shell(folder, "tpusim sweep job.json --json")));
 
   CHECK_THAT(with_runner("exit 7").err, says("the runner ended with status 7 after 0 of 3 points"));
   CHECK_THAT(with_runner("echo hello").err, says("the runner wrote \"hello\""));
@@ -265,25 +264,25 @@ TEST_CASE("ranking marks ties and the Pareto front, and text stays text in CSV")
       "result": {"error": {"kind": "fault", "message": "@a, \"b\"\nc"}}})"));
   const ScratchFolder folder;
   folder.write("points.json", Json{{"points", points}}.dump());
-  const Json sweep = json_of(shell(folder, "tpusim sweep --rank points.json --json --csv out.csv --html out.html"));
+  const Json sweep =
+      sweep_json_of(shell(folder, "tpusim sweep --rank points.json --json --csv out.csv --html out.html"));
   CHECK(sweep["best"]["values"]["size"] == -150);
   CHECK(column(sweep, "/tied") == "[true,true,false,false,false,true,false]");
   CHECK(column(sweep, "/pareto") == "[false,true,true,true,false,false,false]");
-  CHECK_THAT(driver::read_file(folder / "out.csv"), says("size,status,time_us,vmem_bytes,") &&
-                                                        says("\r\n-154,ok,104,50,") && says("\r\n'=1+1,failed,") &&
-                                                        says(",\"'@a, \"\"b\"\"\nc\","));
-  CHECK_THAT(driver::read_file(folder / "out.html"), says("<html"));
+  CHECK_THAT(read_file(folder / "out.csv"), says("size,status,time_us,vmem_bytes,") && says("\r\n-154,ok,104,50,") &&
+                                                says("\r\n'=1+1,failed,") && says(",\"'@a, \"\"b\"\"\nc\","));
+  CHECK_THAT(read_file(folder / "out.html"), says("<html"));
 
   points[1]["result"]["trust"]["median_error"] = 0.1;
   folder.write("points.json", Json{{"points", points}}.dump());
-  CHECK(json_of(shell(folder, "tpusim sweep --rank points.json --json"))["points"][2]["tied"] == true);
+  CHECK(sweep_json_of(shell(folder, "tpusim sweep --rank points.json --json"))["points"][2]["tied"] == true);
 }
 
 TEST_CASE("each piece of advice gains what it says") {
   const std::string command =
       "tpusim run flash_attention --set tiling.block_q=128 --set tiling.block_kv=128 "
       "--timing-only --advise";
-  const Json report = json_of(shell(command + " --json"));
+  const Json report = sweep_json_of(shell(command + " --json"));
   REQUIRE(report["advice"].size() >= 2);
   for (const Json& change : report["advice"]) {
     Json job = report["job"];

@@ -1,6 +1,6 @@
 // Constants, scalars, control flow and declarations. The expected answers are Python's.
-#include "support/catch.hpp"
-#include "support/outcome.hpp"
+#include "harness/catch.hpp"
+#include "harness/outcome.hpp"
 
 namespace tpusim::testing {
 namespace {

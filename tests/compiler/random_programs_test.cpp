@@ -5,8 +5,8 @@
 #include <functional>
 #include <random>
 
-#include "support/catch.hpp"
-#include "support/outcome.hpp"
+#include "harness/catch.hpp"
+#include "harness/outcome.hpp"
 
 namespace tpusim::testing {
 namespace {

@@ -1,6 +1,6 @@
 // Tensors that a kernel declares itself, and the buffers of their blocks.
-#include "support/catch.hpp"
-#include "support/run.hpp"
+#include "harness/catch.hpp"
+#include "harness/run.hpp"
 
 namespace tpusim::testing {
 

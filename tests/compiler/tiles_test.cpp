@@ -4,8 +4,8 @@
 #include <cmath>
 #include <functional>
 
-#include "support/catch.hpp"
-#include "support/outcome.hpp"
+#include "harness/catch.hpp"
+#include "harness/outcome.hpp"
 
 namespace tpusim::testing {
 namespace {

@@ -3,9 +3,9 @@
 
 #include "assembler/binary.hpp"
 #include "assembler/text.hpp"
-#include "driver/run.hpp"
-#include "support/catch.hpp"
-#include "support/run.hpp"
+#include "driver/run/run.hpp"
+#include "harness/catch.hpp"
+#include "harness/run.hpp"
 
 namespace tpusim::driver {
 namespace {

@@ -1,11 +1,11 @@
-#include "driver/job.hpp"
+#include "driver/job/job.hpp"
 
 #include <nlohmann/json.hpp>
 
-#include "driver/compiled_job.hpp"
-#include "driver/files.hpp"
-#include "support/catch.hpp"
-#include "support/run.hpp"
+#include "driver/job/compiled_job.hpp"
+#include "harness/catch.hpp"
+#include "harness/run.hpp"
+#include "support/files.hpp"
 
 namespace tpusim::driver {
 namespace {

@@ -1,15 +1,15 @@
-#include "driver/run.hpp"
+#include "driver/run/run.hpp"
 
 #include <nlohmann/json.hpp>
 #include <sstream>
 
-#include "driver/files.hpp"
-#include "driver/report.hpp"
-#include "driver/tensor_file.hpp"
-#include "isa/error.hpp"
-#include "isa/text.hpp"
-#include "support/catch.hpp"
-#include "support/run.hpp"
+#include "driver/report/report.hpp"
+#include "driver/tensors/tensor_file.hpp"
+#include "harness/catch.hpp"
+#include "harness/run.hpp"
+#include "support/error.hpp"
+#include "support/files.hpp"
+#include "support/text.hpp"
 
 namespace tpusim::driver {
 namespace {

@@ -1,20 +1,20 @@
-#include "driver/tensor_file.hpp"
+#include "driver/tensors/tensor_file.hpp"
 
 #include <cmath>
 #include <random>
 
-#include "driver/files.hpp"
-#include "isa/error.hpp"
-#include "support/catch.hpp"
-#include "support/run.hpp"
+#include "harness/catch.hpp"
+#include "harness/run.hpp"
+#include "support/error.hpp"
+#include "support/files.hpp"
 
 namespace tpusim::driver {
 namespace {
 
 // samples/make_samples.py wrote these with NumPy.
-const std::vector<float> values{-1.5, -0.25, 0, 0.5, 1, 2, 3, 4, 6, 8, 12, 16};
+const std::vector<float> sample_values{-1.5, -0.25, 0, 0.5, 1, 2, 3, 4, 6, 8, 12, 16};
 const std::vector<int32_t> table{0, 10, 20, 30, 40, 50, 60, 70, 80, 90, 100, 110};
-const Shape shape{2, 3, 2};
+const Shape sample_shape{2, 3, 2};
 const std::vector<std::string> archives{"stored.npz", "deflated.npz", "zip64.npz", "arrays.safetensors"};
 
 TensorPath sample(const std::string& file, const std::string& array = "") {
@@ -28,8 +28,9 @@ TEST_CASE("floats read the same from every form that NumPy saves") {
       {"version_2.npy", DType::f32}, {"version_3.npy", DType::f32},        {"fortran_big_endian.npy", DType::f32}};
   for (const auto& [file, stored] : forms) {
     INFO(file);
-    CHECK(read_tensor_type(sample(file), "x") == Type{stored, shape});
-    for (const DType dtype : {DType::f32, DType::bf16}) CHECK(read_tensor(sample(file), "x", dtype).floats() == values);
+    CHECK(read_tensor_type(sample(file), "x") == Type{stored, sample_shape});
+    for (const DType dtype : {DType::f32, DType::bf16})
+      CHECK(read_tensor(sample(file), "x", dtype).floats() == sample_values);
   }
   const std::vector<float> extremes = read_tensor(sample("half_extremes.npy"), "x", DType::f32).floats();
   CHECK(std::vector(extremes.begin(), extremes.end() - 1) == std::vector<float>{0x1p-24, 65504, -INFINITY});
@@ -47,7 +48,7 @@ TEST_CASE("tables read from any integer type that holds them") {
 TEST_CASE("an archive gives the array that is named, else the tensor's namesake") {
   for (const std::string& file : archives) {
     INFO(file);
-    CHECK(read_tensor(sample(file), "x", DType::f32).floats() == values);
+    CHECK(read_tensor(sample(file), "x", DType::f32).floats() == sample_values);
     CHECK(read_tensor(sample(file, "table"), "x", DType::i32).integers() == table);
     CHECK_THROWS_WITH(read_tensor_type(sample(file), "tabel"), says("no array 'tabel'; did you mean 'table'?"));
   }
@@ -85,7 +86,7 @@ TEST_CASE("a damaged file is refused or read, and an archive's checksum shows th
       bytes[position] = static_cast<char>(random());
       try {
         const Tensor tensor = read_tensor({folder.write("damaged", bytes)}, "x", DType::f32);
-        if (file.ends_with(".npz")) CHECK(tensor.floats() == values);
+        if (file.ends_with(".npz")) CHECK(tensor.floats() == sample_values);
       } catch (const Error&) {
         ++refused;
       }
@@ -96,8 +97,8 @@ TEST_CASE("a damaged file is refused or read, and an archive's checksum shows th
 
 TEST_CASE("a saved tensor is the file that NumPy would write") {
   const testing::ScratchFolder folder;
-  save_tensors(folder / "new/deep", {{"x", Tensor::from_floats({DType::bf16, shape}, values)},
-                                     {"table", Tensor::from_integers({DType::i8, shape}, table)}});
+  save_tensors(folder / "new/deep", {{"x", Tensor::from_floats({DType::bf16, sample_shape}, sample_values)},
+                                     {"table", Tensor::from_integers({DType::i8, sample_shape}, table)}});
   CHECK(read_file(folder / "new/deep/x.npy") == read_file(sample("float32.npy").file));
   CHECK(read_file(folder / "new/deep/table.npy") == read_file(sample("int8.npy").file));
 }

@@ -1,10 +1,10 @@
-#include "driver/verify.hpp"
+#include "driver/verify/verify.hpp"
 
 #include <cmath>
 
-#include "driver/tensor_file.hpp"
-#include "support/catch.hpp"
-#include "support/run.hpp"
+#include "driver/tensors/tensor_file.hpp"
+#include "harness/catch.hpp"
+#include "harness/run.hpp"
 
 namespace tpusim::driver {
 namespace {

@@ -1,6 +1,6 @@
 #include "assembler/text.hpp"
 #include "exercise.hpp"
-#include "isa/error.hpp"
+#include "support/error.hpp"
 
 namespace tpusim {
 

@@ -5,7 +5,7 @@
 
 #include "assembler/binary.hpp"
 #include "exercise.hpp"
-#include "isa/error.hpp"
+#include "support/error.hpp"
 
 namespace {
 

@@ -9,9 +9,9 @@
 
 #include "assembler/binary.hpp"
 #include "assembler/text.hpp"
-#include "isa/error.hpp"
-#include "isa/footprint.hpp"
+#include "isa/analysis/footprint.hpp"
 #include "sim/simulate.hpp"
+#include "support/error.hpp"
 
 namespace tpusim::testing {
 namespace {
@@ -95,7 +95,7 @@ void exercise(const Program& program) {
     require(false, fmt::format("a stored form is refused: {}\n{}", error.what(), text));
   }
   if (!is_small(program)) return;
-  check_fit(program, small_chip(), int64_t{2} << 20);
+  check_capacity(program, small_chip(), int64_t{2} << 20);
   const Cycles without_values = cycles_of(program, true);
   require(cycles_of(program, false) == without_values, "values change the cycles:\n" + text);
 }

@@ -4,7 +4,7 @@
 
 #include "compiler/compile.hpp"
 #include "exercise.hpp"
-#include "isa/error.hpp"
+#include "support/error.hpp"
 
 namespace {
 

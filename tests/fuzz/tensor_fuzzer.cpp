@@ -3,8 +3,8 @@
 
 #include <cstdlib>
 
-#include "driver/tensor_file.hpp"
-#include "isa/error.hpp"
+#include "driver/tensors/tensor_file.hpp"
+#include "support/error.hpp"
 
 namespace tpusim {
 

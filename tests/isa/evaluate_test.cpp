@@ -7,10 +7,10 @@
 #include <numeric>
 #include <random>
 
-#include "isa/fill.hpp"
-#include "isa/number_format.hpp"
-#include "isa/tile.hpp"
-#include "support/catch.hpp"
+#include "harness/catch.hpp"
+#include "isa/values/fill.hpp"
+#include "isa/values/number_format.hpp"
+#include "isa/values/tile.hpp"
 
 namespace tpusim {
 namespace {

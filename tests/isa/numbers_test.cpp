@@ -5,17 +5,17 @@
 #include <limits>
 #include <numeric>
 
-#include "isa/fill.hpp"
-#include "isa/number_format.hpp"
-#include "isa/tensor.hpp"
-#include "support/catch.hpp"
+#include "harness/catch.hpp"
+#include "isa/values/fill.hpp"
+#include "isa/values/number_format.hpp"
+#include "isa/values/tensor.hpp"
 
 namespace tpusim {
 namespace {
 
 using enum DType;
 using Kind = Fill::Kind;
-constexpr float inf = std::numeric_limits<float>::infinity();
+constexpr float float_inf = std::numeric_limits<float>::infinity();
 
 struct Format {
   DType dtype;
@@ -57,7 +57,7 @@ TEST_CASE("every narrow float has its textbook value, and what lies between two 
     const bool is_right = decoded(format.dtype, code) == low && encoded(format.dtype, high) == code + 1 &&
                           encoded(format.dtype, middle) == code + code % 2 &&
                           rounded(format.dtype, std::nextafter(middle, 0.F)) == low &&
-                          rounded(format.dtype, -std::nextafter(middle, inf)) == -high;
+                          rounded(format.dtype, -std::nextafter(middle, float_inf)) == -high;
     if (!is_right) FAIL(name(format.dtype) << " code " << code);
   }
   SUCCEED();
@@ -73,12 +73,12 @@ TEST_CASE("every stored pattern survives decoding and encoding, NaNs included") 
 }
 
 TEST_CASE("floats overflow to infinity, or to NaN where there is none") {
-  CHECK(rounded(bf16, std::numeric_limits<float>::max()) == inf);
+  CHECK(rounded(bf16, std::numeric_limits<float>::max()) == float_inf);
   CHECK(rounded(fp8_e5m2, 61439) == 57344);
-  CHECK(rounded(fp8_e5m2, -61440) == -inf);
+  CHECK(rounded(fp8_e5m2, -61440) == -float_inf);
   CHECK(rounded(fp8_e4m3, 464) == 448);
   CHECK(std::isnan(rounded(fp8_e4m3, 465)));
-  CHECK(std::isnan(rounded(fp8_e4m3, inf)));
+  CHECK(std::isnan(rounded(fp8_e4m3, float_inf)));
   for (const Format& format : formats) {
     CHECK(std::isnan(rounded(format.dtype, std::bit_cast<float>(0x7F800001))));
     CHECK(std::isnan(rounded(format.dtype, std::bit_cast<float>(0xFFFFFFFF))));
@@ -86,7 +86,7 @@ TEST_CASE("floats overflow to infinity, or to NaN where there is none") {
 }
 
 TEST_CASE("tensors saturate floats into integers, and wrap integers") {
-  const std::vector<float> values{-2.9F, 2.9F, 3e9F, -3e9F, inf, std::nanf("")};
+  const std::vector<float> values{-2.9F, 2.9F, 3e9F, -3e9F, float_inf, std::nanf("")};
   const auto as = [&](DType dtype) { return Tensor::from_floats({dtype, {6}}, values).integers(); };
   CHECK(as(i8) == std::vector{-2, 2, 127, -128, 127, 0});
   CHECK(as(i32) == std::vector{-2, 2, INT32_MAX, INT32_MIN, INT32_MAX, 0});
@@ -157,7 +157,8 @@ TEST_CASE("integer fills") {
 TEST_CASE("float fills keep to their range") {
   const auto [low, high] = std::ranges::minmax(generate({Kind::uniform, 2, 3}, {f32, {5000}}, 0, "x").floats());
   CHECK((low >= 2 && low < 2.01 && high > 2.99 && high <= 3));
-  CHECK(generate({Kind::uniform, -inf, -inf}, {bf16, {2}}, 0, "x").floats() == std::vector{-inf, -inf});
+  CHECK(generate({Kind::uniform, -float_inf, -float_inf}, {bf16, {2}}, 0, "x").floats() ==
+        std::vector{-float_inf, -float_inf});
 }
 
 TEST_CASE("a fill that cannot be drawn is refused") {

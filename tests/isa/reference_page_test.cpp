@@ -7,9 +7,9 @@
 #include <map>
 #include <set>
 
+#include "harness/catch.hpp"
 #include "isa/opcode.hpp"
-#include "isa/text.hpp"
-#include "support/catch.hpp"
+#include "support/text.hpp"
 
 namespace tpusim {
 namespace {

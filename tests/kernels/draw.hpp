@@ -5,10 +5,10 @@
 #include <initializer_list>
 #include <random>
 
-#include "driver/inputs.hpp"
-#include "driver/json.hpp"
-#include "support/catch.hpp"
-#include "support/run.hpp"
+#include "driver/tensors/supplied.hpp"
+#include "harness/catch.hpp"
+#include "harness/run.hpp"
+#include "support/json.hpp"
 
 namespace tpusim::testing {
 

@@ -2,10 +2,10 @@
 #include <filesystem>
 #include <set>
 
-#include "isa/error.hpp"
+#include "harness/catch.hpp"
+#include "harness/run.hpp"
 #include "kernels/reference/reference.hpp"
-#include "support/catch.hpp"
-#include "support/run.hpp"
+#include "support/error.hpp"
 
 namespace tpusim::testing {
 namespace {

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <numeric>
 
-#include "isa/fill.hpp"
-#include "support/catch.hpp"
+#include "harness/catch.hpp"
+#include "isa/values/fill.hpp"
 
 namespace tpusim::reference {
 namespace {

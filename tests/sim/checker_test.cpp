@@ -3,8 +3,8 @@
 
 #include <regex>
 
-#include "support/catch.hpp"
-#include "support/outcome.hpp"
+#include "harness/catch.hpp"
+#include "harness/outcome.hpp"
 
 namespace tpusim::testing {
 namespace {

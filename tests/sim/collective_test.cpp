@@ -1,8 +1,8 @@
 // Collectives on the model of the links, against their closed forms.
 #include "sim/collective.hpp"
 
-#include "support/catch.hpp"
-#include "support/run.hpp"
+#include "harness/catch.hpp"
+#include "harness/run.hpp"
 
 namespace tpusim::testing {
 namespace {

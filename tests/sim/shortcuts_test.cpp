@@ -1,14 +1,14 @@
 // Whatever makes a simulation fast must not change a cycle.
 #include <nlohmann/json.hpp>
 
-#include "support/catch.hpp"
-#include "support/run.hpp"
+#include "harness/catch.hpp"
+#include "harness/run.hpp"
 
 namespace tpusim::testing {
 namespace {
 
-driver::Json figures_of(const driver::Job& job, const sim::Options& simulation) {
-  driver::Json report = run_job(job, {.simulation = simulation, .verify = false}).report();
+Json figures_of(const driver::Job& job, const sim::Options& simulation) {
+  Json report = run_job(job, {.simulation = simulation, .verify = false}).report();
   report.erase("timing_only");
   return report;
 }
@@ -26,7 +26,7 @@ TEST_CASE("no shortcut changes any figure of a report") {
   INFO(kernel << " on " << chip);
   const driver::Job job = job_from(R"({"chip": ")" + chip + R"(", )" + kernel + "}");
 
-  const driver::Json slowest = figures_of(job, {.reuse_schedules = false});
+  const Json slowest = figures_of(job, {.reuse_schedules = false});
   CHECK(slowest["cycles"] > 0);
   CHECK(figures_of(job, {}) == slowest);
   CHECK(figures_of(job, {.timing_only = true}) == slowest);

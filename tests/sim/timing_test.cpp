@@ -4,9 +4,9 @@
 #include <random>
 #include <set>
 
+#include "harness/catch.hpp"
+#include "harness/run.hpp"
 #include "sim/timing/slot_table.hpp"
-#include "support/catch.hpp"
-#include "support/run.hpp"
 
 namespace tpusim::testing {
 namespace {

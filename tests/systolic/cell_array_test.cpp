@@ -4,9 +4,9 @@
 #include <map>
 #include <random>
 
+#include "harness/catch.hpp"
 #include "sim/timing/rules.hpp"
 #include "sim/timing/schedule.hpp"
-#include "support/catch.hpp"
 
 extern "C" int sc_main(int /*argc*/, char* /*argv*/[]) { return 0; }  // NOLINT(*-avoid-c-arrays)
 

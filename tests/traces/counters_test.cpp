@@ -1,6 +1,6 @@
 #include "traces/counters.hpp"
 
-#include "support/catch.hpp"
+#include "harness/catch.hpp"
 #include "traces/writers.hpp"
 
 namespace tpusim::traces {

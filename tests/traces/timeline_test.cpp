@@ -5,15 +5,13 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "driver/recorder.hpp"
-#include "driver/report.hpp"
-#include "support/catch.hpp"
-#include "support/run.hpp"
+#include "driver/report/recorder.hpp"
+#include "driver/report/report.hpp"
+#include "harness/catch.hpp"
+#include "harness/run.hpp"
 
 namespace tpusim::testing {
 namespace {
-
-using driver::Json;
 
 // 2 heads of 4 x 4 steps. On v4, each of the two cores takes a head.
 std::string flash_on(const std::string& chip) {
@@ -50,8 +48,8 @@ Recorded record(const std::string& job, const traces::Window& window = {}, const
   const Json report = driver::make_report(compiled, result);
   recorder.finish(result, report);
 
-  CHECK(driver::read_file(folder / name).starts_with(name.ends_with(".gz") ? "\x1f\x8b" : "{"));
-  driver::GzipReader reader(folder / name, [](std::string_view /*bytes*/) {});
+  CHECK(read_file(folder / name).starts_with(name.ends_with(".gz") ? "\x1f\x8b" : "{"));
+  GzipReader reader(folder / name, [](std::string_view /*bytes*/) {});
   std::istream stream(&reader);
   return {report, Json::parse(stream), recorder.warning()};
 }
@@ -169,7 +167,7 @@ TEST_CASE("a run that is refused leaves an earlier trace as it was") {
   const driver::CompiledJob compiled = driver::compile_job(
       job_from(R"({"kernel": "matmul", "shape": {"m": 512, "k": 512, "n": 512}, "vmem_limit_mib": 0.25})"));
   CHECK_THROWS_WITH(driver::Recorder(compiled, {.trace = trace}).run(timing_only), says("VMEM"));
-  CHECK(driver::read_file(trace) == "earlier");
+  CHECK(read_file(trace) == "earlier");
   CHECK_THROWS_WITH(driver::Recorder(compiled, {.trace = trace, .page = trace}), says("a name of its own"));
   CHECK_THROWS_WITH(driver::Recorder(compiled, {.page = folder / "absent/page.html"}), says("absent/page.html"));
 }

@@ -1,0 +1,80 @@
+#include <nlohmann/json.hpp>
+
+#include "cli/arguments/job.hpp"
+#include "cli/arguments/trace.hpp"
+#include "cli/commands/commands.hpp"
+#include "cli/text/console_listener.hpp"
+#include "cli/text/progress_bar.hpp"
+#include "cli/text/report.hpp"
+#include "cli/text/sweep.hpp"
+#include "cli/text/terminal.hpp"
+#include "driver/report/report.hpp"
+#include "driver/tensors/tensor_file.hpp"
+#include "studies/sweep/advice.hpp"
+#include "support/error.hpp"
+#include "support/files.hpp"
+
+namespace tpusim::cli {
+namespace {
+
+driver::RunOptions options_of(const Arguments& arguments) {
+  for (const char* flag : {"save-outputs", "trap-nan"}) {
+    if (arguments.has(flag) && arguments.has("timing-only")) {
+      refuse("--{} needs values, which --timing-only does not compute; drop one of them", flag);
+    }
+  }
+  return {.simulation = {.timing_only = arguments.has("timing-only"),
+                         .check = !arguments.has("no-check"),
+                         .trap_nan = arguments.has("trap-nan")},
+          .verify = !arguments.has("no-verify")};
+}
+
+Json advice_for(const driver::CompiledJob& compiled) {
+  ProgressBar bar;
+  return sweep::advise(compiled, {.progress = std::bind_front(&ProgressBar::show, &bar)});
+}
+
+int run(const Arguments& arguments) {
+  driver::RunOptions options = options_of(arguments);
+  const std::optional<std::string> folder = arguments.value("save-outputs");
+  if (folder) check_folder(*folder);
+  const driver::CompiledJob compiled = driver::compile_job(job_of(arguments));
+  const Json advice = arguments.has("advise") ? advice_for(compiled) : Json();
+  driver::Recorder recorder(compiled, recording_of(arguments));
+  ConsoleListener console(compiled.program, arguments.has("json"));
+  options.listeners.push_back(&console);
+
+  const driver::Result result = recorder.run(options);
+  console.erase_progress();
+  if (folder) driver::save_tensors(*folder, result.outputs);
+
+  Json report = driver::make_report(compiled, result);
+  if (!advice.is_null()) report["advice"] = advice;
+  recorder.finish(result, report);
+  if (const auto warning = recorder.warning()) print_problem("warning", *warning);
+  print(arguments.has("json") ? write_json(report) : report_text(report));
+  if (!advice.is_null() && !arguments.has("json")) print(advice_text(report));
+  return exit_status_of(report);
+}
+
+}  // namespace
+
+Command run_command() {
+  return {.name = "run",
+          .operands = {"JOB"},
+          .summary = "Compile a kernel, simulate it, verify its outputs and report.",
+          .details = job_details,
+          .flags = with_trace_flags({set_flag(),
+                                     {"timing-only", "", "compute no values: the same cycles and bytes, much sooner"},
+                                     {"no-verify", "", "compute values, but compare them with nothing"},
+                                     {"no-check", "", "switch off the checks for races and uninitialised data"},
+                                     {"trap-nan", "", "stop at the first instruction that makes a NaN"},
+                                     {"advise", "", "also time the neighbouring tilings, and list those that gain"},
+                                     {"save-outputs", "DIR", "write each output as DIR/NAME.npy"},
+                                     json_flag()}),
+          .examples = {"configs/jobs/flash_attention.json", "flash_attention --html report.html",
+                       "flash_attention --set shape.q_len=8192 --set params.causal=true --timing-only"},
+          .run = run};
+}
+
+}  // namespace tpusim::cli

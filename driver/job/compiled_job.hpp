@@ -1,0 +1,33 @@
+// From a job to the program that it runs.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "compiler/compile.hpp"
+#include "driver/job/job.hpp"
+#include "driver/job/kernel_source.hpp"
+
+namespace tpusim::driver {
+
+// For assembly and binary programs the signature holds just the name.
+struct CompiledJob : compiler::Compiled {
+  Job job;                // with every default filled in, and tiling keys under their own names
+  Settings given_tiling;  // the part of that tiling that is not a default
+  // Why a key of the job, such as "shape.rows", has no effect.
+  std::map<std::string, std::string> ignored_keys;
+
+  [[nodiscard]] const Chip& chip() const { return job.chip.figures; }
+  [[nodiscard]] std::map<std::string, std::string> source_texts() const;  // by file name
+};
+
+// The kernel's options as the job resolves them. It works even for an illegal tiling.
+compiler::Signature describe_job(const Job& job);
+
+// Reads just the headers of floating-point input files. Whether the program fits is for check_job_capacity() to say.
+using IrDump = std::function<void(std::string_view pass, const std::string& ir)>;
+CompiledJob compile_job(const Job& job, const IrDump& dump_ir = {});
+
+}  // namespace tpusim::driver

@@ -1,0 +1,36 @@
+// Runs a compiled job and verifies it. May be called any number of times in a process, from one thread.
+//
+//   const CompiledJob compiled = compile_job(load_job("job.json"));
+//   const Result result = run(compiled, {.simulation = {.timing_only = true}});
+//   const Json report = make_report(compiled, result);  // driver/report/report.hpp
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "driver/job/compiled_job.hpp"
+#include "driver/verify/verify.hpp"
+#include "sim/simulate.hpp"
+#include "traces/counters.hpp"
+
+namespace tpusim::driver {
+
+struct RunOptions {
+  sim::Options simulation;
+  bool verify = true;
+  bool suggest_tiling = true;  // off, a VMEM overflow is refused without a search for a tiling that fits
+  std::vector<sim::Listener*> listeners;
+};
+
+struct Result {
+  Cycles cycles = 0;
+  bool timing_only = false;
+  traces::Counters counters;
+  Tensors outputs;                           // empty after a timing-only run
+  std::optional<Verification> verification;  // empty when nothing was compared
+};
+
+// Throws an Error of any kind. Outputs that differ from those expected are a result, not an error.
+Result run(const CompiledJob& compiled, const RunOptions& options = {});
+
+}  // namespace tpusim::driver

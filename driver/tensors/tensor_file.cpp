@@ -1,0 +1,104 @@
+#include "driver/tensors/tensor_file.hpp"
+
+#include <algorithm>
+
+#include "driver/tensors/formats/stored_array.hpp"
+#include "support/error.hpp"
+#include "support/files.hpp"
+#include "support/within.hpp"
+
+namespace tpusim::driver {
+namespace {
+
+size_t pick_array(const TensorPath& path, const std::string& tensor, const std::vector<std::string>& names) {
+  if (names.empty()) refuse("it holds no arrays");
+  if (path.array.empty() && names.size() == 1) return 0;
+  const std::string& wanted = path.array.empty() ? tensor : path.array;
+  const auto found = std::ranges::find(names, wanted);
+  if (found == names.end()) {
+    refuse("it has no array '{}'; {} (name one as \"{}:ARRAY\")", wanted, suggest(wanted, names),
+           path.file.filename().string());
+  }
+  return found - names.begin();
+}
+
+// By the file's first bytes, whatever its extension says.
+formats::StoredArray open_format(const TensorPath& path, const std::string& tensor) {
+  const int64_t size = formats::size_of_file(path.file);
+  const std::string start = formats::file_range(path.file, 0, size)->read(std::min<int64_t>(size, 64));
+  const auto pick = [&](const std::vector<std::string>& names) { return pick_array(path, tensor, names); };
+  if (start.empty()) refuse("the file is empty; save or copy it again");
+  if (start.starts_with("\x93NUMPY")) return formats::open_npy(formats::file_range(path.file, 0, size));
+  if (start.starts_with("PK\3\4") || start.starts_with("PK\5\6")) return formats::open_npz(path.file, pick);
+  if (start.size() > 8 && start[8] == '{') return formats::open_safetensors(path.file, pick);
+  if (start.starts_with("\x80")) refuse("it is a Python pickle, which is never loaded; save the array with numpy.save");
+  if (start.starts_with("version https://git-lfs"))
+    refuse("it is a Git LFS pointer; fetch the data with `git lfs pull`");
+  refuse("it is not a .npy, .npz or .safetensors file; save the array with numpy.save");
+}
+
+formats::StoredArray open_array(const TensorPath& path, const std::string& tensor) {
+  formats::StoredArray array = open_format(path, tensor);
+  array.check();
+  return array;
+}
+
+std::string_view npy_descr(DType dtype) {
+  switch (dtype) {
+    case DType::boolean: return "|b1";
+    case DType::i8: return "|i1";
+    case DType::i16: return "<i2";
+    case DType::i32: return "<i4";
+    default: return "<f4";
+  }
+}
+
+template <typename Value>
+void write_values(OutputFile& file, const std::vector<Value>& values) {
+  file.write({reinterpret_cast<const char*>(values.data()), values.size() * sizeof(Value)});
+}
+
+void write_array(OutputFile& file, const Tensor& tensor) {
+  constexpr int64_t chunk_elements = 1 << 16;
+  file.write(formats::npy_header(npy_descr(tensor.type.dtype), tensor.type.shape));
+  if (tensor.type.dtype == DType::boolean) {
+    const std::vector<int32_t> words = tensor.integers();
+    write_values(file, std::vector<uint8_t>(words.begin(), words.end()));
+  } else if (!is_float(tensor.type.dtype)) {
+    write_values(file, tensor.bytes);
+  } else {
+    std::vector<float> floats;
+    for (int64_t first = 0; first < tensor.size(); first += chunk_elements) {
+      floats.resize(std::min(chunk_elements, tensor.size() - first));
+      tensor.read(first, floats);
+      write_values(file, floats);
+    }
+  }
+}
+
+}  // namespace
+
+Type read_tensor_type(const TensorPath& path, const std::string& tensor) {
+  return within(shown_path(path.file), [&] { return open_array(path, tensor).type(); });
+}
+
+Tensor read_tensor(const TensorPath& path, const std::string& tensor, DType dtype) {
+  return within(shown_path(path.file), [&] { return open_array(path, tensor).read(dtype); });
+}
+
+void write_npy(const std::filesystem::path& file, const Tensor& tensor) {
+  OutputFile output(file);
+  write_array(output, tensor);
+  output.commit();
+}
+
+void save_tensors(const std::filesystem::path& folder, const Tensors& tensors) {
+  make_folder(folder);
+  for (const auto& [name, tensor] : tensors) {
+    // A binary program may call its tensors anything.
+    if (name.find('/') != std::string::npos) refuse("the tensor '{}' cannot name a file; rename it", name);
+    write_npy(folder / (name + ".npy"), tensor);
+  }
+}
+
+}  // namespace tpusim::driver

@@ -1,0 +1,24 @@
+// Tensors in .npy, .npz and .safetensors files.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+#include "driver/tensors/tensor_source.hpp"
+#include "isa/values/tensor.hpp"
+
+namespace tpusim::driver {
+
+// From the header alone. A type that the chip lacks stands as its nearest: f64 and f16 as f32, int64 as i32.
+// `tensor` picks the array of an archive if the path names none.
+Type read_tensor_type(const TensorPath& path, const std::string& tensor);
+// Converted to `dtype`. Refuses a value that an integer type cannot hold.
+Tensor read_tensor(const TensorPath& path, const std::string& tensor, DType dtype);
+
+// Floats are saved as float32.
+void write_npy(const std::filesystem::path& file, const Tensor& tensor);
+// As FOLDER/NAME.npy.
+void save_tensors(const std::filesystem::path& folder, const Tensors& tensors);
+
+}  // namespace tpusim::driver

@@ -1,0 +1,41 @@
+// How the modules talk to each other.
+#pragma once
+
+#include <systemc>
+#include <tlm>
+#include <vector>
+
+#include "sim/machine/run.hpp"
+#include "sim/state/place.hpp"
+#include "sim/state/registers.hpp"
+
+namespace tpusim::sim {
+
+class Schedule;
+
+// One tick of SystemC's time is one cycle, so no clock period is ever rounded.
+inline sc_core::sc_time duration(Cycles cycles) { return sc_core::sc_time::from_value(cycles); }
+inline Cycles current_cycle(const Launch& launch) {
+  return static_cast<Cycles>(sc_core::sc_time_stamp().value()) - launch.time_origin;
+}
+
+// A unit that the scalar core hands tile instructions to.
+struct TileUnit : virtual sc_core::sc_interface {
+  // Adds the instruction's operations to its region's schedule.
+  virtual void schedule(Schedule& schedule, const Instruction& instruction) const = 0;
+  virtual void execute(const Launch& launch, const Instruction& instruction, Registers& registers) = 0;
+};
+
+// Goes with each TLM transaction. A DMA is strided, which an address and a length cannot say.
+struct Descriptor : tlm::tlm_extension<Descriptor> {
+  Place place;
+  bool overhangs = false;       // the place is less than its view, whose rest is left undefined
+  bool is_block = false;        // once it is read, its buffer is left undefined
+  std::vector<std::byte> data;  // empty when values are not simulated
+  Cycles first_byte = 0;        // set by HBM
+
+  [[nodiscard]] tlm::tlm_extension_base* clone() const override { return new Descriptor(*this); }
+  void copy_from(const tlm::tlm_extension_base& other) override { *this = dynamic_cast<const Descriptor&>(other); }
+};
+
+}  // namespace tpusim::sim

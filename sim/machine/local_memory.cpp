@@ -1,0 +1,108 @@
+#include "sim/machine/local_memory.hpp"
+
+#include <array>
+
+#include "isa/values/number_format.hpp"
+#include "sim/state/tile_access.hpp"
+#include "sim/timing/rules.hpp"
+
+namespace tpusim::sim {
+namespace {
+
+void poison(const Place& place, std::byte* buffer) {
+  const DType dtype = place.view->whole.dtype;
+  for (Runs run(place); !run.done(); run.next())
+    fill_with_poison(dtype, buffer + run.offset(), run.bytes() / byte_size(dtype));
+}
+
+}  // namespace
+
+LocalMemory::LocalMemory(const sc_core::sc_module_name& name, Space space) : sc_module(name), space_(space) {
+  socket.register_b_transport(this, &LocalMemory::transport);
+}
+
+void LocalMemory::launch(const Launch& launch) {
+  const bool keeps_values = space_ == Space::smem || !launch.run.options.timing_only;
+  buffers_.clear();
+  for (const Buffer& buffer : launch.stage.buffers) {
+    buffers_.push_back(keeps_values && buffer.space == space_ ? Tensor::poisoned(buffer.type) : Tensor());
+  }
+}
+
+void LocalMemory::transport(tlm::tlm_generic_payload& payload, sc_core::sc_time& /*delay*/) {
+  Descriptor& descriptor = *payload.get_extension<Descriptor>();
+  const Place& place = descriptor.place;
+  std::vector<std::byte>& bytes = buffers_[place.view->index].bytes;
+  payload.set_response_status(tlm::TLM_OK_RESPONSE);
+  if (bytes.empty() || (payload.is_write() && descriptor.data.empty())) return;
+  if (payload.is_read()) {
+    descriptor.data.resize(place.bytes());
+    gather(place, bytes.data(), descriptor.data.data());
+    if (descriptor.is_block) poison(place, bytes.data());
+    return;
+  }
+  if (descriptor.overhangs) {
+    Place whole = place;
+    for (int axis = 0; axis < whole.box.rank; ++axis) {
+      const Range& range = place.view->ranges[axis];
+      if (!range.count) whole.box.size[axis] = static_cast<int32_t>(range.size);
+    }
+    poison(whole, bytes.data());
+  }
+  scatter(place, descriptor.data.data(), bytes.data());
+}
+
+void LocalMemory::schedule(Schedule& schedule, const Instruction& instruction) const {
+  vmem_port_rules(schedule, instruction);
+}
+
+Tile LocalMemory::load(const Place& place, Registers& registers) const {
+  const Tensor& buffer = buffers_[place.view->index];
+  Tile tile = registers.allocate(place.view->type());
+  // Only a lenient program gets here with a place that is out of bounds.
+  if (place.is_inside()) {
+    load_tile(place, buffer.bytes.data(), buffer.type.dtype, tile);
+  } else {
+    std::fill_n(tile.integers(), tile.size(), 0);
+  }
+  return tile;
+}
+
+void LocalMemory::execute(const Launch& /*launch*/, const Instruction& instruction, Registers& registers) {
+  const std::vector<Operand>& operands = instruction.operands;
+  if (instruction.opcode == Opcode::load) {
+    registers.write(operands[0], load(locate(std::get<View>(operands[1]), registers.scalars), registers));
+    return;
+  }
+  const Place place = locate(std::get<View>(operands[0]), registers.scalars);
+  const Type type = place.view->type();
+  const Tile* value = &registers.value(operands[1], type.dtype);
+  Tile whole;
+  if (instruction.opcode == Opcode::store_masked) {
+    Tile before = load(place, registers);
+    whole = registers.allocate(type);
+    evaluate(Opcode::select, std::array<const Tile*, 3>{&registers.value(operands[2], DType::boolean), value, &before},
+             {}, whole);
+    registers.release(std::move(before));
+  } else if (value->size() != place.elements()) {
+    whole = registers.allocate(type);
+    evaluate(Opcode::broadcast, std::array{value}, {}, whole);
+  }
+  Tensor& buffer = buffers_[place.view->index];
+  store_tile(place, whole.size() > 0 ? whole : *value, buffer.bytes.data(), buffer.type.dtype);
+  registers.release(std::move(whole));
+}
+
+int32_t LocalMemory::read_integer(const Place& place) const {
+  const DType dtype = place.view->whole.dtype;
+  int32_t value = 0;
+  decode(dtype, &buffers_[place.view->index].bytes[place.first_element() * byte_size(dtype)], &value, 1);
+  return value;
+}
+
+void LocalMemory::write_integer(const Place& place, int32_t value) {
+  const DType dtype = place.view->whole.dtype;
+  encode(dtype, &value, &buffers_[place.view->index].bytes[place.first_element() * byte_size(dtype)], 1);
+}
+
+}  // namespace tpusim::sim

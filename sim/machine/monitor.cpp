@@ -1,0 +1,124 @@
+#include "sim/machine/monitor.hpp"
+
+#include "support/error.hpp"
+
+namespace tpusim::sim {
+
+void Monitor::launch(const Launch& launch) {
+  run_ = &launch.run;
+  stage_ = &launch.stage;
+  contents_.reset(*stage_);
+  races_.reset(run_->program, *stage_);
+  runaway_.reset(*stage_, run_->options.max_instructions_per_step);
+}
+
+template <typename Describe>
+void Monitor::warn(const Place& place, const Describe& describe_problem) {
+  if (!run_->warned_about.insert(run_->program.name_of(*stage_, *place.view)).second) return;
+  run_->tell(&Listener::warned, in_context(run_->program, *stage_, at_, describe_problem()));
+}
+
+void Monitor::follow_contents(const Instruction& access, const Place& place) {
+  switch (access.opcode) {
+    case Opcode::s_store: contents_.written(place); break;
+    case Opcode::s_load:
+      if (contents_.of(place) != Contents::untouched) break;
+      // The kernel may yet discard the value.
+      warn(place, [&] {
+        return fmt::format("this reads {} before anything has written it", describe(run_->program, *stage_, place));
+      });
+      break;
+    case Opcode::load:
+      if (!run_->options.timing_only) contents_.loaded(access, place);
+      break;
+    default: contents_.stored(access, place);
+  }
+}
+
+bool Monitor::accesses(const Instruction& instruction, const Place& place) {
+  const bool is_write = !has_result(instruction.opcode);
+  const std::string_view action = is_write ? "writes" : "reads";
+  if (place.is_inside()) {
+    races_.check(place, is_write, action);
+    if (run_->options.check) follow_contents(instruction, place);
+    return true;
+  }
+  const Program& program = run_->program;
+  const bool is_forgiven = program.lenient && !is_write && place.view->space == Space::smem;
+  if (!is_forgiven) check_bounds(program, *stage_, place, action);
+  warn(place,
+       [&] { return fmt::format("this reads {}, which is out of range, as 0", describe(program, *stage_, place)); });
+  return false;
+}
+
+void Monitor::starts(const Copy& copy) {
+  runaway_.started_dma();
+  if (!run_->options.check) return;
+  races_.started(copy, at_.cycle());
+
+  const Place& place = copy.destination;
+  if (place.view->space != Space::hbm) return;
+  const auto problem = run_->outputs.note_write(place, {stage_, at_.core, copy.is_block, at_.cycle()});
+  if (!problem) return;
+  // Upstream kernels declare their scratch as outputs of one block, which every core then writes. The importer makes
+  // it a temporary where it can tell that nothing uses it.
+  const bool may_be_scratch = run_->program.lenient && place.elements() == element_count(place.view->whole.shape);
+  if (!may_be_scratch) fault("{}", *problem);
+  if (run_->program.tensors[place.view->index].is_output()) warn(place, [&] { return *problem; });
+}
+
+std::optional<std::string> Monitor::find_garbage(const Copy& copy, const std::byte* data) {
+  const OutputChecker& outputs = run_->outputs;
+  const bool is_local = copy.source.view->space != Space::hbm;
+  const Contents contents = is_local ? contents_.of(copy.source) : Contents::defined;
+  if (contents == Contents::untouched && copy.is_block) return outputs.describe_unstored(*stage_, copy.destination);
+  if (run_->options.timing_only) return std::nullopt;
+  if (contents != Contents::defined) return outputs.describe_uninitialised(*stage_, copy.destination, 0);
+  if (is_local) return outputs.find_uninitialised(*stage_, copy.destination, data);
+  std::vector<std::byte> from_hbm(copy.source.bytes());
+  gather(copy.source, run_->tensors[copy.source.view->index], from_hbm.data());
+  return outputs.find_uninitialised(*stage_, copy.destination, from_hbm.data());
+}
+
+void Monitor::carries(const Copy& copy, const std::byte* data) {
+  if (!run_->options.check) return;
+  const View& destination = *copy.destination.view;
+  if (destination.space != Space::hbm) {
+    contents_.written(copy.destination);
+    return;
+  }
+  const auto problem = run_->program.tensors[destination.index].is_output() ? find_garbage(copy, data) : std::nullopt;
+  if (copy.is_block) contents_.released(copy.source);
+  if (!problem) return;
+  if (!run_->program.lenient) fault("{}", *problem);
+  warn(copy.destination, [&] { return *problem; });
+}
+
+void Monitor::waits(const Place& awaited, const Place& counter, int semaphore, int64_t promised) {
+  const int64_t bytes = awaited.bytes();
+  if (bytes < 0 || bytes > promised) {
+    fault("deadlock: this waits for the {} bytes of {}, but the DMAs started on the semaphore {} bring {}", bytes,
+          describe(run_->program, *stage_, awaited), describe(run_->program, *stage_, counter), promised);
+  }
+  races_.waited(semaphore, bytes);
+}
+
+void Monitor::loops() {
+  const std::optional<int> branch = runaway_.looped(at_.position);
+  if (!branch) return;
+  at_.position = *branch;
+  run_->has_run_away = true;
+  fault("runaway loop: this has not ended after {} instructions in one grid step; check its condition",
+        run_->options.max_instructions_per_step);
+}
+
+void Monitor::ends() {
+  const RaceChecker::Flight* const flight = races_.find_outstanding();
+  if (flight == nullptr) return;
+  at_.position = flight->copy.instruction;
+  const View& semaphore = std::get<View>(stage_->code[at_.position].operands.back());
+  fault("the kernel ends with {} outstanding: nothing waited for {} of its bytes on the semaphore {}",
+        races_.describe(*flight), flight->unclaimed, run_->program.name_of(*stage_, semaphore));
+}
+
+}  // namespace tpusim::sim

@@ -1,0 +1,55 @@
+// Watches what one core does, and applies the kernel checker to it. It has no effect on values or time.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+
+#include "sim/checker/contents.hpp"
+#include "sim/checker/races.hpp"
+#include "sim/checker/runaway.hpp"
+#include "sim/machine/run.hpp"
+#include "sim/state/copy.hpp"
+#include "sim/state/progress.hpp"
+
+namespace tpusim::sim {
+
+// Each call faults if the kernel is wrong. Where another instruction is to blame, it first moves `at` there.
+class Monitor {
+ public:
+  explicit Monitor(Progress& at) : at_(at) {}
+
+  void launch(const Launch& launch);
+
+  // A load or store, of a scalar or a tile. Returns false for a place out of bounds that a lenient program may read.
+  bool accesses(const Instruction& instruction, const Place& place);
+  void computes(const Instruction& instruction) {
+    if (run_->options.check) contents_.computed(instruction);
+  }
+  void starts(const Copy& copy);
+  // `data` is null if it is still in HBM, or values are not simulated.
+  void carries(const Copy& copy, const std::byte* data);
+  // `promised` is what the semaphore's copies will bring.
+  void waits(const Place& awaited, const Place& counter, int semaphore, int64_t promised);
+
+  void begins_step() { runaway_.began_step(); }
+  void ran(const Region& region) { runaway_.ran(region.end - region.first); }
+  void loops();
+  void ends();
+
+ private:
+  void follow_contents(const Instruction& access, const Place& place);
+  [[nodiscard]] std::optional<std::string> find_garbage(const Copy& copy, const std::byte* data);
+  // Once for each tensor or buffer.
+  template <typename Describe>
+  void warn(const Place& place, const Describe& describe_problem);
+
+  Progress& at_;
+  Run* run_ = nullptr;
+  const Stage* stage_ = nullptr;
+  ContentsChecker contents_;
+  RaceChecker races_;
+  RunawayChecker runaway_;
+};
+
+}  // namespace tpusim::sim

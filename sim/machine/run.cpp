@@ -1,0 +1,24 @@
+#include "sim/machine/run.hpp"
+
+#include <algorithm>
+
+#include "sim/machine/work_list.hpp"
+
+namespace tpusim::sim {
+
+Launch::Launch(Run& whole_run, const Stage& launched, Cycles first_cycle)
+    : run(whole_run),
+      stage(launched),
+      start(first_cycle),
+      lifetimes(find_lifetimes(stage)),
+      regions(find_regions(stage)),
+      work(list_work(stage, regions, !run.options.timing_only)),
+      timings(run.timings[&stage - run.program.stages.data()]) {
+  timings.resize(regions.size());
+  for (const LabelDefinition& label : stage.labels) {
+    region_of_label.push_back(
+        static_cast<int>(std::ranges::lower_bound(regions, label.position, {}, &Region::first) - regions.begin()));
+  }
+}
+
+}  // namespace tpusim::sim

@@ -1,0 +1,65 @@
+// What the modules share while a program runs. The modules outlive it: SystemC elaborates once in a process.
+#pragma once
+
+#include <exception>
+#include <optional>
+#include <set>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "isa/analysis/liveness.hpp"
+#include "isa/analysis/regions.hpp"
+#include "sim/checker/outputs.hpp"
+#include "sim/simulate.hpp"
+
+namespace tpusim::sim {
+
+// Of one stage's regions. Each is scheduled when it first runs.
+using RegionTimings = std::vector<std::optional<RegionTiming>>;
+
+struct Run {
+  const Program& program;
+  const Chip& chip;
+  const Options& options;
+  std::span<Listener* const> listeners;
+  std::vector<std::byte*> tensors;  // the contents of HBM; null where they are not needed
+  std::vector<RegionTimings> timings{program.stages.size()};
+  OutputChecker outputs{program};
+  int64_t transfers = 0;
+  int64_t printed_lines = 0;
+  std::set<std::string> warned_about;
+  bool has_run_away = false;
+  // An exception must not leave a SystemC process, which would lose its type.
+  std::exception_ptr failure;
+
+  void fail() {
+    if (!failure) failure = std::current_exception();
+  }
+
+  template <typename Event, typename... Arguments>
+  void tell(Event event, const Arguments&... arguments) noexcept {
+    try {
+      for (Listener* listener : listeners) (listener->*event)(arguments...);
+    } catch (...) {
+      fail();
+    }
+  }
+};
+
+// One stage of a run, which its cores share.
+struct Launch {
+  Launch(Run& whole_run, const Stage& launched, Cycles first_cycle);
+
+  Run& run;
+  const Stage& stage;
+  Cycles start;
+  std::vector<Lifetime> lifetimes;
+  std::vector<Region> regions;
+  std::vector<std::vector<int>> work;  // by region
+  std::vector<int> region_of_label;
+  RegionTimings& timings;
+  int64_t time_origin = 0;  // SystemC's time at the run's cycle 0
+};
+
+}  // namespace tpusim::sim

@@ -1,0 +1,203 @@
+#include "sim/machine/scalar_core.hpp"
+
+#include "isa/values/scalar.hpp"
+#include "sim/machine/work_list.hpp"
+#include "sim/timing/rules.hpp"
+#include "sim/timing/schedule.hpp"
+#include "support/error.hpp"
+
+namespace tpusim::sim {
+namespace {
+
+// Eigen keeps the panels of a product on the stack.
+constexpr size_t stack_bytes = size_t{4} << 20;
+constexpr int64_t max_printed_lines = 10'000;
+
+}  // namespace
+
+ScalarCore::ScalarCore(const sc_core::sc_module_name& name, int core) : sc_module(name), at_{.core = core} {
+  SC_THREAD(main);
+  set_stack_size(stack_bytes);
+}
+
+void ScalarCore::launch(Launch& launch) {
+  launch_ = &launch;
+  at_ = {.core = at_.core, .now = launch.start};
+  registers_.reset(launch.stage, launch.lifetimes);
+  monitor_.launch(launch);
+  launched_.notify(sc_core::SC_ZERO_TIME);
+}
+
+void ScalarCore::main() {
+  while (true) {
+    wait(launched_);
+    try {
+      run_stage();
+    } catch (const Error& error) {
+      Run& run = launch_->run;
+      const Error located(error.kind(), in_context(run.program, launch_->stage, at_, error.what()));
+      if (!run.failure) run.failure = std::make_exception_ptr(located);
+    } catch (const std::exception&) {
+      launch_->run.fail();
+    }
+  }
+}
+
+void ScalarCore::run_stage() {
+  for (int region = 0; region < std::ssize(launch_->regions) && !launch_->run.failure;) {
+    const int next = run_region(region);
+    monitor_.ran(launch_->regions[region]);
+    if (next <= region) monitor_.loops();
+    region = next;
+  }
+  monitor_.ends();
+}
+
+TileUnit& ScalarCore::unit_of(const Instruction& instruction) {
+  switch (info(instruction.opcode).unit) {
+    case Unit::mxu: return *mxu[0];
+    case Unit::eup: return *eup[0];
+    case Unit::xlu: return *xlu[0];
+    case Unit::vpu: return *vpu[0];
+    default: return view_of_access(instruction).space == Space::smem ? *smem[0] : *vmem[0];
+  }
+}
+
+const RegionTiming& ScalarCore::timing_of(int region) {
+  std::optional<RegionTiming>& timing = launch_->timings[region];
+  if (timing && launch_->run.options.reuse_schedules) return *timing;
+  const Region& span = launch_->regions[region];
+  Schedule schedule(launch_->run.chip, launch_->stage, launch_->lifetimes, span);
+  for (at_.position = span.first; at_.position < span.end; ++at_.position) {
+    const Instruction& instruction = launch_->stage.code[at_.position];
+    schedule.begin(at_.position);
+    if (is_tile_instruction(instruction.opcode)) {
+      unit_of(instruction).schedule(schedule, instruction);
+    } else {
+      scalar_unit_rules(schedule, instruction);
+    }
+  }
+  return timing.emplace(schedule.finish());
+}
+
+int ScalarCore::run_region(int region) {
+  const std::vector<Instruction>& code = launch_->stage.code;
+  const auto is_enabled = [&](const Instruction& instruction) {
+    return !instruction.guard || registers_.scalars[instruction.guard->id] != 0;
+  };
+  at_.region = nullptr;
+  const RegionTiming& timing = timing_of(region);
+  at_.region = &timing;
+  for (const int position : launch_->work[region]) {
+    at_.position = position;
+    if (is_enabled(code[position])) execute(code[position]);
+  }
+  at_.position = launch_->regions[region].end - 1;
+  at_.region = nullptr;
+  launch_->run.tell(&Listener::region_ran, at_.core, region, timing, at_.now);
+  at_.now += timing.length;
+
+  const Instruction& last = code[at_.position];
+  if (last.opcode == Opcode::wait && is_enabled(last)) wait_for_dma(last);
+  if (info(last.opcode).cost != Cost::branch) return region + 1;
+  const bool is_taken = last.opcode == Opcode::jump ||
+                        (registers_.scalar(last.operands[0]) != 0) == (last.opcode == Opcode::branch_if_set);
+  return is_taken ? launch_->region_of_label[std::get<Label>(last.operands.back()).id] : region + 1;
+}
+
+void ScalarCore::execute(const Instruction& instruction) {
+  const std::vector<Operand>& operands = instruction.operands;
+  const auto operand = [&](size_t i) { return registers_.scalar(operands[i]); };
+  const auto set_result = [&](int32_t value) { registers_.scalars[std::get<ScalarRegister>(operands[0]).id] = value; };
+  if (is_tile_instruction(instruction.opcode)) {
+    execute_tile(instruction);
+    return;
+  }
+  switch (instruction.opcode) {
+    case Opcode::s_move: set_result(operand(1)); break;
+    case Opcode::s_select: set_result(operand(operand(1) != 0 ? 2 : 3)); break;
+    case Opcode::s_core: set_result(at_.core); break;
+    case Opcode::s_load: {
+      const Place place = locate(view_of_access(instruction), registers_.scalars);
+      set_result(monitor_.accesses(instruction, place) ? smem->read_integer(place) : 0);
+      break;
+    }
+    case Opcode::s_store: {
+      const Place place = locate(view_of_access(instruction), registers_.scalars);
+      if (monitor_.accesses(instruction, place)) smem->write_integer(place, operand(1));
+      break;
+    }
+    case Opcode::step: begin_step(instruction); break;
+    case Opcode::print: print_line(instruction); break;
+    case Opcode::dma:
+    case Opcode::dma_block: start_dma(instruction); break;
+    case Opcode::wait:
+    case Opcode::jump:
+    case Opcode::branch_if_zero:
+    case Opcode::branch_if_set: break;  // these act when the region has ended
+    default:
+      if (is_scalar_division(instruction.opcode) && operand(2) == 0) fault("this divides {} by zero", operand(1));
+      set_result(compute_scalar(instruction.opcode, operand(1), operand(2)));
+  }
+}
+
+void ScalarCore::execute_tile(const Instruction& instruction) {
+  bool needs_values = !launch_->run.options.timing_only;
+  if (info(instruction.opcode).unit == Unit::vmem) {
+    const View& view = view_of_access(instruction);
+    const bool is_write = instruction.opcode != Opcode::load;
+    monitor_.accesses(instruction, locate(view, registers_.scalars));
+    // The scalar program reads the integers of SMEM, so those are kept even in a timing-only run.
+    needs_values = needs_values || (is_write && view.space == Space::smem && !is_float(view.whole.dtype));
+  } else {
+    monitor_.computes(instruction);
+  }
+  if (!needs_values) return;
+  unit_of(instruction).execute(*launch_, instruction, registers_);
+  registers_.retire(at_.position);
+}
+
+void ScalarCore::begin_step(const Instruction& instruction) {
+  at_.step.clear();
+  for (const Operand& index : instruction.operands) at_.step.push_back(registers_.scalar(index));
+  monitor_.begins_step();
+  launch_->run.tell(&Listener::step_began, at_.core, std::span<const int32_t>(at_.step), at_.now);
+}
+
+void ScalarCore::print_line(const Instruction& instruction) {
+  Run& run = launch_->run;
+  if (++run.printed_lines <= max_printed_lines) {
+    run.tell(&Listener::printed, format_print(instruction, registers_));
+  } else if (run.printed_lines == max_printed_lines + 1) {
+    run.tell(&Listener::warned, fmt::format("only the first {} printed lines are shown", max_printed_lines));
+  }
+}
+
+Place ScalarCore::locate_inside(const Operand& view, std::string_view action) const {
+  const Place place = locate(std::get<View>(view), registers_.scalars);
+  check_bounds(launch_->run.program, launch_->stage, place, action);
+  return place;
+}
+
+void ScalarCore::start_dma(const Instruction& instruction) {
+  Copy copy = locate_copy(launch_->run.program, launch_->stage, at_.position, registers_.scalars);
+  copy.semaphore = dma->semaphore_at(locate_inside(instruction.operands[2], "DMA signals"));
+  if (copy.source.elements() == 0) return;
+  monitor_.starts(copy);
+  monitor_.carries(copy, dma->start(copy, at_.now + at_.timing().end));
+}
+
+void ScalarCore::wait_for_dma(const Instruction& instruction) {
+  Run& run = launch_->run;
+  const Place awaited = locate(std::get<View>(instruction.operands[0]), registers_.scalars);
+  const Place counter = locate_inside(instruction.operands[1], "waits on");
+  const int semaphore = dma->semaphore_at(counter);
+  monitor_.waits(awaited, counter, semaphore, dma->promised(semaphore));
+  const int64_t transfer = dma->take(semaphore, awaited.bytes());
+  if (const Cycles arrived = current_cycle(*launch_); arrived > at_.now) {
+    run.tell(&Listener::waited, at_.core, at_.position, transfer, at_.now, arrived);
+    at_.now = arrived;
+  }
+}
+
+}  // namespace tpusim::sim

@@ -1,0 +1,1 @@
+tpusim_component(studies USES driver PRIVATE Eigen3::Eigen)

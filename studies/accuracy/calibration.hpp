@@ -1,0 +1,33 @@
+// Refits a chip's fitted figures to measurements.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "studies/accuracy/least_squares.hpp"
+#include "studies/accuracy/measurements.hpp"
+#include "studies/accuracy/scores.hpp"
+
+namespace tpusim::accuracy {
+
+struct CalibrationOptions {
+  std::vector<std::string> figures;  // by default, those that the chip marks as fitted
+  int folds = 3;                     // each sweep is left out of one of this many further fits; 0 for none
+  std::function<void(const std::string&)> on_progress;
+};
+
+struct Calibration {
+  driver::ChipDescription chip;
+  std::vector<Unknown> fitted;
+  Scores before;
+  Scores after;
+  std::optional<Scores> left_out;
+};
+
+// The measurements must be of one chip.
+Calibration calibrate(std::span<const Measurement> measurements, const CalibrationOptions& options);
+
+}  // namespace tpusim::accuracy

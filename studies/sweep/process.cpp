@@ -1,0 +1,52 @@
+#include "studies/sweep/process.hpp"
+
+#include <sched.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <csignal>
+#include <cstring>
+
+#include "support/error.hpp"
+
+namespace tpusim::sweep {
+
+void Descriptor::close() {
+  if (number_ >= 0) ::close(std::exchange(number_, -1));
+}
+
+Child::~Child() {
+  if (id_ <= 0) return;
+  kill(id_, SIGKILL);
+  wait();
+}
+
+int Child::wait() {
+  int status = 0;
+  while (waitpid(id_, &status, 0) < 0 && errno == EINTR) {
+  }
+  id_ = 0;
+  return status;
+}
+
+std::string describe_end(int status) {
+  if (!WIFSIGNALED(status)) return fmt::format("ended with status {}", WEXITSTATUS(status));
+  return fmt::format("was ended by signal {} ({})", WTERMSIG(status), strsignal(WTERMSIG(status)));
+}
+
+void wait_for_any(std::vector<pollfd>& descriptors) {
+  while (poll(descriptors.data(), descriptors.size(), -1) < 0) {
+    if (errno != EINTR) refuse("cannot wait for the sweep's processes: {}", std::strerror(errno));
+  }
+}
+
+int usable_cores() {
+#ifdef __linux__
+  if (cpu_set_t allowed; sched_getaffinity(0, sizeof(allowed), &allowed) == 0) return CPU_COUNT(&allowed);
+#endif
+  return std::max(static_cast<int>(sysconf(_SC_NPROCESSORS_ONLN)), 1);
+}
+
+}  // namespace tpusim::sweep

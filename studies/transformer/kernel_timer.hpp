@@ -1,0 +1,23 @@
+// Simulates the kernels of a step, and keeps the best tiling of each.
+#pragma once
+
+#include <cstdint>
+
+#include "driver/job/job.hpp"
+#include "studies/transformer/step.hpp"
+
+namespace tpusim::transformer {
+
+// Of one launch.
+struct TimedKernel {
+  driver::Job job;  // with its tiling
+  double microseconds = 0;
+  int64_t flops = 0;
+  int64_t hbm_bytes = 0;
+};
+
+// A process simulates each distinct kernel once, since layouts and the points of a sweep have many in common.
+// Throws the kernel's own error if no tiling works.
+TimedKernel time_kernel(const ModelJob& job, const KernelCall& call);
+
+}  // namespace tpusim::transformer

@@ -1,0 +1,2 @@
+tpusim_component(support USES fmt::fmt nlohmann_json::nlohmann_json PRIVATE ZLIB::ZLIB)
+target_compile_definitions(support PUBLIC TPUSIM_VERSION="${PROJECT_VERSION}")

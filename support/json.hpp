@@ -1,0 +1,56 @@
+// JSON as people really save it, for jobs, chips, sweeps and model files. Include <nlohmann/json.hpp> to use a Json.
+// In each function, `what` names the value for messages: "job.json: tiling.block_q".
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <nlohmann/json_fwd.hpp>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "support/error.hpp"
+
+namespace tpusim {
+
+using Json = nlohmann::ordered_json;
+
+// Takes a byte-order mark, UTF-16, comments and trailing commas. Refuses a repeated key, and bad syntax by line.
+Json parse_json(std::string_view bytes, const std::string& file_name);
+Json read_json(const std::filesystem::path& file);
+// Indented, with a final newline. Bytes that are not UTF-8 are replaced.
+std::string write_json(const Json& value);
+
+// "tiling.block_q=1024", as --set takes it. A value that is not JSON is text.
+std::pair<std::string, Json> parse_assignment(std::string_view assignment);
+// Sets a dotted key of a document, and makes the objects on the way.
+void set_path(Json& document, std::string_view key, Json value);
+
+// The start of a value's JSON text, for messages.
+std::string excerpt(const Json& value);
+
+// Refuses anything but an object.
+const Json& as_object(const Json& value, std::string_view what);
+// Also refuses a key that is not listed, with the nearest one that is.
+void check_keys(const Json& object, const std::vector<std::string>& keys, std::string_view what);
+[[noreturn]] void refuse_key(std::string_view key, const std::vector<std::string>& keys, std::string_view what);
+// Refuses any "format" but 1.
+void check_format(const Json& format, std::string_view what);
+
+// These take other spellings of the same value too: 512.0 and "512", or "True" and 1.
+int64_t as_integer(const Json& value, std::string_view what);
+double as_number(const Json& value, std::string_view what);
+bool as_boolean(const Json& value, std::string_view what);
+std::string as_text(const Json& value, std::string_view what);
+
+// The same spellings, for a caller that takes several kinds of value. Each is empty if the value is of another kind.
+std::optional<Json> numeric(const Json& value);
+std::optional<int64_t> whole_number(const Json& number);
+std::optional<bool> truth_value(const Json& value);
+
+// {"error": {"kind": ..., "message": ...}}, as --json prints it.
+Json error_document(const Error& error);
+
+}  // namespace tpusim

@@ -1,0 +1,101 @@
+#include "support/json.hpp"
+
+#include <filesystem>
+#include <nlohmann/json.hpp>
+
+#include "harness/catch.hpp"
+#include "harness/run.hpp"
+#include "support/files.hpp"
+
+namespace tpusim::driver {
+namespace {
+
+std::string utf16(const std::u16string& text, bool big_endian) {
+  std::string bytes;
+  for (const char16_t unit : text) {
+    bytes += static_cast<char>(big_endian ? unit >> 8 : unit);
+    bytes += static_cast<char>(big_endian ? unit : unit >> 8);
+  }
+  return bytes;
+}
+
+TEST_CASE("JSON reads the same however it was saved") {
+  const Json clean = Json::parse(R"({"path": "é//😀 # /* ,]", "list": [1, 2]})");
+  const std::u16string wide = uR"({"path": "é//😀 # /* ,]", "list": [1, 2]})";
+  for (const std::string& bytes : {
+           "\xEF\xBB\xBF" + clean.dump(),
+           std::string("{\r\n\"path\": \"é//😀 # /* ,]\", // why\r\n\"list\": [1, 2]}\r\n"),
+           std::string("# old Mac\r{\"path\": \"é//😀 # /* ,]\", /* \"list\": */ \"list\": [1, 2, /**/ ], }"),
+           utf16(u"\uFEFF" + wide, false),
+           utf16(u"\uFEFF" + wide, true),
+           utf16(wide, false),
+           utf16(wide, true),
+       }) {
+    CHECK(parse_json(bytes, "a.json") == clean);
+  }
+}
+
+TEST_CASE("bad JSON is refused with its place") {
+  const auto parse = [](const std::string& text) { return parse_json(text, "a.json"); };
+  CHECK_THROWS_WITH(parse("/* one\ntwo */ {\n  \"a\": oops}"),
+                    says("a.json:3:8: not valid JSON") && says("text in double quotes\n    \"a\": oops}"));
+  CHECK_THROWS_WITH(parse("{\"a\": {\"b\": 1},\n\"b\": 2, \"a\": 3}"), says("a.json:2: the key \"a\" is repeated"));
+  CHECK_THROWS_WITH(parse("{\"a\": 1"), says("unexpected end of input"));
+  CHECK_THROWS_WITH(parse("{\"a\": \"\\"), says("not valid JSON"));
+  CHECK_THROWS_WITH(parse("{} /* and"), says("never closed"));
+  CHECK_THROWS_WITH(parse(" // nothing\n"), says("a.json is empty"));
+  CHECK_THROWS_WITH(parse("[1e999]"), says("too large"));
+  CHECK_THROWS_WITH(parse(std::string(100'000, '[')), says("nested more than 64 deep"));
+  CHECK(parse(R"([{"a": 1}, {"a": 2}])").size() == 2);
+}
+
+TEST_CASE("a value may be spelled several ways") {
+  for (const Json& value : {Json(512), Json(512.0), Json("512"), Json(" 5.12e2 ")}) {
+    CHECK(as_integer(value, "n") == 512);
+    CHECK(as_setting(value, "n") == Setting(int64_t{512}));
+  }
+  for (const char* spelling : {"bf16", "BF16", "bfloat16", "torch.bfloat16"}) {
+    CHECK(as_setting(spelling, "dtype") == Setting("bf16"));
+  }
+  CHECK(as_setting("True", "causal") == Setting(true));
+  CHECK(as_setting("0.5", "scale") == Setting(0.5));
+  CHECK(as_setting("none", "activation") == Setting("none"));
+  CHECK(as_setting("None", "soft_cap") == Setting());
+  CHECK_THROWS_WITH(as_integer(512.5, "n"), "n is 512.5; give a whole number");
+  CHECK_THROWS_WITH(as_integer(UINT64_MAX, "n"), says("give a whole number"));
+  CHECK_THROWS_WITH(as_boolean(2, "tune"), "tune is 2; give true or false");
+  CHECK_THROWS_WITH(check_keys({{"bacth", 1}}, {"batch", "mode"}, "m.json"),
+                    "m.json: unknown key 'bacth'; did you mean 'batch'?");
+}
+
+TEST_CASE("an assignment sets a dotted key") {
+  Json document{{"a", 1}};
+  for (const char* assignment : {"b.c=[1, 2,]", "b.d=v5e", "b.e=a=b", "a=true"}) {
+    const auto [key, value] = parse_assignment(assignment);
+    set_path(document, key, value);
+  }
+  CHECK(document.dump() == R"({"a":true,"b":{"c":[1,2],"d":"v5e","e":"a=b"}})");
+  CHECK_THROWS_WITH(set_path(document, "a.x", 1), says("a is true, which has no keys"));
+  CHECK_THROWS_WITH(parse_assignment("block_q"), says("give KEY=VALUE"));
+}
+
+TEST_CASE("an output file appears whole or not at all") {
+  const testing::ScratchFolder folder;
+  const std::string file = folder.write("out.txt", "old");
+  {
+    OutputFile abandoned(file);
+    abandoned.write(std::string(1 << 20, 'x'));
+    CHECK(read_file(file) == "old");
+  }
+  CHECK(read_file(file) == "old");
+  CHECK(std::distance(std::filesystem::directory_iterator(folder.path()), {}) == 1);
+
+  std::filesystem::create_symlink(file, folder / "link");
+  write_file(folder / "link", "new");
+  CHECK(read_file(file) == "new");
+  CHECK_THROWS_WITH(write_file(folder / "absent/out.txt", ""), says("its folder does not exist"));
+  CHECK_THROWS_WITH(read_file(folder.path()), says("is a folder"));
+}
+
+}  // namespace
+}  // namespace tpusim::driver
