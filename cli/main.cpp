@@ -1,9 +1,12 @@
 // Picks the command, and turns any failure into a message and an exit status.
+#include <unistd.h>
+
 #include <algorithm>
 #include <csignal>
 #include <cstdio>
 #include <new>
 #include <nlohmann/json.hpp>
+#include <tuple>
 
 #include "cli/commands/commands.hpp"
 #include "cli/text/table.hpp"
@@ -73,11 +76,21 @@ int run_to_status(const std::vector<std::string>& words) {
   }
 }
 
+// On return the instruction is tried again, which then ends the process.
+void explain_illegal_instruction(int signal) {
+  constexpr std::string_view message =
+      "error: this build of tpusim uses instructions that this processor lacks; build it on this machine, with the "
+      "CMake option TPUSIM_NATIVE=ON\n";
+  std::ignore = write(STDERR_FILENO, message.data(), message.size());
+  std::signal(signal, SIG_DFL);
+}
+
 }  // namespace
 }  // namespace tpusim::cli
 
 int main(int argc, char** argv) {
   // Past a file size limit, a write should fail like one to a full disk.
   std::signal(SIGXFSZ, SIG_IGN);
+  std::signal(SIGILL, tpusim::cli::explain_illegal_instruction);
   return tpusim::cli::run_to_status({argv + 1, argv + argc});
 }

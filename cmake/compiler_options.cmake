@@ -27,10 +27,8 @@ if(TPUSIM_FUZZ)
   add_link_options(${sanitizers})
 endif()
 
-# A wheel travels, so it asks for no more than AVX2, and the package checks for that before each run.
 if(SKBUILD AND CMAKE_SYSTEM MATCHES "Linux" AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
-  include(CheckCXXSourceRuns)
-  check_cxx_source_runs([[int main() { return !__builtin_cpu_supports("avx2"); }]] TPUSIM_AVX2)
+  option(TPUSIM_AVX2 "Use AVX2 and no later extension, as a wheel runs on other hosts too" ON)
 endif()
 
 # Optimises a target's arithmetic for the SIMD of the host.

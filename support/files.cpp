@@ -1,5 +1,6 @@
 #include "support/files.hpp"
 
+#include <iconv.h>
 #include <unistd.h>
 
 #include <array>
@@ -15,30 +16,17 @@ namespace {
 
 namespace fs = std::filesystem;
 
-void append_utf8(std::string& text, uint32_t code) {
-  constexpr std::array<uint32_t, 4> lead_bits{0x00, 0xC0, 0xE0, 0xF0};
-  const int trailing = int{code >= 0x80} + int{code >= 0x800} + int{code >= 0x10000};
-  text += static_cast<char>(lead_bits[trailing] | code >> (6 * trailing));
-  for (int i = trailing - 1; i >= 0; --i) text += static_cast<char>(0x80 | (code >> (6 * i) & 0x3F));
-}
-
-std::string decode_utf16(std::string_view bytes, bool big_endian, const std::string& file_name) {
-  const auto unit_at = [&](size_t at) -> uint32_t {
-    if (at + 1 >= bytes.size()) refuse("{}: its UTF-16 text is cut short; save it as UTF-8", file_name);
-    const auto first = static_cast<uint8_t>(bytes[at]);
-    const auto second = static_cast<uint8_t>(bytes[at + 1]);
-    return big_endian ? first << 8 | second : second << 8 | first;
-  };
-  std::string text;
-  for (size_t at = 0; at < bytes.size(); at += 2) {
-    uint32_t code = unit_at(at);
-    const bool starts_pair = (code & 0xFC00) == 0xD800;
-    if (starts_pair) {
-      at += 2;
-      code = 0x10000 + ((code & 0x3FF) << 10 | (unit_at(at) & 0x3FF));
-    }
-    append_utf8(text, code);
-  }
+std::string to_utf8(std::string bytes, const char* encoding, const std::string& file_name) {
+  std::string text(2 * bytes.size(), '\0');
+  char* from = bytes.data();
+  char* to = text.data();
+  size_t unread = bytes.size();
+  size_t room = text.size();
+  iconv_t converter = iconv_open("UTF-8", encoding);
+  iconv(converter, &from, &unread, &to, &room);
+  iconv_close(converter);
+  if (unread > 0) refuse("{}: its UTF-16 text is cut short or damaged; save it as UTF-8", file_name);
+  text.resize(text.size() - room);
   return text;
 }
 
@@ -91,7 +79,8 @@ std::string decode_text(std::string_view bytes, const std::string& file_name) {
   // Without a mark, UTF-16 shows in the zero byte of its first character.
   const bool big_endian = bytes.starts_with("\xFE\xFF") || (bytes.size() > 1 && bytes[0] == 0 && bytes[1] != 0);
   const bool little_endian = bytes.starts_with("\xFF\xFE") || (bytes.size() > 1 && bytes[0] != 0 && bytes[1] == 0);
-  std::string text = big_endian || little_endian ? decode_utf16(bytes, big_endian, file_name) : std::string(bytes);
+  std::string text(bytes);
+  if (big_endian || little_endian) text = to_utf8(std::move(text), big_endian ? "UTF-16BE" : "UTF-16LE", file_name);
   while (text.starts_with(byte_order_mark)) text.erase(0, byte_order_mark.size());
 
   size_t kept = 0;

@@ -1,12 +1,11 @@
 #include "support/gzip.hpp"
 
-#define ZLIB_CONST
 #include <zlib.h>
 
-#include <array>
+#include <boost/iostreams/concepts.hpp>
+#include <boost/iostreams/filter/gzip.hpp>
 #include <cerrno>
 #include <cstring>
-#include <new>
 #include <utility>
 
 #include "support/error.hpp"
@@ -18,33 +17,26 @@ constexpr unsigned piece_bytes = 1U << 16;
 
 }  // namespace
 
-GzipWriter::GzipWriter(ByteSink sink) : sink_(std::move(sink)), stream_(std::make_unique<z_stream>()) {
-  constexpr int level = 3;
-  constexpr int window_bits_for_gzip = MAX_WBITS + 16;
-  if (deflateInit2(stream_.get(), level, Z_DEFLATED, window_bits_for_gzip, MAX_MEM_LEVEL, Z_DEFAULT_STRATEGY) != Z_OK) {
-    throw std::bad_alloc();
+// Boost's compressor, and the device that it writes to.
+struct GzipWriter::Stream : boost::iostreams::sink {
+  static constexpr int level = 3;
+
+  std::streamsize write(const char* bytes, std::streamsize size) const {
+    output({bytes, static_cast<size_t>(size)});
+    return size;
   }
-}
 
-GzipWriter::~GzipWriter() { deflateEnd(stream_.get()); }
+  ByteSink output;
+  boost::iostreams::gzip_compressor compressor{level, piece_bytes};
+};
 
-void GzipWriter::write(std::string_view bytes) {
-  for (size_t done = 0; done < bytes.size(); done += piece_bytes) compress(bytes.substr(done, piece_bytes), Z_NO_FLUSH);
-}
+GzipWriter::GzipWriter(ByteSink sink) : stream_(std::make_unique<Stream>()) { stream_->output = std::move(sink); }
 
-void GzipWriter::finish() { compress({}, Z_FINISH); }
+GzipWriter::~GzipWriter() = default;
 
-void GzipWriter::compress(std::string_view bytes, int flush) {
-  std::array<char, piece_bytes> output{};
-  stream_->next_in = reinterpret_cast<const Bytef*>(bytes.data());
-  stream_->avail_in = static_cast<uInt>(bytes.size());
-  do {
-    stream_->next_out = reinterpret_cast<Bytef*>(output.data());
-    stream_->avail_out = piece_bytes;
-    deflate(stream_.get(), flush);
-    sink_({output.data(), piece_bytes - stream_->avail_out});
-  } while (stream_->avail_out == 0);
-}
+void GzipWriter::write(std::string_view bytes) { stream_->compressor.write(*stream_, bytes.data(), std::ssize(bytes)); }
+
+void GzipWriter::finish() { stream_->compressor.close(*stream_, std::ios::out); }
 
 GzipReader::GzipReader(const std::filesystem::path& file, ByteSink observer)
     : name_(file.string()),

@@ -8,13 +8,14 @@
 #include <string>
 #include <string_view>
 
-struct z_stream_s;  // NOLINT(readability-identifier-naming)
-struct gzFile_s;    // NOLINT(readability-identifier-naming)
+struct gzFile_s;  // NOLINT(readability-identifier-naming)
 
 namespace tpusim {
 
+// The bytes last only as long as the call.
 using ByteSink = std::function<void(std::string_view bytes)>;
 
+// Hands the compressed bytes to `sink`, the last of them in finish(). What the sink refers to must outlive the writer.
 class GzipWriter {
  public:
   explicit GzipWriter(ByteSink sink);
@@ -26,10 +27,8 @@ class GzipWriter {
   void finish();
 
  private:
-  void compress(std::string_view bytes, int flush);
-
-  ByteSink sink_;
-  std::unique_ptr<z_stream_s> stream_;
+  struct Stream;
+  std::unique_ptr<Stream> stream_;
 };
 
 // Reads a file, gzipped or not, and shows each piece to `observer` on the way. Refuses one that is damaged.

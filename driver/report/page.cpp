@@ -7,6 +7,7 @@
 #include <istream>
 #include <nlohmann/json.hpp>
 
+#include "support/base64.hpp"
 #include "support/embedded.hpp"
 #include "support/error.hpp"
 
@@ -17,18 +18,6 @@ constexpr std::string_view content_marker = "<!-- content -->";
 
 std::string_view viewer_file(std::string_view name) {
   return find_embedded(fmt::format("viz/{}", name)).value_or(std::string_view());
-}
-
-std::string base64(std::string_view bytes) {
-  constexpr std::string_view digits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-  std::string text;
-  for (size_t start = 0; start < bytes.size(); start += 3) {
-    const std::string_view group = bytes.substr(start, 3);
-    uint32_t bits = 0;
-    for (size_t i = 0; i < group.size(); ++i) bits |= uint32_t{static_cast<uint8_t>(group[i])} << (16 - 8 * i);
-    for (size_t i = 0; i < 4; ++i) text += i <= group.size() ? digits[(bits >> (18 - 6 * i)) & 63] : '=';
-  }
-  return text;
 }
 
 // Reads the whole document, but keeps only what tells its kind: the rest of a trace may be larger than memory.

@@ -1,31 +1,34 @@
 #include "driver/run/run.hpp"
 
 #include <algorithm>
+#include <new>
 
 #include "driver/run/capacity.hpp"
 #include "driver/run/inputs.hpp"
 #include "driver/tensors/supplied.hpp"
 #include "isa/analysis/footprint.hpp"
 #include "support/error.hpp"
-#include "support/host_memory.hpp"
 #include "support/text.hpp"
 #include "support/within.hpp"
 
 namespace tpusim::driver {
 namespace {
 
+// Asked for one tensor at a time, the system would promise more memory than it has, and later kill the process.
 void check_host_memory(const Program& program, bool verifies) {
   int64_t needed = 0;
   for (const HbmTensor& tensor : program.tensors) {
     needed += tensor.type.bytes();
     if (verifies && tensor.is_output()) needed += element_count(tensor.type.shape) * int64_t{sizeof(double)};
   }
-  if (const int64_t available = host_memory_bytes(); needed > available) {
+  void* const all_at_once = ::operator new(needed, std::nothrow);
+  if (all_at_once == nullptr) {
     refuse(
-        "the tensors of {} need {} of memory, and this computer has {}; add --timing-only, which gives the same "
-        "cycles and bytes without them",
-        program.name, format_bytes(needed), format_bytes(available));
+        "the tensors of {} need {} of memory, more than this computer can give; add --timing-only, which gives the "
+        "same cycles and bytes without them",
+        program.name, format_bytes(needed));
   }
+  ::operator delete(all_at_once);
 }
 
 // Takes the inputs out of HBM, but for those that `originals` kept because the run changed them.

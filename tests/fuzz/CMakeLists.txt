@@ -12,7 +12,7 @@ file(GLOB readers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/driver/tensors/formats
 add_library(tensor_readers STATIC ${readers} ${PROJECT_SOURCE_DIR}/driver/tensors/tensor_file.cpp)
 tpusim_unity(tensor_readers)
 target_include_directories(tensor_readers PUBLIC ${PROJECT_BINARY_DIR}/include/driver)
-target_link_libraries(tensor_readers PUBLIC isa PRIVATE ZLIB::ZLIB)
+target_link_libraries(tensor_readers PUBLIC isa PRIVATE Eigen3::Eigen PkgConfig::LIBZIP)
 
 add_custom_target(fuzzers)
 function(tpusim_fuzzer name)

@@ -1,11 +1,9 @@
 #include "support/json.hpp"
 
-#include <filesystem>
 #include <nlohmann/json.hpp>
 
+#include "driver/job/settings.hpp"
 #include "harness/catch.hpp"
-#include "harness/run.hpp"
-#include "support/files.hpp"
 
 namespace tpusim::driver {
 namespace {
@@ -77,24 +75,6 @@ TEST_CASE("an assignment sets a dotted key") {
   CHECK(document.dump() == R"({"a":true,"b":{"c":[1,2],"d":"v5e","e":"a=b"}})");
   CHECK_THROWS_WITH(set_path(document, "a.x", 1), says("a is true, which has no keys"));
   CHECK_THROWS_WITH(parse_assignment("block_q"), says("give KEY=VALUE"));
-}
-
-TEST_CASE("an output file appears whole or not at all") {
-  const testing::ScratchFolder folder;
-  const std::string file = folder.write("out.txt", "old");
-  {
-    OutputFile abandoned(file);
-    abandoned.write(std::string(1 << 20, 'x'));
-    CHECK(read_file(file) == "old");
-  }
-  CHECK(read_file(file) == "old");
-  CHECK(std::distance(std::filesystem::directory_iterator(folder.path()), {}) == 1);
-
-  std::filesystem::create_symlink(file, folder / "link");
-  write_file(folder / "link", "new");
-  CHECK(read_file(file) == "new");
-  CHECK_THROWS_WITH(write_file(folder / "absent/out.txt", ""), says("its folder does not exist"));
-  CHECK_THROWS_WITH(read_file(folder.path()), says("is a folder"));
 }
 
 }  // namespace

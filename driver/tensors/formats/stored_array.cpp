@@ -1,5 +1,6 @@
 #include "driver/tensors/formats/stored_array.hpp"
 
+#include <Eigen/Core>
 #include <algorithm>
 #include <array>
 #include <bit>
@@ -20,25 +21,12 @@ constexpr int64_t chunk_elements = 1 << 14;
 template <typename Stored>
 void widen(const char* bytes, std::span<double> values) {
   for (double& value : values) {
-    Stored stored;
-    std::memcpy(&stored, bytes, sizeof stored);
-    bytes += sizeof stored;
-    value = static_cast<double>(stored);
+    std::array<char, sizeof(Stored)> stored;
+    std::memcpy(stored.data(), bytes, stored.size());
+    bytes += stored.size();
+    value = static_cast<double>(std::bit_cast<Stored>(stored));
   }
 }
-
-struct Half {
-  uint16_t bits;
-
-  explicit operator double() const {
-    // Moved into a float's fields, the value is off by the difference of the two exponent biases.
-    const uint32_t magnitude = (bits & 0x7FFFU) << 13;
-    const bool is_finite = (bits & 0x7C00) != 0x7C00;
-    const float value =
-        is_finite ? std::bit_cast<float>(magnitude) * 0x1p112F : std::bit_cast<float>(magnitude | 0x7F800000);
-    return (bits & 0x8000) != 0 ? -value : value;
-  }
-};
 
 template <DType dtype>
 void widen_chip_float(const char* bytes, std::span<double> values) {
@@ -68,7 +56,7 @@ constexpr std::array<ElementInfo, 15> elements{{
     {1, DType::fp8_e4m3, true, widen_chip_float<DType::fp8_e4m3>},
     {1, DType::fp8_e5m2, true, widen_chip_float<DType::fp8_e5m2>},
     {2, DType::bf16, true, widen_chip_float<DType::bf16>},
-    {2, DType::f32, false, widen<Half>},
+    {2, DType::f32, false, widen<Eigen::half>},
     {4, DType::f32, true, widen<float>},
     {8, DType::f32, false, widen<double>},
 }};

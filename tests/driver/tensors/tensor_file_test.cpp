@@ -18,7 +18,7 @@ const Shape sample_shape{2, 3, 2};
 const std::vector<std::string> archives{"stored.npz", "deflated.npz", "zip64.npz", "arrays.safetensors"};
 
 TensorPath sample(const std::string& file, const std::string& array = "") {
-  return {TPUSIM_SOURCE_DIR "/tests/driver/samples/" + file, array};
+  return {TPUSIM_SOURCE_DIR "/tests/driver/tensors/samples/" + file, array};
 }
 
 TEST_CASE("floats read the same from every form that NumPy saves") {

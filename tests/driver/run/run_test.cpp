@@ -114,7 +114,7 @@ TEST_CASE("a table means the same inline and in a file of any type") {
     CHECK_THROWS_WITH(compile_job(job), says("lengths[1]"));
   }
   set_key(job, "shape.batch", 2);
-  set_key(job, "inputs.lengths", TPUSIM_SOURCE_DIR "/tests/driver/samples/one_number.npy");
+  set_key(job, "inputs.lengths", TPUSIM_SOURCE_DIR "/tests/driver/tensors/samples/one_number.npy");
   CHECK(run_job(job).floats("out") == expected);
 }
 
