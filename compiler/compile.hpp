@@ -58,6 +58,7 @@ struct Signature {
   std::vector<Option> params;
   std::vector<Option> tiling;
   std::map<std::string, std::string> aliases;  // other names for tiling keys
+  std::vector<Settings> shortlist;             // a few tilings, for when a sweep would take too long
   std::vector<std::string> optional_inputs;
 };
 
@@ -68,6 +69,7 @@ struct Compiled {
   std::string reference;                       // the host reference that it names, or ""
   std::string upstream_call;                   // this tiling as arguments to paste into JAX or PyTorch/XLA, or ""
   std::vector<std::string> upstream_refusals;  // why upstream would refuse it
+  Settings clamped_tiling;                     // the keys that exceed their dimension, and the size that each runs at
 };
 
 // Resolves the declarations alone, so it works even for an illegal tiling.

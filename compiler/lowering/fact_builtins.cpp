@@ -1,4 +1,5 @@
 // The built-in functions that state facts about the kernel, or read and check the job's inputs.
+#include <algorithm>
 #include <array>
 
 #include "compiler/lowering/builtins.hpp"
@@ -65,6 +66,17 @@ Value useful_flops(const Context& context, const Values& arguments) {
   return {};
 }
 
+Value clamp_tiling(const Context& context, const Values& arguments) {
+  const std::string key = arguments[0].text("the key");
+  const int64_t size = arguments[1].integer("the size");
+  const int64_t limit = arguments[2].integer("the limit");
+  // A function that kernels share may know the key by another name than this kernel does.
+  const auto is_key = [&](const Option& option) { return option.name == key && option.value == Setting(size); };
+  if (size > limit && std::ranges::any_of(context.compiled.signature.tiling, is_key))
+    context.compiled.clamped_tiling[key] = limit;
+  return std::min(size, limit);
+}
+
 Value upstream_call(const Context& context, const Values& arguments) {
   context.compiled.upstream_call = arguments[0].text("the text");
   return {};
@@ -87,6 +99,7 @@ constexpr auto fact_table = std::to_array<Builtin>({
     {"given", "name", given},
     {"reference", "name", reference},
     {"useful_flops", "count", useful_flops},
+    {"clamp_tiling", "key size limit", clamp_tiling},
     {"upstream_call", "text", upstream_call},
     {"upstream_requires", "condition reason", upstream_requires},
     {"lenient", "", lenient},

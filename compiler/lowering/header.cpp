@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <span>
 #include <utility>
 
 #include "compiler/limits.hpp"
@@ -50,6 +51,10 @@ bool is_sized_by(const Expression& type, const std::string& name) {
   return std::ranges::any_of(type.parts, gives);
 }
 
+std::span<const Expression> shortlisted_keys(const Statement& shortlist) {
+  return std::span(shortlist.expressions).first(shortlist.expressions.size() - 1);
+}
+
 std::string trimmed(const std::string& text) {
   const size_t first = text.find_first_not_of(" \t");
   return first == std::string::npos ? "" : text.substr(first, text.find_last_not_of(" \t") + 1 - first);
@@ -72,7 +77,8 @@ Header::Header(const Statement& kernel, const Request& request, const Sources& s
     if (statement.kind != Statement::Kind::input_tensor && statement.kind != Statement::Kind::output_tensor) continue;
     declare_dimensions(statement.expressions.front(), false, is_defined);
   }
-  declare_each({Statement::Kind::shape, Statement::Kind::example, Statement::Kind::alias, Statement::Kind::input});
+  declare_each({Statement::Kind::shape, Statement::Kind::example, Statement::Kind::alias, Statement::Kind::shortlist,
+                Statement::Kind::input});
   check_job_keys();
 }
 
@@ -126,6 +132,9 @@ void Header::declare(const Statement& statement) {
     case Statement::Kind::alias:
       require(statement.expressions.front().text, Sort::tiling, "a tiling key");
       aliases_[name] = statement.expressions.front().text;
+      break;
+    case Statement::Kind::shortlist:
+      for (const Expression& key : shortlisted_keys(statement)) require(key.text, Sort::tiling, "a tiling key");
       break;
     case Statement::Kind::input:
       require(name, Sort::tensor, "an input");
@@ -294,6 +303,27 @@ Value Header::resolve_tiling(const Entry& key) {
                    "tiling." + spelling);
 }
 
+std::vector<Settings> Header::shortlist() {
+  std::vector<Settings> tilings;
+  for (const Statement& statement : kernel_.body) {
+    if (statement.kind != Statement::Kind::shortlist) continue;
+    const std::span<const Expression> keys = shortlisted_keys(statement);
+    const List rows = evaluate_(statement.expressions.back()).list("a shortlist");
+    for (const Value& row : *rows) {
+      const Values sizes = row.is<List>() ? *row.list("a row") : Values{row};
+      if (sizes.size() != keys.size()) {
+        sources_.refuse_at(
+            statement.location,
+            fmt::format("each row needs a size for each of the {} keys, but one has {}", keys.size(), sizes.size()));
+      }
+      Settings tiling;
+      for (size_t i = 0; i < keys.size(); ++i) tiling[keys[i].text] = read_size(sizes[i], keys[i].text);
+      if (std::ranges::find(tilings, tiling) == tilings.end()) tilings.push_back(std::move(tiling));
+    }
+  }
+  return tilings;
+}
+
 Signature Header::signature() {
   Signature signature{.name = kernel_.name, .aliases = aliases_};
   const auto first =
@@ -318,6 +348,7 @@ Signature Header::signature() {
                                                   : (entry.sort == Sort::param ? signature.params : signature.tiling);
     options.push_back(std::move(option));
   }
+  signature.shortlist = shortlist();
   return signature;
 }
 

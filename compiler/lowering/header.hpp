@@ -64,6 +64,7 @@ class Header {
   Value resolve_param(const Entry& param);
   Value resolve_tiling(const Entry& key);
   Values choices(const Entry& entry);
+  std::vector<Settings> shortlist();
 
   const Statement& kernel_;
   const Request& request_;

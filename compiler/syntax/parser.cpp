@@ -14,7 +14,7 @@ using Statements = std::vector<Statement>;
 constexpr std::string_view language_format = "1";
 
 // These begin a statement only when a name follows, so they stay free for use as names.
-constexpr std::array<std::pair<std::string_view, Statement::Kind>, 10> item_keywords{{
+constexpr std::array<std::pair<std::string_view, Statement::Kind>, 11> item_keywords{{
     {"tensor", Statement::Kind::tensor},
     {"prefetch", Statement::Kind::prefetch},
     {"block", Statement::Kind::block},
@@ -24,6 +24,7 @@ constexpr std::array<std::pair<std::string_view, Statement::Kind>, 10> item_keyw
     {"param", Statement::Kind::param},
     {"tiling", Statement::Kind::tiling},
     {"alias", Statement::Kind::alias},
+    {"shortlist", Statement::Kind::shortlist},
     {"input", Statement::Kind::input},
 }};
 
@@ -236,6 +237,11 @@ class Parser : ExpressionParser {
       expressions.push_back(expression_before_in());
       if (kind == Statement::Kind::scratch && accept("in")) statement.option = expect_name();
       if (kind == Statement::Kind::tensor && accept("=")) expressions.push_back(expression());
+    } else if (kind == Statement::Kind::shortlist) {
+      expressions.push_back(make(Expression::Kind::name, statement.location, statement.name));
+      while (accept(",")) expressions.push_back(make(Expression::Kind::name, statement.location, expect_name()));
+      expect("=");
+      expressions.push_back(expression_list());
     } else {
       expect("=");
       expressions.push_back(expression_before_in());

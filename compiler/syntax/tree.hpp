@@ -70,6 +70,7 @@ struct Statement {
     param,          // name; value, choices
     tiling,         // name; value, candidates; option: its stage
     alias,          // name; the other name
+    shortlist,      // the name of each tiling key, then the rows of their sizes
     input,          // name; generator
   };
   Kind kind = Kind::evaluate;

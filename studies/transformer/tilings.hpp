@@ -7,7 +7,7 @@
 
 namespace tpusim::transformer {
 
-// `job` names a library kernel and its shape. Some of the tilings may not fit the chip.
+// The kernel's shortlist, or else its default and a few other sizes for its first key. Some may not fit the chip.
 std::vector<Settings> tilings_to_try(const driver::Job& job);
 
 }  // namespace tpusim::transformer

@@ -159,6 +159,20 @@ TEST_CASE("declarations resolve against the job, in any order") {
   CHECK(block.choices == std::vector<Setting>{int64_t{8}, int64_t{16}, int64_t{32}, int64_t{64}});
 }
 
+TEST_CASE("a shortlist holds each different tiling once") {
+  const auto kernel_with = [](const std::string& line) {
+    return "kernel test() -> ():\n    tiling a = 1, b = 2\n    param n = 8\n    " + line;
+  };
+  const auto shortlist = [&](const std::string& line) {
+    return driver::describe_job(kernel_job(kernel_with(line))).shortlist;
+  };
+  const auto tiling = [](int64_t a, int64_t b) { return Settings{{"a", a}, {"b", b}}; };
+  CHECK(shortlist("shortlist b, a = (n, 1), (4, 2), (8, 1)") == std::vector{tiling(1, 8), tiling(2, 4)});
+  CHECK(shortlist("shortlist a = powers_of_two(1, n)").size() == 4);
+  CHECK_THAT(output_of(kernel_with("shortlist a, n = [(1, 2)]")), says("'n' is not a tiling key"));
+  CHECK_THAT(output_of(kernel_with("shortlist a, b = 1, 2")), says("a size for each of the 2 keys, but one has 1"));
+}
+
 TEST_CASE("an endless grid and a fractional table are refused at once") {
   CHECK_THAT(output_of("kernel test() -> ():\n    grid i: 2000000000, j: 2000000000", "{}"),
              says("a grid may have 2147483647 steps"));
