@@ -36,7 +36,7 @@ concept Record = requires(Value value) {
 };
 
 // The highest value of each enumeration.
-constexpr auto last_of(DType /*unused*/) { return DType::f32; }
+constexpr auto last_of(DType /*unused*/) { return dtype_table.back().dtype; }
 constexpr auto last_of(Role /*unused*/) { return Role::constant; }
 constexpr auto last_of(Space /*unused*/) { return Space::semaphore; }
 constexpr auto last_of(Fill::Kind /*unused*/) { return Fill::Kind::values; }

@@ -203,8 +203,9 @@ Type Scanner::type() {
   const std::string_view spelled = word();
   if (spelled.empty()) fail_expecting("a type, such as f32[8, 128]");
   if (const std::optional<DType> dtype = parse_dtype(spelled)) return {*dtype, shape()};
-  std::vector<std::string> known(dtype_count);
-  for (int i = 0; i < dtype_count; ++i) known[i] = tpusim::name(static_cast<DType>(i));
+  std::vector<std::string> known;
+  known.reserve(dtype_table.size());
+  for (const DTypeInfo& row : dtype_table) known.emplace_back(tpusim::name(row.dtype));
   fail(start, fmt::format("unknown element type '{}'; {}", spelled, suggest(spelled, known)));
 }
 

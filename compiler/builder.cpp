@@ -10,17 +10,9 @@
 namespace tpusim::compiler {
 namespace {
 
-bool is_commutative(Opcode opcode) {
-  return opcode == Opcode::s_add || opcode == Opcode::s_multiply || opcode == Opcode::s_equal ||
-         opcode == Opcode::s_not_equal || (opcode >= Opcode::s_minimum && opcode <= Opcode::s_xor);
-}
-
 // The result of `left OP right`, when it needs no instruction.
 std::optional<Operand> identity(Opcode opcode, const Operand& left, int64_t right) {
-  const bool keeps_at_zero = opcode == Opcode::s_add || opcode == Opcode::s_subtract ||
-                             (opcode >= Opcode::s_or && opcode <= Opcode::s_shift_logical);
-  const bool keeps_at_one = opcode == Opcode::s_multiply || opcode == Opcode::s_divide || opcode == Opcode::s_quotient;
-  if ((right == 0 && keeps_at_zero) || (right == 1 && keeps_at_one)) return left;
+  if ((right == 0 && has(opcode, Traits::keeps_at_0)) || (right == 1 && has(opcode, Traits::keeps_at_1))) return left;
   if (right == 0 && (opcode == Opcode::s_multiply || opcode == Opcode::s_and)) return int64_t{0};
   if (right == 1 && (opcode == Opcode::s_modulo || opcode == Opcode::s_remainder)) return int64_t{0};
   return std::nullopt;
@@ -70,7 +62,7 @@ Operand Builder::scalar(Opcode opcode, const Operand& left, const Operand& right
   const std::optional<int64_t> b = constant_of(right);
   if (b == 0 && is_scalar_division(opcode)) refuse("this divides by zero");
   if (a && b) return int64_t{compute_scalar(opcode, static_cast<int32_t>(*a), static_cast<int32_t>(*b))};
-  if (a && is_commutative(opcode)) return scalar(opcode, right, left);
+  if (a && has(opcode, Traits::commutes)) return scalar(opcode, right, left);
   if (b) {
     if (const std::optional<Operand> result = identity(opcode, left, *b)) return *result;
     const auto bits = static_cast<uint64_t>(*b);

@@ -12,10 +12,15 @@ namespace tpusim {
 namespace {
 
 // clang-format off
-#define FIGURE(member, lowest, highest, meaning)                                                    \
-  ChipFigure{#member, meaning, lowest, highest, std::is_integral_v<decltype(Chip().member)>,        \
-             [](const Chip& chip) { return static_cast<double>(chip.member); },                     \
-             [](Chip& chip, double value) { chip.member = static_cast<decltype(chip.member)>(value); }}
+#define ROW(member, lowest, highest, meaning, default_for)                                           \
+  ChipFigure{#member, meaning, lowest, highest, std::is_integral_v<decltype(Chip().member)>,         \
+             [](const Chip& chip) { return static_cast<double>(chip.member); },                      \
+             [](Chip& chip, double value) { chip.member = static_cast<decltype(chip.member)>(value); }, default_for}
+// Every chip file gives these. There will be no more of them, since a file that was whole must stay so.
+#define FIGURE(member, lowest, highest, meaning) ROW(member, lowest, highest, meaning, nullptr)
+// The default is a number, or an expression of `chip`.
+#define OPTIONAL_FIGURE(member, lowest, highest, otherwise, meaning) \
+  ROW(member, lowest, highest, meaning, []([[maybe_unused]] const Chip& chip) -> double { return otherwise; })
 
 constexpr std::array figures{
   FIGURE(clock_ghz, 0.01, 20, "clock of the cores"),
@@ -73,7 +78,9 @@ constexpr std::array figures{
   FIGURE(ici.hop_us, 0, 1000, "latency of one hop"),
 };
 // clang-format on
+#undef OPTIONAL_FIGURE
 #undef FIGURE
+#undef ROW
 
 }  // namespace
 

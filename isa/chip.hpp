@@ -118,6 +118,8 @@ struct ChipFigure {
   bool is_integer;
   double (*get)(const Chip&);
   void (*set)(Chip&, double);
+  // For a chip file that leaves the figure out. It may read the figures that have no default, for which it is null.
+  double (*default_for)(const Chip&);
 };
 
 std::span<const ChipFigure> chip_figures();

@@ -1,35 +1,17 @@
 #include "isa/type.hpp"
 
 #include <algorithm>
-#include <array>
 #include <bit>
 
 #include "support/error.hpp"
 #include "support/text.hpp"
 
 namespace tpusim {
-namespace {
-
-using Spellings = std::array<std::string_view, 4>;
-constexpr std::array<Spellings, dtype_count> spellings{{
-    {"bool"},
-    {"i8", "int8", "s8"},
-    {"i16", "int16", "s16"},
-    {"i32", "int32", "s32"},
-    {"fp8_e4m3", "float8_e4m3fn", "float8_e4m3", "f8e4m3fn"},
-    {"fp8_e5m2", "float8_e5m2", "f8e5m2"},
-    {"bf16", "bfloat16"},
-    {"f32", "float32", "fp32"},
-}};
-
-}  // namespace
-
-std::string_view name(DType dtype) { return spellings.at(static_cast<size_t>(dtype)).front(); }
 
 std::optional<DType> parse_dtype(std::string_view text) {
   const std::string lowered = lower_case(text);
-  for (size_t i = 0; i < spellings.size() && !text.empty(); ++i) {
-    if (std::ranges::find(spellings[i], lowered) != spellings[i].end()) return static_cast<DType>(i);
+  for (const DTypeInfo& row : dtype_table) {
+    if (!text.empty() && std::ranges::find(row.spellings, lowered) != row.spellings.end()) return row.dtype;
   }
   return std::nullopt;
 }
@@ -82,10 +64,10 @@ int64_t vreg_count(const Type& type) {
 
 int64_t padded_bytes(const Type& type) {
   const Planes planes = planes_of(type.shape);
-  const int64_t tallest = byte_size(type.dtype) == 1 ? 4 * sublanes : sublanes;
+  const int64_t tallest = bit_size(type.dtype) < 16 ? packing(type.dtype) * sublanes : sublanes;
   const auto fitting = static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(planes.rows)));
   const int64_t tile_rows = std::clamp<int64_t>(fitting, packing(type.dtype), tallest);
-  return planes.count * round_up(planes.rows, tile_rows) * round_up(planes.columns, lanes) * byte_size(type.dtype);
+  return chip_bytes(type.dtype, planes.count * round_up(planes.rows, tile_rows) * round_up(planes.columns, lanes));
 }
 
 }  // namespace tpusim

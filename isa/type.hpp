@@ -1,37 +1,14 @@
-// Element types, shapes, and how a shape is laid out in vector registers.
+// Shapes, the types of arrays, and how a shape is laid out in vector registers.
 #pragma once
 
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
+#include "isa/dtype.hpp"
+
 namespace tpusim {
-
-enum class DType : uint8_t { boolean, i8, i16, i32, fp8_e4m3, fp8_e5m2, bf16, f32 };
-constexpr int dtype_count = 8;
-
-constexpr bool is_float(DType dtype) { return dtype >= DType::fp8_e4m3; }
-
-// A mask takes a whole word in memory, as on hardware.
-constexpr int byte_size(DType dtype) {
-  switch (dtype) {
-    case DType::i8:
-    case DType::fp8_e4m3:
-    case DType::fp8_e5m2: return 1;
-    case DType::i16:
-    case DType::bf16: return 2;
-    default: return 4;
-  }
-}
-
-// How many neighbouring rows share one 32-bit word.
-constexpr int packing(DType dtype) { return 4 / byte_size(dtype); }
-
-std::string_view name(DType dtype);
-// Takes the usual spellings too, in any case: "bfloat16", "float32", "int8", "float8_e4m3fn".
-std::optional<DType> parse_dtype(std::string_view text);
 
 using Shape = std::vector<int64_t>;
 constexpr int max_rank = 8;
@@ -53,7 +30,8 @@ struct Type {
   Shape shape;
 
   [[nodiscard]] int rank() const { return static_cast<int>(shape.size()); }
-  [[nodiscard]] int64_t bytes() const { return element_count(shape) * byte_size(dtype); }
+  // On the chip, without padding.
+  [[nodiscard]] int64_t bytes() const { return chip_bytes(dtype, element_count(shape)); }
   bool operator==(const Type&) const = default;
 };
 

@@ -7,7 +7,7 @@
 #include "compiler/lowering/constants.hpp"
 #include "compiler/lowering/layout.hpp"
 #include "isa/values/number_format.hpp"
-#include "isa/values/scalar.hpp"
+#include "isa/values/tile.hpp"
 #include "support/error.hpp"
 
 namespace tpusim::compiler {
@@ -142,7 +142,7 @@ void check_signed_range(const Operator& applied, const Value& operand, DType dty
   const bool wraps =
       applied.takes == Takes::bits || applied.symbol == "+" || applied.symbol == "-" || applied.symbol == "*";
   if (wraps || is_float(dtype) || !operand.is<int64_t>()) return;
-  const int64_t largest = (int64_t{1} << (8 * byte_size(dtype) - 1)) - 1;
+  const int64_t largest = dtype == DType::boolean ? INT32_MAX : range_of(dtype).highest;
   if (operand.integer("") > largest)
     refuse("{} is past {}, the largest {}; convert the tile to a wider type", operand.integer(""), largest,
            name(dtype));
@@ -154,28 +154,7 @@ Value on_scalars(Builder& builder, const Operator& applied, const Value& left, c
     return left.is<bool>() ? right : left;
   const Operand result =
       builder.scalar(applied.on_scalars, left.scalar("the left side"), right.scalar("the right side"));
-  return from_operand(result, is_logic || is_scalar_comparison(applied.on_scalars));
-}
-
-double fold_mathematical(Opcode opcode, double x) {
-  switch (opcode) {
-    case Opcode::negate: return -x;
-    case Opcode::absolute: return std::abs(x);
-    case Opcode::floor: return std::floor(x);
-    case Opcode::ceil: return std::ceil(x);
-    case Opcode::round: return std::nearbyint(x);
-    case Opcode::sin: return std::sin(x);
-    case Opcode::cos: return std::cos(x);
-    case Opcode::erf: return std::erf(x);
-    case Opcode::exp: return std::exp(x);
-    case Opcode::exp2: return std::exp2(x);
-    case Opcode::log: return std::log(x);
-    case Opcode::log1p: return std::log1p(x);
-    case Opcode::tanh: return std::tanh(x);
-    case Opcode::sqrt: return std::sqrt(x);
-    case Opcode::rsqrt: return 1 / std::sqrt(x);
-    default: return 1 / x;
-  }
+  return from_operand(result, is_logic || has(applied.on_scalars, Traits::compares));
 }
 
 Value convert_constant(Builder& builder, const Value& value, DType dtype) {
@@ -186,9 +165,10 @@ Value convert_constant(Builder& builder, const Value& value, DType dtype) {
     return double{rounded};
   }
   if (!value.is<double>()) return convert(builder, value, dtype);
-  const double limit = std::ldexp(1.0, 8 * byte_size(dtype) - 1);
+  const auto [lowest, highest] = range_of(dtype);
   const double number = value.number("");
-  return static_cast<int64_t>(std::isnan(number) ? 0 : std::clamp(number, -limit, limit - 1));
+  return static_cast<int64_t>(
+      std::isnan(number) ? 0 : std::clamp(number, static_cast<double>(lowest), static_cast<double>(highest)));
 }
 
 }  // namespace
@@ -227,12 +207,12 @@ Value unary(Builder& builder, std::string_view symbol, const Value& value) {
 }
 
 Value mathematical(Builder& builder, Opcode opcode, const Value& value) {
-  const bool takes_integers = opcode == Opcode::negate || opcode == Opcode::absolute;
+  const bool takes_integers = has(opcode, Traits::on_integers);
   if (takes_integers && value.fits_scalar()) {
     const Value negated = binary(builder, "-", int64_t{0}, value);
     return opcode == Opcode::negate ? negated : binary(builder, "max", value, negated);
   }
-  if (value.is_number()) return fold_mathematical(opcode, value.number(""));
+  if (value.is_number()) return compute_function(opcode, value.number(""));
   const Value operand = as_float(builder, value);
   const Type& type = operand.tile("the argument").type;
   if (type.dtype == DType::boolean || (!takes_integers && !is_float(type.dtype))) {
@@ -273,7 +253,7 @@ Value convert(Builder& builder, const Value& value, DType dtype) {
   if (dtype == DType::boolean) return value.is_truth() ? value : binary(builder, "!=", value, int64_t{0});
   if (value.is<double>() || (value.is_number() && is_float(dtype))) return convert_constant(builder, value, dtype);
   if (is_float(dtype)) return convert(builder, as_tile(builder, value, DType::i32), dtype);
-  const int64_t spare_bits = 32 - 8 * byte_size(dtype);
+  const int64_t spare_bits = word_bits - bit_size(dtype);
   const Operand raised = builder.scalar(Opcode::s_shift_left, value.scalar("the integer"), spare_bits);
   return from_operand(builder.scalar(Opcode::s_shift_right, raised, spare_bits));
 }

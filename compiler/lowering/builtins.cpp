@@ -15,7 +15,7 @@ const std::map<std::string, Value, std::less<>>& all_builtins() {
         {"semaphore", TensorType{{DType::i32, {}}, true}},
         {"chip", ChipPart{}},
     };
-    for (int i = 0; i < dtype_count; ++i) values.emplace(name(static_cast<DType>(i)), static_cast<DType>(i));
+    for (const DTypeInfo& row : dtype_table) values.emplace(name(row.dtype), row.dtype);
     for (const std::span<const Builtin> group : {operation_builtins(), constant_builtins(), fact_builtins()}) {
       for (const Builtin& builtin : group) values.emplace(builtin.name, BuiltinFunction{&builtin, make_list(Values())});
     }

@@ -48,7 +48,7 @@ Operand as_operand(const Value& value, DType dtype, std::string_view what) {
     refuse("{} is {}, where {} is needed; convert the integers with f32(...)", what, describe(value), name(dtype));
   }
   // As for scalars, a bit pattern such as 0xF0 is welcome.
-  const int64_t patterns = int64_t{1} << (8 * byte_size(dtype));
+  const int64_t patterns = int64_t{1} << bit_size(dtype);
   if (value.is<int64_t>() && (value.integer(what) >= patterns || value.integer(what) < -patterns / 2)) {
     refuse("{} is {}, which does not fit in {}", what, value.integer(what), name(dtype));
   }
@@ -142,14 +142,14 @@ TileValue bitcast(Builder& builder, const TileValue& tile, DType dtype) {
   if (dtype == tile.type.dtype) return tile;
   if (dtype == DType::boolean || tile.type.dtype == DType::boolean) refuse("a mask has no bits to cast; convert it");
   Type type{dtype, tile.type.shape};
-  if (byte_size(dtype) == byte_size(tile.type.dtype)) {
+  if (bit_size(dtype) == bit_size(tile.type.dtype)) {
     return {builder.tile(Opcode::bitcast, {dtype, builder.stage().type_of(tile.id).shape}, {tile.id}), type};
   }
-  const int64_t column_bytes = type.rank() < 2 ? 0 : type.shape[type.rank() - 2] * byte_size(tile.type.dtype);
-  if (column_bytes == 0 || column_bytes % byte_size(dtype) != 0) {
+  const int64_t column_bits = type.rank() < 2 ? 0 : type.shape[type.rank() - 2] * bit_size(tile.type.dtype);
+  if (column_bits == 0 || column_bits % bit_size(dtype) != 0) {
     refuse("the rows of {} do not pack into whole rows of {}", to_string(tile.type), name(dtype));
   }
-  type.shape[type.rank() - 2] = column_bytes / byte_size(dtype);
+  type.shape[type.rank() - 2] = column_bits / bit_size(dtype);
   return {builder.tile(Opcode::bitcast, type, {materialize(builder, tile)}), type};
 }
 

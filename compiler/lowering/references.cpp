@@ -58,7 +58,7 @@ std::optional<View> with_unit_axes(Builder& builder, const View& view, const Sha
 
 bool is_packed(const Builder& builder, const View& view) {
   return view.space != Space::hbm &&
-         byte_size(view.whole.dtype) != byte_size(builder.stage().buffers[view.index].type.dtype);
+         bit_size(view.whole.dtype) != bit_size(builder.stage().buffers[view.index].type.dtype);
 }
 
 void check_on_core(const View& view) {
@@ -137,10 +137,10 @@ View bitcast_view(Builder& builder, const View& view, DType dtype) {
   if (dtype == DType::boolean || view.whole.dtype == DType::boolean) refuse("a mask has no bits to cast; convert it");
   View result = view;
   result.whole.dtype = dtype;
-  const int from = byte_size(view.whole.dtype);
-  const int to = byte_size(dtype);
+  const int from = bit_size(view.whole.dtype);
+  const int to = bit_size(dtype);
   if (from == to) return result;
-  if (to < byte_size(builder.stage().buffers[view.index].type.dtype)) {
+  if (to < bit_size(builder.stage().buffers[view.index].type.dtype)) {
     refuse("a reference can be bitcast to a wider type only; load it, then bitcast the tile");
   }
   const size_t rows = view.ranges.size() - 2;

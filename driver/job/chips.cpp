@@ -68,10 +68,14 @@ Provenance read_provenance(const Json& entry, const std::string& what) {
   return provenance;
 }
 
-void require_every_figure(const Keys& given) {
+void complete_figures(ChipDescription& chip, const Keys& given) {
   for (const ChipFigure& figure : chip_figures()) {
     if (given.contains(figure.key)) continue;
-    refuse(R"(the chip lacks {}; give it, or take what is missing from another chip with "base": "v5e")", figure.key);
+    if (figure.default_for == nullptr) {
+      refuse(R"(the chip lacks {}; give it, or take what is missing from another chip with "base": "v5e")", figure.key);
+    }
+    figure.set(chip.figures, std::clamp(figure.default_for(chip.figures), figure.lowest, figure.highest));
+    chip.sources[std::string(figure.key)] = {"assumed", "the default"};
   }
 }
 
@@ -85,7 +89,7 @@ ChipDescription read_object(const Json& object, const fs::path& folder, int dept
   for (const auto& [key, value] : object.items()) {
     if (key != "format" && key != "base" && key != "sources") set_entry(chip, key, value, given);
   }
-  if (!has_base) require_every_figure(given);
+  if (!has_base) complete_figures(chip, given);
   if (object.contains("sources")) {
     for (const auto& [key, entry] : as_object(object["sources"], "sources").items()) {
       chip.sources[std::string(chip_figure(key).key)] = read_provenance(entry, "sources." + key);

@@ -1,12 +1,12 @@
 // Elementwise instructions of two or three operands, which broadcast.
 #include <algorithm>
 #include <functional>
-#include <stdexcept>
 #include <type_traits>
 #include <utility>
 
 #include "isa/evaluate/operations.hpp"
 #include "isa/evaluate/rows.hpp"
+#include "isa/opcode_table.hpp"
 #include "isa/values/rounding.hpp"
 
 namespace tpusim {
@@ -64,58 +64,70 @@ void map(Function function, Tile& result, const Tiles&... operands) {
   map_rows<Word>(function, rows, std::array{words_of<Word>(operands)...}, words_of<Result>(result));
 }
 
+// Makes a function of two tiles from a function of two words.
 template <typename Word>
-void compare(Opcode opcode, const Tile& left, const Tile& right, Tile& result) {
-  const auto each = [&](auto function) { map<Word>(function, result, left, right); };
-  switch (opcode) {
-    case Opcode::equal: return each(std::equal_to<Word>());
-    case Opcode::not_equal: return each(std::not_equal_to<Word>());
-    case Opcode::less: return each(std::less<Word>());
-    default: return each(std::less_equal<Word>());
-  }
+struct OnPairs {
+  void (*apply)(const Tile& a, const Tile& b, Tile& result) = nullptr;
+
+  OnPairs() = default;
+  template <typename Function>
+  constexpr OnPairs(Function /*unused*/)  // NOLINT(*-explicit-constructor)
+      : apply([](const Tile& a, const Tile& b, Tile& result) {
+          // A function with a third parameter is told the width of the type.
+          if constexpr (std::is_invocable_v<Function, Word, Word, int>) {
+            const int bits = bit_size(a.type().dtype);
+            map<Word>([bits](Word x, Word y) { return Function{}(x, y, bits); }, result, a, b);
+          } else {
+            map<Word>(Function{}, result, a, b);
+          }
+        }) {}
+};
+
+template <Traits On>
+constexpr bool takes_pair(Opcode opcode) {
+  return has(opcode, On) && info(opcode).operands == "Tvv";
 }
 
-void float_arithmetic(Opcode opcode, const Tile& left, const Tile& right, Tile& result) {
-  const auto each = [&](auto function) { map<float>(function, result, left, right); };
-  switch (opcode) {
-    case Opcode::add: return each(std::plus<>());
-    case Opcode::subtract: return each(std::minus<>());
-    case Opcode::multiply: return each(std::multiplies<>());
-    case Opcode::minimum: return each([](float a, float b) { return is_nan(a) || a < b ? a : b; });
-    case Opcode::maximum: return each([](float a, float b) { return is_nan(a) || a > b ? a : b; });
-    default: throw std::logic_error("not an instruction on two floats");
-  }
-}
+// clang-format off
+constexpr OpcodeTable<OnPairs<float>> float_pairs{takes_pair<Traits::on_floats>, {
+    {Opcode::add,           std::plus<>()},
+    {Opcode::subtract,      std::minus<>()},
+    {Opcode::multiply,      std::multiplies<>()},
+    {Opcode::minimum,       [](float a, float b) { return is_nan(a) || a < b ? a : b; }},
+    {Opcode::maximum,       [](float a, float b) { return is_nan(a) || a > b ? a : b; }},
+    {Opcode::equal,         std::equal_to<>()},
+    {Opcode::not_equal,     std::not_equal_to<>()},
+    {Opcode::less,          std::less<>()},
+    {Opcode::less_equal,    std::less_equal<>()},
+}};
 
 // Unsigned words wrap, where signed ones would overflow.
-void integer_arithmetic(Opcode opcode, const Tile& left, const Tile& right, Tile& result) {
-  const auto each = [&](auto function) { map<int32_t>(function, result, left, right); };
-  const uint32_t own_bits = UINT32_MAX >> (32 - 8 * byte_size(result.type().dtype));
-  switch (opcode) {
-    case Opcode::add: return each(std::plus<uint32_t>());
-    case Opcode::subtract: return each(std::minus<uint32_t>());
-    case Opcode::multiply: return each(std::multiplies<uint32_t>());
-    case Opcode::quotient: return each([](int64_t a, int64_t b) { return b == 0 ? 0 : a / b; });
-    case Opcode::remainder: return each([](int64_t a, int64_t b) { return b == 0 ? 0 : a % b; });
-    case Opcode::minimum: return each([](int32_t a, int32_t b) { return std::min(a, b); });
-    case Opcode::maximum: return each([](int32_t a, int32_t b) { return std::max(a, b); });
-    case Opcode::bit_and: return each(std::bit_and<>());
-    case Opcode::bit_or: return each(std::bit_or<>());
-    case Opcode::bit_xor: return each(std::bit_xor<>());
-    case Opcode::shift_left: return each([](uint32_t a, int32_t b) { return a << (b & 31); });
-    case Opcode::shift_right: return each([](int32_t a, int32_t b) { return a >> (b & 31); });
-    case Opcode::shift_logical: return each([own_bits](uint32_t a, int32_t b) { return (a & own_bits) >> (b & 31); });
-    default: throw std::logic_error("not an instruction on two integers");
-  }
-}
+constexpr OpcodeTable<OnPairs<int32_t>> integer_pairs{takes_pair<Traits::on_integers>, {
+    {Opcode::add,           std::plus<uint32_t>()},
+    {Opcode::subtract,      std::minus<uint32_t>()},
+    {Opcode::multiply,      std::multiplies<uint32_t>()},
+    {Opcode::quotient,      [](int64_t a, int64_t b) { return b == 0 ? 0 : a / b; }},
+    {Opcode::remainder,     [](int64_t a, int64_t b) { return b == 0 ? 0 : a % b; }},
+    {Opcode::minimum,       [](int32_t a, int32_t b) { return std::min(a, b); }},
+    {Opcode::maximum,       [](int32_t a, int32_t b) { return std::max(a, b); }},
+    {Opcode::bit_and,       std::bit_and<>()},
+    {Opcode::bit_or,        std::bit_or<>()},
+    {Opcode::bit_xor,       std::bit_xor<>()},
+    {Opcode::shift_left,    [](uint32_t a, int32_t b) { return a << (b & 31); }},
+    {Opcode::shift_right,   [](int32_t a, int32_t b) { return a >> (b & 31); }},
+    {Opcode::shift_logical, [](uint32_t a, int32_t b, int bits) { return (a & low_bits(bits)) >> (b & 31); }},
+    {Opcode::equal,         std::equal_to<>()},
+    {Opcode::not_equal,     std::not_equal_to<>()},
+    {Opcode::less,          std::less<>()},
+    {Opcode::less_equal,    std::less_equal<>()},
+}};
+// clang-format on
 
 }  // namespace
 
 void binary(Opcode opcode, const Tile& a, const Tile& b, Tile& result) {
-  const bool on_floats = is_float(a.type().dtype);
-  if (is_comparison(opcode)) return (on_floats ? compare<float> : compare<int32_t>)(opcode, a, b, result);
-  (on_floats ? float_arithmetic : integer_arithmetic)(opcode, a, b, result);
-  round_to_type(result);
+  (is_float(a.type().dtype) ? float_pairs[opcode].apply : integer_pairs[opcode].apply)(a, b, result);
+  if (!is_comparison(opcode)) round_to_type(result);
 }
 
 void select(const Tile& mask, const Tile& chosen, const Tile& otherwise, Tile& result) {

@@ -1,5 +1,4 @@
-// The parts of `evaluate`, one group for each file of this folder. All trust their types: see
-// isa/validate/validate.hpp.
+// The parts of `evaluate`, one group for each file of this folder. They trust the types that `validate` has checked.
 #pragma once
 
 #include <cstdint>
@@ -27,7 +26,9 @@ void unary(Opcode opcode, const Tile& source, Tile& result);
 void binary(Opcode opcode, const Tile& a, const Tile& b, Tile& result);
 void select(const Tile& mask, const Tile& chosen, const Tile& otherwise, Tile& result);
 
-void reduce(Opcode opcode, const Tile& source, int64_t axis, Tile& result);
+void reduce_sum(const Tile& source, int64_t axis, Tile& result);
+void reduce_max(const Tile& source, int64_t axis, Tile& result);
+void reduce_min(const Tile& source, int64_t axis, Tile& result);
 
 void product(const Tile& a, const Tile& b, bool b_is_transposed, int64_t passes, Tile& result);
 

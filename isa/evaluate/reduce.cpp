@@ -30,7 +30,6 @@ void fold(const AroundAxis& shape, const Word* source, Word* result, Word neutra
 }
 
 constexpr auto larger = [](int32_t a, int32_t b) { return std::max(a, b); };
-constexpr auto smaller = [](int32_t a, int32_t b) { return std::min(a, b); };
 
 // Integer maxima vectorise, where those of floats with NaN do not. So each float gets an integer that keeps its order,
 // with every NaN above infinity. A minimum is the maximum with the signs flipped.
@@ -47,24 +46,29 @@ void float_extreme(const AroundAxis& shape, const int32_t* source, int32_t* resu
   fold(shape, source, result, INT32_MIN, larger, key, word);
 }
 
+void extreme(const Tile& source, int64_t axis, bool is_minimum, Tile& result) {
+  const AroundAxis shape(source.type().shape, axis);
+  const DType dtype = source.type().dtype;
+  if (is_float(dtype)) return float_extreme(shape, source.integers(), result.integers(), is_minimum ? sign_bit : 0);
+  // Flipping every bit reverses the order of integers.
+  const auto flipped = [flip = is_minimum ? -1 : 0](int32_t word) { return word ^ flip; };
+  fold(shape, source.integers(), result.integers(), INT32_MIN, larger, flipped, flipped);
+}
+
 }  // namespace
 
-void reduce(Opcode opcode, const Tile& source, int64_t axis, Tile& result) {
+void reduce_sum(const Tile& source, int64_t axis, Tile& result) {
   const AroundAxis shape(source.type().shape, axis);
-  const bool on_floats = is_float(source.type().dtype);
-  if (opcode == Opcode::reduce_sum && on_floats) {
+  if (is_float(source.type().dtype)) {
     fold(shape, source.floats(), result.floats(), 0.F, std::plus<>());
-  } else if (opcode == Opcode::reduce_sum) {
+  } else {
     fold(shape, source.integers(), result.integers(), 0,
          [](uint32_t a, uint32_t b) { return static_cast<int32_t>(a + b); });
-  } else if (on_floats) {
-    float_extreme(shape, source.integers(), result.integers(), opcode == Opcode::reduce_min ? sign_bit : 0);
-  } else if (opcode == Opcode::reduce_max) {
-    fold(shape, source.integers(), result.integers(), INT32_MIN, larger);
-  } else {
-    fold(shape, source.integers(), result.integers(), INT32_MAX, smaller);
   }
   round_to_type(result);
 }
+
+void reduce_max(const Tile& source, int64_t axis, Tile& result) { extreme(source, axis, false, result); }
+void reduce_min(const Tile& source, int64_t axis, Tile& result) { extreme(source, axis, true, result); }
 
 }  // namespace tpusim

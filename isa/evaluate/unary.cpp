@@ -6,6 +6,7 @@
 
 #include "isa/evaluate/operations.hpp"
 #include "isa/evaluate/vector_math.hpp"
+#include "isa/opcode_table.hpp"
 #include "isa/values/number_format.hpp"
 #include "isa/values/rounding.hpp"
 
@@ -42,29 +43,62 @@ inline float flushing_exp2(float x) {
                       scaled_exp(rounded_n, (x - (rounded_n - rounder)) * std::numbers::ln2_v<float>));
 }
 
-void on_floats(Opcode opcode, const float* source, float* result, int64_t count) {
-  const auto each = [&](auto function) { std::transform(source, source + count, result, function); };
-  switch (opcode) {
-    case Opcode::negate: return each([](float x) { return -x; });
-    case Opcode::absolute: return each([](float x) { return std::abs(x); });
-    case Opcode::floor: return each([](float x) { return std::floor(x); });
-    case Opcode::ceil: return each([](float x) { return std::ceil(x); });
-    case Opcode::round: return each([](float x) { return std::nearbyint(x); });
-    case Opcode::erf: return each([](float x) { return std::erf(x); });
-    case Opcode::exp: return each([](float x) { return flushing_exp(x); });
-    case Opcode::exp2: return each([](float x) { return flushing_exp2(x); });
-    case Opcode::sqrt: return each([](float x) { return std::sqrt(x); });
-    case Opcode::rsqrt: return each([](float x) { return 1 / std::sqrt(x); });
-    case Opcode::reciprocal: return each([](float x) { return 1 / x; });
-    default: return vector_function(opcode, source, result, count);
-  }
+template <typename Word>
+using ArrayFunction = void (*)(const Word* source, Word* result, int64_t count);
+
+template <typename Word, typename Function>
+void map_words(const Word* source, Word* result, int64_t count) {
+  std::transform(source, source + count, result, Function{});
 }
 
-void on_integers(Opcode opcode, const int32_t* source, int32_t* result, int64_t count) {
-  const bool always = opcode == Opcode::negate;
-  std::transform(source, source + count, result,
-                 [always](int32_t x) { return always || x < 0 ? static_cast<int32_t>(-static_cast<uint32_t>(x)) : x; });
+struct FloatFunction {
+  double (*exact)(double) = nullptr;
+  ArrayFunction<float> on_words = nullptr;
+};
+
+// For a function that takes floats and doubles alike.
+template <typename Function>
+constexpr FloatFunction generic(Function function) {
+  return {function, map_words<float, Function>};
 }
+
+template <typename Word, typename Function>
+constexpr ArrayFunction<Word> each(Function /*unused*/) {
+  return map_words<Word, Function>;
+}
+
+template <Traits On>
+constexpr bool takes_one(Opcode opcode) {
+  return has(opcode, On) && info(opcode).operands == "Tt";
+}
+
+// clang-format off
+constexpr OpcodeTable<FloatFunction> float_functions{takes_one<Traits::on_floats>, {
+    {Opcode::negate,     generic([](auto x) { return -x; })},
+    {Opcode::absolute,   generic([](auto x) { return std::abs(x); })},
+    {Opcode::floor,      generic([](auto x) { return std::floor(x); })},
+    {Opcode::ceil,       generic([](auto x) { return std::ceil(x); })},
+    {Opcode::round,      generic([](auto x) { return std::nearbyint(x); })},
+    {Opcode::erf,        generic([](auto x) { return std::erf(x); })},
+    {Opcode::sqrt,       generic([](auto x) { return std::sqrt(x); })},
+    {Opcode::rsqrt,      generic([](auto x) { return 1 / std::sqrt(x); })},
+    {Opcode::reciprocal, generic([](auto x) { return 1 / x; })},
+    {Opcode::exp,        {[](double x) { return std::exp(x); }, each<float>([](float x) { return flushing_exp(x); })}},
+    {Opcode::exp2,       {[](double x) { return std::exp2(x); }, each<float>([](float x) { return flushing_exp2(x); })}},
+    {Opcode::log,        {[](double x) { return std::log(x); }, vector_log}},
+    {Opcode::log1p,      {[](double x) { return std::log1p(x); }, vector_log1p}},
+    {Opcode::tanh,       {[](double x) { return std::tanh(x); }, vector_tanh}},
+    {Opcode::sin,        {[](double x) { return std::sin(x); }, vector_sin}},
+    {Opcode::cos,        {[](double x) { return std::cos(x); }, vector_cos}},
+}};
+
+constexpr int32_t negated(int32_t x) { return static_cast<int32_t>(-static_cast<uint32_t>(x)); }
+
+constexpr OpcodeTable<ArrayFunction<int32_t>> integer_functions{takes_one<Traits::on_integers>, {
+    {Opcode::negate,     each<int32_t>([](int32_t x) { return negated(x); })},
+    {Opcode::absolute,   each<int32_t>([](int32_t x) { return x < 0 ? negated(x) : x; })},
+}};
+// clang-format on
 
 }  // namespace
 
@@ -74,11 +108,13 @@ void convert(const Tile& source, Tile& result) {
 
 void unary(Opcode opcode, const Tile& source, Tile& result) {
   if (is_float(source.type().dtype)) {
-    on_floats(opcode, source.floats(), result.floats(), result.size());
+    float_functions[opcode].on_words(source.floats(), result.floats(), result.size());
   } else {
-    on_integers(opcode, source.integers(), result.integers(), result.size());
+    integer_functions[opcode](source.integers(), result.integers(), result.size());
   }
   round_to_type(result);
 }
+
+double compute_function(Opcode opcode, double x) { return float_functions[opcode].exact(x); }
 
 }  // namespace tpusim

@@ -1,24 +1,38 @@
 #include "isa/evaluate/vector_math.hpp"
 
 #include <Eigen/Core>
-#include <stdexcept>
 
 #include "isa/values/rounding.hpp"
 
 namespace tpusim {
+namespace {
 
-void vector_function(Opcode opcode, const float* source, float* result, int64_t count) {
-  const Eigen::Map<const Eigen::ArrayXf> x(source, count);
-  Eigen::Map<Eigen::ArrayXf> y(result, count);
-  switch (opcode) {
-    case Opcode::log: y = x.log(); break;
-    case Opcode::log1p: y = x.log1p(); break;
-    case Opcode::tanh: y = x.tanh(); break;
-    case Opcode::sin: y = x.sin(); break;
-    case Opcode::cos: y = x.cos(); break;
-    default: throw std::logic_error("not a function of one float");
-  }
+template <typename Function>
+void with_eigen(const float* source, float* result, int64_t count, Function function) {
+  Eigen::Map<Eigen::ArrayXf>(result, count) = function(Eigen::Map<const Eigen::ArrayXf>(source, count));
   for (int64_t i = 0; i < count; ++i) result[i] = is_nan(source[i]) ? source[i] : result[i];
+}
+
+}  // namespace
+
+void vector_log(const float* source, float* result, int64_t count) {
+  with_eigen(source, result, count, [](const auto& x) { return x.log(); });
+}
+
+void vector_log1p(const float* source, float* result, int64_t count) {
+  with_eigen(source, result, count, [](const auto& x) { return x.log1p(); });
+}
+
+void vector_tanh(const float* source, float* result, int64_t count) {
+  with_eigen(source, result, count, [](const auto& x) { return x.tanh(); });
+}
+
+void vector_sin(const float* source, float* result, int64_t count) {
+  with_eigen(source, result, count, [](const auto& x) { return x.sin(); });
+}
+
+void vector_cos(const float* source, float* result, int64_t count) {
+  with_eigen(source, result, count, [](const auto& x) { return x.cos(); });
 }
 
 void multiply_matrices(const ProductShape& shape, const float* a, const float* b, float* result) {

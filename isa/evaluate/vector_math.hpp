@@ -3,12 +3,14 @@
 
 #include <cstdint>
 
-#include "isa/opcode.hpp"
-
 namespace tpusim {
 
-// log, log1p, tanh, sin or cos. A NaN keeps its payload.
-void vector_function(Opcode opcode, const float* source, float* result, int64_t count);
+// In each of these, a NaN keeps its payload.
+void vector_log(const float* source, float* result, int64_t count);
+void vector_log1p(const float* source, float* result, int64_t count);
+void vector_tanh(const float* source, float* result, int64_t count);
+void vector_sin(const float* source, float* result, int64_t count);
+void vector_cos(const float* source, float* result, int64_t count);
 
 struct ProductShape {
   int64_t m = 0;

@@ -2,18 +2,12 @@
 #include <span>
 
 #include "isa/listing.hpp"
+#include "isa/opcode_table.hpp"
 #include "isa/validate/rules.hpp"
 #include "support/error.hpp"
 
 namespace tpusim {
 namespace {
-
-bool needs_integers(Opcode opcode) {
-  return opcode == Opcode::quotient || opcode == Opcode::remainder ||
-         (opcode >= Opcode::bit_and && opcode <= Opcode::shift_logical);
-}
-
-bool needs_floats(Opcode opcode) { return opcode >= Opcode::floor && opcode <= Opcode::reciprocal; }
 
 class TypeRules {
  public:
@@ -24,24 +18,31 @@ class TypeRules {
         stated_(stated) {}
 
   [[nodiscard]] Type result() const {
-    switch (row_.opcode) {
-      case Opcode::load: return std::get<View>(sources_[0]).type();
-      case Opcode::reshape: return reshape();
-      case Opcode::slice: return slice();
-      case Opcode::concatenate: return concatenate();
-      case Opcode::bitcast: return bitcast();
-      case Opcode::transpose: return transpose();
-      case Opcode::iota: return with_axis(stated(), integer(0));
-      case Opcode::roll: return with_axis(tile(0), integer(1));
-      case Opcode::convert: return {stated().dtype, tile(0).shape};
-      case Opcode::select: return select();
-      case Opcode::reduce_sum:
-      case Opcode::reduce_max:
-      case Opcode::reduce_min: return reduce();
-      case Opcode::matmul:
-      case Opcode::matmul_nt: return product();
-      default: return elementwise();
-    }
+    using Rule = Type (TypeRules::*)() const;
+    constexpr auto has_own_rule = [](Opcode opcode) {
+      return info(opcode).operands[0] == 'T' && !is_elementwise(opcode);
+    };
+    // clang-format off
+    static constexpr OpcodeTable<Rule> rules{has_own_rule, {
+        {Opcode::load,        &TypeRules::load},
+        {Opcode::broadcast,   &TypeRules::broadcast},
+        {Opcode::reshape,     &TypeRules::reshape},
+        {Opcode::slice,       &TypeRules::slice},
+        {Opcode::concatenate, &TypeRules::concatenate},
+        {Opcode::bitcast,     &TypeRules::bitcast},
+        {Opcode::iota,        &TypeRules::iota},
+        {Opcode::convert,     &TypeRules::convert},
+        {Opcode::select,      &TypeRules::select},
+        {Opcode::reduce_sum,  &TypeRules::reduce},
+        {Opcode::reduce_max,  &TypeRules::reduce},
+        {Opcode::reduce_min,  &TypeRules::reduce},
+        {Opcode::transpose,   &TypeRules::transpose},
+        {Opcode::roll,        &TypeRules::roll},
+        {Opcode::matmul,      &TypeRules::product},
+        {Opcode::matmul_nt,   &TypeRules::product},
+    }};
+    // clang-format on
+    return is_elementwise(row_.opcode) ? elementwise() : (this->*rules[row_.opcode])();
   }
 
  private:
@@ -84,11 +85,17 @@ class TypeRules {
 
   [[nodiscard]] Type elementwise() const {
     const Type type = row_.operands == "Tt" ? tile(0) : common_type(sources_);
-    if (is_float(type.dtype) ? needs_integers(row_.opcode) : needs_floats(row_.opcode)) {
+    if (!has(row_.opcode, is_float(type.dtype) ? Traits::on_floats : Traits::on_integers)) {
       refuse("{} does not take {}; convert it first", row_.mnemonic, name(type.dtype));
     }
     return is_comparison(row_.opcode) ? Type{DType::boolean, type.shape} : type;
   }
+
+  [[nodiscard]] Type load() const { return std::get<View>(sources_[0]).type(); }
+  [[nodiscard]] Type broadcast() const { return common_type(sources_); }
+  [[nodiscard]] Type iota() const { return with_axis(stated(), integer(0)); }
+  [[nodiscard]] Type roll() const { return with_axis(tile(0), integer(1)); }
+  [[nodiscard]] Type convert() const { return {stated().dtype, tile(0).shape}; }
 
   [[nodiscard]] Type select() const {
     Type type = common_type(sources_.subspan(1));
@@ -135,8 +142,8 @@ class TypeRules {
 
   [[nodiscard]] Type bitcast() const {
     Type type{stated().dtype, tile(0).shape};
-    const int from = byte_size(tile(0).dtype);
-    const int to = byte_size(type.dtype);
+    const int from = bit_size(tile(0).dtype);
+    const int to = bit_size(type.dtype);
     if (from == to) return type;
     if (type.rank() < 2 || type.shape.end()[-2] * from % to != 0) {
       refuse("the rows of {} do not make whole rows of {}", to_string(tile(0)), name(type.dtype));

@@ -132,9 +132,8 @@ class ViewCheck {
              to_string(part.whole), reason);
     };
     if (part.whole.bytes() != own.bytes()) cannot("the sizes in bytes differ");
-    if (byte_size(part.whole.dtype) < byte_size(own.dtype))
-      cannot("its elements are narrower; load it and use bitcast");
-    if (byte_size(part.whole.dtype) <= byte_size(own.dtype)) return;
+    if (bit_size(part.whole.dtype) < bit_size(own.dtype)) cannot("its elements are narrower; load it and use bitcast");
+    if (bit_size(part.whole.dtype) <= bit_size(own.dtype)) return;
     if (!use.may_widen) cannot("only load and store may pack rows");
     if (part.whole.rank() == 0) cannot("packing rows needs an axis of columns");
   }

@@ -152,7 +152,7 @@ std::vector<int32_t> each_repeated(const std::vector<int32_t>& values, int64_t t
 
 void check_whole_number(double value, DType dtype) {
   const auto [lowest, highest] = range_of(dtype);
-  if (value != std::floor(value) || value < lowest || value > highest) {
+  if (value != std::floor(value) || value < static_cast<double>(lowest) || value > static_cast<double>(highest)) {
     refuse("{} cannot be generated as {}; give a whole number from {} to {}", value, name(dtype), lowest, highest);
   }
 }

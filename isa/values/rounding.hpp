@@ -5,13 +5,14 @@
 #include <bit>
 #include <cstdint>
 
-#include "isa/type.hpp"
+#include "isa/dtype.hpp"
 
 namespace tpusim {
 
 constexpr uint32_t sign_bit = 0x80000000;
 constexpr uint32_t infinity_bits = 0x7F800000;
 
+constexpr uint32_t low_bits(int count) { return UINT32_MAX >> (word_bits - count); }
 constexpr uint32_t bits_of(float value) { return std::bit_cast<uint32_t>(value); }
 constexpr float float_of(uint32_t bits) { return std::bit_cast<float>(bits); }
 constexpr bool is_nan(float value) { return value != value; }
@@ -25,25 +26,12 @@ constexpr uint32_t nearest_bf16_bits(uint32_t bits) {
 
 constexpr float nearest_bf16(float value) { return float_of(nearest_bf16_bits(bits_of(value))); }
 
-struct IntegerRange {
-  int32_t lowest;
-  int32_t highest;
-};
-
-constexpr IntegerRange range_of(DType dtype) {
-  switch (dtype) {
-    case DType::boolean: return {0, 1};
-    case DType::i8: return {INT8_MIN, INT8_MAX};
-    case DType::i16: return {INT16_MIN, INT16_MAX};
-    default: return {INT32_MIN, INT32_MAX};
-  }
-}
-
 // Toward zero, and to the nearer end of the range from outside it. A NaN gives 0.
 constexpr int32_t saturate(float value, IntegerRange range) {
   constexpr float limit = 0x1p31F;
   const float castable = value > -limit ? (value < limit ? value : 0) : (is_nan(value) ? 0 : -limit);
-  return std::clamp(value >= limit ? INT32_MAX : static_cast<int32_t>(castable), range.lowest, range.highest);
+  return std::clamp(value >= limit ? INT32_MAX : static_cast<int32_t>(castable), static_cast<int32_t>(range.lowest),
+                    static_cast<int32_t>(range.highest));
 }
 
 }  // namespace tpusim

@@ -4,44 +4,43 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "isa/opcode.hpp"
+#include "isa/opcode_table.hpp"
 
 namespace tpusim {
 
-constexpr bool is_scalar_division(Opcode opcode) { return opcode >= Opcode::s_divide && opcode <= Opcode::s_remainder; }
-constexpr bool is_scalar_comparison(Opcode opcode) {
-  return opcode >= Opcode::s_equal && opcode <= Opcode::s_less_equal;
-}
+constexpr bool takes_two_scalars(Opcode opcode) { return info(opcode).operands == "Sss"; }
+constexpr bool is_scalar_division(Opcode opcode) { return has(opcode, Traits::divides); }
 
 constexpr int64_t floor_divide(int64_t a, int64_t b) { return a / b - (a % b != 0 && (a < 0) != (b < 0) ? 1 : 0); }
 
+// These compute in 64 bits, where nothing overflows.
+// clang-format off
+inline constexpr OpcodeTable<int64_t (*)(int64_t, int64_t)> scalar_operations{takes_two_scalars, {
+    {Opcode::s_add,           [](int64_t a, int64_t b) { return a + b; }},
+    {Opcode::s_subtract,      [](int64_t a, int64_t b) { return a - b; }},
+    {Opcode::s_multiply,      [](int64_t a, int64_t b) { return a * b; }},
+    {Opcode::s_divide,        floor_divide},
+    {Opcode::s_modulo,        [](int64_t a, int64_t b) { return a - floor_divide(a, b) * b; }},
+    {Opcode::s_quotient,      [](int64_t a, int64_t b) { return a / b; }},
+    {Opcode::s_remainder,     [](int64_t a, int64_t b) { return a % b; }},
+    {Opcode::s_minimum,       [](int64_t a, int64_t b) { return std::min(a, b); }},
+    {Opcode::s_maximum,       [](int64_t a, int64_t b) { return std::max(a, b); }},
+    {Opcode::s_and,           [](int64_t a, int64_t b) { return a & b; }},
+    {Opcode::s_or,            [](int64_t a, int64_t b) { return a | b; }},
+    {Opcode::s_xor,           [](int64_t a, int64_t b) { return a ^ b; }},
+    {Opcode::s_shift_left,    [](int64_t a, int64_t b) { return a << (b & 31); }},
+    {Opcode::s_shift_right,   [](int64_t a, int64_t b) { return a >> (b & 31); }},
+    {Opcode::s_shift_logical, [](int64_t a, int64_t b) { return (a & int64_t{UINT32_MAX}) >> (b & 31); }},
+    {Opcode::s_equal,         [](int64_t a, int64_t b) { return static_cast<int64_t>(a == b); }},
+    {Opcode::s_not_equal,     [](int64_t a, int64_t b) { return static_cast<int64_t>(a != b); }},
+    {Opcode::s_less,          [](int64_t a, int64_t b) { return static_cast<int64_t>(a < b); }},
+    {Opcode::s_less_equal,    [](int64_t a, int64_t b) { return static_cast<int64_t>(a <= b); }},
+}};
+// clang-format on
+
 // The divisor of a division must not be zero.
 constexpr int32_t compute_scalar(Opcode opcode, int32_t left, int32_t right) {
-  const int64_t a = left;
-  const int64_t b = right;
-  const auto wrapped = [](int64_t value) { return static_cast<int32_t>(value); };
-  switch (opcode) {
-    case Opcode::s_add: return wrapped(a + b);
-    case Opcode::s_subtract: return wrapped(a - b);
-    case Opcode::s_multiply: return wrapped(a * b);
-    case Opcode::s_divide: return wrapped(floor_divide(a, b));
-    case Opcode::s_modulo: return wrapped(a - floor_divide(a, b) * b);
-    case Opcode::s_quotient: return wrapped(a / b);
-    case Opcode::s_remainder: return wrapped(a % b);
-    case Opcode::s_minimum: return std::min(left, right);
-    case Opcode::s_maximum: return std::max(left, right);
-    case Opcode::s_and: return left & right;
-    case Opcode::s_or: return left | right;
-    case Opcode::s_xor: return left ^ right;
-    case Opcode::s_shift_left: return wrapped(a << (b & 31));
-    case Opcode::s_shift_right: return left >> (b & 31);
-    case Opcode::s_shift_logical: return wrapped(static_cast<uint32_t>(left) >> (b & 31));
-    case Opcode::s_equal: return wrapped(a == b);
-    case Opcode::s_not_equal: return wrapped(a != b);
-    case Opcode::s_less: return wrapped(a < b);
-    case Opcode::s_less_equal: return wrapped(a <= b);
-    default: return left;
-  }
+  return static_cast<int32_t>(scalar_operations[opcode](left, right));
 }
 
 }  // namespace tpusim

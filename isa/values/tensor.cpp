@@ -32,7 +32,9 @@ Tensor from_stored(const Type& type, DType from, const void* source, size_t coun
 
 }  // namespace
 
-Tensor Tensor::zeros(const Type& type) { return {type, std::vector<std::byte>(type.bytes())}; }
+Tensor Tensor::zeros(const Type& type) {
+  return {type, std::vector<std::byte>(element_count(type.shape) * byte_size(type.dtype))};
+}
 
 Tensor Tensor::poisoned(const Type& type) {
   Tensor tensor = zeros(type);

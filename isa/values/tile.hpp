@@ -40,5 +40,7 @@ class Tile {
 // Computes any tile instruction but a load or store. `result` comes with its type set, and is none of `values`.
 // `values` are the value operands in order, a scalar or literal as a tile of rank 0; `integers` are the rest.
 void evaluate(Opcode opcode, std::span<const Tile* const> values, std::span<const int64_t> integers, Tile& result);
+// An elementwise instruction of one float, such as `exp`, in double precision: for constants.
+double compute_function(Opcode opcode, double x);
 
 }  // namespace tpusim

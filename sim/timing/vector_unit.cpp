@@ -18,8 +18,7 @@ int64_t conversion_slots(DType from, DType to) {
 
 // The ALUs work on packed elements if they only move bits, or on a chip that computes in bf16.
 bool works_packed(Opcode opcode, DType dtype, const Chip& chip) {
-  const bool moves_bits = opcode == Opcode::select || (opcode >= Opcode::bit_and && opcode <= Opcode::bit_xor);
-  return packing(dtype) == 1 || moves_bits || (dtype == DType::bf16 && chip.vpu.native_bf16 != 0);
+  return packing(dtype) == 1 || has(opcode, Traits::moves_bits) || (dtype == DType::bf16 && chip.vpu.native_bf16 != 0);
 }
 
 }  // namespace

@@ -39,7 +39,7 @@ void evaluate_tile_instructions(const Stage& stage) {
   Tile literal(Type{});
   *literal.integers() = 0;
   for (const Instruction& instruction : stage.code) {
-    if (info(instruction.opcode).unit <= Unit::vmem) continue;
+    if (!is_tile_instruction(instruction.opcode) || info(instruction.opcode).unit == Unit::vmem) continue;
     std::vector<const Tile*> values;
     std::vector<int64_t> integers;
     for (size_t i = 1; i < instruction.operands.size(); ++i) {

@@ -23,6 +23,7 @@ TEST_CASE("every input of format 1 still runs") {
   check_opens("tpusim run program.tasm --set reference=add", verified);
   check_opens("tpusim run program.tbin --set reference=add", verified);
   check_opens("tpusim run kernel.tile --set chip=chip.json", "on sample");
+  check_opens("tpusim run kernel.tile --set chip=whole_chip.json", "on whole");
   check_opens("tpusim model model.json --json", "\"step_ms\"");
   check_opens("tpusim validate measurements.jsonl --json", "\"measured_us\": 2.5");
 }

@@ -32,11 +32,9 @@ std::string form_of(const OpcodeInfo& row) {
 }
 
 std::string reference() {
-  constexpr std::array<std::string_view, unit_names.size()> titles{
-      "Scalar core", "DMA", "Loads and stores", "Vector unit", "Transcendental pipe", "Cross-lane unit", "Matrix unit"};
   std::string text;
-  for (size_t unit = 0; unit < titles.size(); ++unit) {
-    text += fmt::format("\n### {}\n\n| No. | Form | Slots | Meaning |\n|---|---|---|---|\n", titles[unit]);
+  for (size_t unit = 0; unit < unit_table.size(); ++unit) {
+    text += fmt::format("\n### {}\n\n| No. | Form | Slots | Meaning |\n|---|---|---|---|\n", unit_table[unit].title);
     for (const OpcodeInfo& row : instruction_table) {
       if (row.unit != static_cast<Unit>(unit)) continue;
       text +=
