@@ -13,7 +13,6 @@ import numpy as np
 import pytest
 
 import tpusim
-from tpusim import _executable
 
 A, B = np.random.default_rng(0).integers(-8, 8, (2, 128, 128)).astype(np.float32)
 MATMUL = {"kernel": "matmul", "params": {"out_dtype": "f32"}}
@@ -138,10 +137,3 @@ def test_a_crash_is_an_error(tmp_path, monkeypatch):
     monkeypatch.setenv("TPUSIM", str(tmp_path / "tpusim"))
     with pytest.raises(tpusim.Error, match=r"instructions that this processor lacks\. Build the package"):
         tpusim.run("matmul")
-
-
-def test_an_older_processor_is_told_what_it_lacks(tmp_path):
-    (tmp_path / "needed").write_text("avx2 fma\n")
-    (tmp_path / "cpuinfo").write_text("processor : 0\nflags : sse2 avx fma\n")
-    with pytest.raises(tpusim.Error, match="needs avx2, which this processor lacks"):
-        _executable.check_processor(tmp_path / "needed", tmp_path / "cpuinfo")

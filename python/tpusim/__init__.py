@@ -5,9 +5,10 @@
 
 from tpusim._run import Result, run
 from tpusim._sweep import Sweep, sweep
-from tpusim.errors import DoesNotFit, Error, InputError, KernelFault, Unsupported, VerificationError
+from tpusim.errors import CompilerWarning, DoesNotFit, Error, InputError, KernelFault, Unsupported, VerificationError
 
 __all__ = [
+    "CompilerWarning",
     "DoesNotFit",
     "Error",
     "InputError",

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal
 
-from tpusim import errors
+from tpusim import _janitor, errors
 
 Document = dict[str, Any]
 # What becomes of standard error: nothing, only what the kernel prints is passed on, or the terminal shows it all.
@@ -26,38 +26,31 @@ def locate() -> Path:
     choices = [Path(named)] if named else [_PACKAGE / "bin/tpusim", _PACKAGE.parent.parent / "build/tpusim"]
     for choice in choices:
         if choice.is_file() and os.access(choice, os.X_OK):
-            check_processor(choice.with_name("cpu_features.txt"), Path("/proc/cpuinfo"))
             return choice.absolute()
     raise errors.Error(f"no tpusim executable is at {choices[0]}; install the package with pip, or set TPUSIM to one")
-
-
-def check_processor(needed: Path, present: Path) -> None:
-    if needed.exists() and present.exists():
-        with present.open() as lines:
-            flags = next((line.split() for line in lines if line.startswith("flags")), [])
-        missing = [feature for feature in needed.read_text().split() if feature not in flags]
-        if flags and missing:
-            raise errors.Error(
-                f"this build of tpusim needs {', '.join(missing)}, which this processor lacks. {_REBUILD}"
-            )
 
 
 def environment() -> dict[str, str]:
     return {"TPUSIM_PYTHON": sys.executable, **os.environ}
 
 
+def _run(command: Sequence[str | Path], given: str, stderr: int | None) -> subprocess.CompletedProcess[str]:
+    """As `subprocess.run`, but the process does not outlive this one."""
+    pipe = subprocess.PIPE
+    process = subprocess.Popen(
+        command, stdin=pipe, stdout=pipe, stderr=stderr, env=environment(), encoding="utf-8", errors="replace"
+    )
+    with _janitor.watching(process.pid), process:
+        try:
+            printed, said = process.communicate(given)
+        finally:
+            process.kill()
+    return subprocess.CompletedProcess(command, process.returncode, printed, said)
+
+
 def execute(arguments: Sequence[str | Path], given: str = "", *, messages: Messages = "dropped") -> str:
     """Returns the standard output, even of a run that the executable ends with an error of its own."""
-    process = subprocess.run(
-        [locate(), *arguments],
-        input=given,
-        stdout=subprocess.PIPE,
-        stderr=None if messages == "live" else subprocess.PIPE,
-        env=environment(),
-        encoding="utf-8",
-        errors="replace",
-        check=False,
-    )
+    process = _run([locate(), *arguments], given, stderr=None if messages == "live" else subprocess.PIPE)
     said = process.stderr or ""
     if process.returncode == -signal.SIGILL:
         raise errors.Error(f"this build of tpusim uses instructions that this processor lacks. {_REBUILD}")

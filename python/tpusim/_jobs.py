@@ -10,10 +10,15 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from tpusim import _arrays
+from tpusim import _arrays, _janitor
 from tpusim.errors import InputError
 
 Job = Mapping[str, Any] | str | os.PathLike[str]
+
+
+def _remove(folder: str) -> None:
+    shutil.rmtree(folder, ignore_errors=True)
+    _janitor.forget(folder)
 
 
 class Workspace:
@@ -21,7 +26,8 @@ class Workspace:
 
     def __init__(self) -> None:
         self.path = Path(tempfile.mkdtemp(prefix="tpusim-"))
-        weakref.finalize(self, shutil.rmtree, self.path, ignore_errors=True)
+        _janitor.watch(str(self.path))
+        weakref.finalize(self, _remove, str(self.path))
 
 
 @dataclasses.dataclass(frozen=True)

@@ -3,8 +3,9 @@
 import abc
 import html
 import os
-import tempfile
 from pathlib import Path
+
+from tpusim._jobs import Workspace
 
 
 class Viewable(abc.ABC):
@@ -13,9 +14,9 @@ class Viewable(abc.ABC):
 
     def html(self) -> str:
         """The viewer as one self-contained page."""
-        with tempfile.TemporaryDirectory(prefix="tpusim-") as folder:
-            self._write_page(Path(folder, "page.html"))
-            return Path(folder, "page.html").read_text(encoding="utf-8")
+        workspace = Workspace()
+        self._write_page(workspace.path / "page.html")
+        return (workspace.path / "page.html").read_text(encoding="utf-8")
 
     def save_html(self, file: str | os.PathLike[str]) -> None:
         self._write_page(Path(file).absolute())

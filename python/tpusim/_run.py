@@ -61,17 +61,25 @@ def warn(message: str) -> None:
 
 
 def run(
-    job: _jobs.Job, inputs: Mapping[str, Any] | None = None, *, timing_only: bool = False, verify: bool = True
+    job: _jobs.Job,
+    inputs: Mapping[str, Any] | None = None,
+    *,
+    timing_only: bool = False,
+    verify: bool = True,
+    check: bool = True,
 ) -> Result:
     """Compiles, simulates and verifies a job: a dict, a job file's path or a kernel's name.
 
     `inputs` adds to the job's own. In both, and in `expected`, a tensor may be a NumPy, JAX or PyTorch array.
+    `check=False` switches off the checks for races and uninitialised data.
     """
     staged = _jobs.stage(job, inputs)
     saved = staged.workspace.path / "outputs"
     flags: list[str | Path] = ["--timing-only"] if timing_only else ["--save-outputs", saved]
     if not verify and not timing_only:
         flags.append("--no-verify")
+    if not check:
+        flags.append("--no-check")
     report = _executable.query(["run", *staged.arguments, *flags], staged.text, messages="printed")
     for message in report["warnings"]:
         warn(message)

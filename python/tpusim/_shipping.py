@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from tpusim import _executable, _jobs, errors
+from tpusim import _executable, _janitor, _jobs, errors
 from tpusim._executable import Document
 
 _IMPORT = re.compile(rb"^[ \t]*import[ \t]+([\w.]+)", re.MULTILINE)
@@ -77,7 +77,7 @@ def time_here(job: Mapping[str, Any]) -> Document:
 def time_elsewhere(job: Document, files: Mapping[str, File]) -> Document:
     """Lays out the files under a temporary root, and reports as if they were in their own places."""
     _executable.locate()  # a broken installation is not this job's failure
-    with tempfile.TemporaryDirectory(prefix="tpusim-") as folder:
+    with tempfile.TemporaryDirectory(prefix="tpusim-") as folder, _janitor.watching(folder):
         root = str(Path(folder).resolve())
         for name, file in files.items():
             file.write(Path(root + name))

@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from tpusim import _executable, _jobs, _relay
+from tpusim import _executable, _jobs, _relay, _winners
 from tpusim._executable import Document
 from tpusim._page import Viewable
 from tpusim._run import check_verification, warn
@@ -35,6 +35,15 @@ class Sweep(Viewable):
     def groups(self) -> list[Document]:
         """The best point for each combination of the swept keys that are not tilings."""
         return list(self.document["groups"])
+
+    @property
+    def winners(self) -> list[Document]:
+        """For each group, the values of its best point and that point's time."""
+        return [_winners.row(group) for group in self.groups]
+
+    def save_winners(self, file: str | os.PathLike[str]) -> None:
+        """As JSON or CSV, by the end of the file's name."""
+        _winners.save(self.winners, Path(file))
 
     def _write_page(self, file: Path) -> None:
         saved = self._workspace.path / "sweep.json"

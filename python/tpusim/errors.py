@@ -40,6 +40,10 @@ class Unsupported(InputError):
     """A Pallas kernel uses something that the importer cannot translate."""
 
 
+class CompilerWarning(UserWarning):
+    """The kernel runs here, but the TPU's compiler would refuse it."""
+
+
 def from_document(error: Mapping[str, str]) -> Error:
     """The exception for the `error` object of the command's JSON output."""
     kinds = {kind.kind: kind for kind in (KernelFault, InputError, DoesNotFit)}
