@@ -70,6 +70,15 @@ std::vector<InstructionSlice> instruction_slices(const Program& program, const S
 
 }  // namespace
 
+Work highest_work(std::span<const Instruction> code) {
+  Work work = Work::copies;
+  for (const Instruction& instruction : code) {
+    if (info(instruction.opcode).unit == Unit::mxu) return Work::products;
+    if (is_tile_instruction(instruction.opcode)) work = Work::tiles;
+  }
+  return work;
+}
+
 std::string origin_args(const Program& program, const Stage& stage, int instruction) {
   return fmt::format(R"("pc":{},"line":{})", instruction,
                      json_string(program.describe(stage.code[instruction].source)));
@@ -82,11 +91,10 @@ RegionSlices slice_region(const Program& program, const Stage& stage, const sim:
   for (InstructionSlice& slice : region.instructions) {
     slice.lane = lanes_by_unit[static_cast<size_t>(slice.unit)].place(slice.start, slice.end);
   }
-  for (const Instruction& instruction :
-       std::span(stage.code).subspan(timing.first_instruction, timing.instructions.size())) {
-    region.has_tile_work |= is_tile_instruction(instruction.opcode);
-    region.builds_mask |= compares_integer_tiles(stage, instruction);
-  }
+  const auto code = std::span(stage.code).subspan(timing.first_instruction, timing.instructions.size());
+  region.work = highest_work(code);
+  region.builds_mask = std::ranges::any_of(
+      code, [&](const Instruction& instruction) { return compares_integer_tiles(stage, instruction); });
   return region;
 }
 

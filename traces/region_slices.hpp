@@ -1,6 +1,7 @@
 // What one run of a region puts on the timeline. It is the same for every run, so it is worked out once.
 #pragma once
 
+#include <span>
 #include <string>
 #include <vector>
 
@@ -8,6 +9,11 @@
 #include "sim/events.hpp"
 
 namespace tpusim::traces {
+
+// What code is there to do, in rising order: code with products also has tile instructions, and any may start DMAs.
+enum class Work : uint8_t { copies, tiles, products };
+
+Work highest_work(std::span<const Instruction> code);
 
 struct InstructionSlice {
   Unit unit = Unit::scalar;
@@ -20,7 +26,7 @@ struct InstructionSlice {
 struct RegionSlices {
   std::string label;  // of the whole region, which is named after its largest cause
   std::vector<InstructionSlice> instructions;
-  bool has_tile_work = false;
+  Work work = Work::copies;
   bool builds_mask = false;  // compares integer tiles, such as positions or segment ids
 };
 

@@ -62,8 +62,7 @@ Timeline::Timeline(TraceFile& file, const Program& program, const Chip& chip, co
 void Timeline::stage_began(int stage, Cycles now) {
   stage_ = &program_.stages[stage];
   stage_start_ = now;
-  stage_multiplies_ = std::ranges::any_of(
-      stage_->code, [](const Instruction& instruction) { return info(instruction.opcode).unit == Unit::mxu; });
+  stage_work_ = highest_work(stage_->code);
   regions_.clear();
   for (Core& core : cores_) core.now = now;
   file_.counter(chip_process, "VMEM KiB", now, vmem_use(footprint(*stage_, chip_)));
@@ -106,7 +105,7 @@ void Timeline::end_step(int core) {
   const std::optional<Step> step = std::exchange(cores_[core].step, std::nullopt);
   if (!step || !records(core, step->start, now)) return;
 
-  const bool computed = stage_multiplies_ ? step->flops > 0 : step->has_tile_work;
+  const bool computed = step->work >= stage_work_;
   const std::string_view work = step->builds_mask ? "masked" : "computed";
   const std::string indices = join(step->indices);
   const std::string args = fmt::format(R"("number":{},"indices":[{}],"flops":{},"waited":{})",
@@ -128,7 +127,7 @@ void Timeline::region_ran(int core, int region, const sim::RegionTiming& timing,
   state.now = start + timing.length;
   if (state.step) {
     state.step->flops += timing.flops;
-    state.step->has_tile_work |= slices.has_tile_work;
+    state.step->work = std::max(state.step->work, slices.work);
     state.step->builds_mask |= slices.builds_mask;
   }
   if (timing.length == 0) return;
@@ -176,10 +175,14 @@ std::string Timeline::transfer_label(const sim::Transfer& transfer) const {
       fmt::format(R"({},"dma":{},"bytes":{},"startup":{})", origin_args(program_, *stage_, transfer.instruction),
                   transfer.id, transfer.bytes, transfer.first_byte - transfer.issued);
   if (transfer.tensor < 0) return slice_label("copy", "copy", args);
-  const std::string& tensor = program_.tensors[transfer.tensor].name;
+  const HbmTensor& tensor = program_.tensors[transfer.tensor];
+  const Shape& seen =
+      std::get<View>(stage_->code[transfer.instruction].operands[transfer.is_write ? 1 : 0]).whole.shape;
+  const std::string reshape = seen == tensor.type.shape ? "" : fmt::format(R"(,"shape":[{}])", join(seen, ","));
   const std::string_view direction = transfer.is_write ? "write" : "read";
-  return slice_label(fmt::format("{} {}", direction, tensor), direction,
-                     fmt::format(R"({},"tensor":{},"block":"{}")", args, json_string(tensor), to_string(transfer.box)));
+  return slice_label(fmt::format("{} {}", direction, tensor.name), direction,
+                     fmt::format(R"({},"tensor":{},"block":"{}"{})", args, json_string(tensor.name),
+                                 to_string(transfer.box), reshape));
 }
 
 void Timeline::waited(int core, int instruction, int64_t transfer, Cycles from, Cycles to) {

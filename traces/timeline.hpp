@@ -34,6 +34,7 @@ struct Window {
   int64_t max_events = 500'000;
 };
 
+// Its arguments must outlive it.
 class Timeline : public sim::Listener {
  public:
   Timeline(TraceFile& file, const Program& program, const Chip& chip, const Window& window);
@@ -45,11 +46,13 @@ class Timeline : public sim::Listener {
   void transfer_issued(const sim::Transfer& transfer) override;
   void transfer_finished(const sim::Transfer& transfer) override;
   void waited(int core, int instruction, int64_t transfer, Cycles from, Cycles to) override;
+  void warned(const std::string& message) override { warnings_.push_back(message); }
 
   // Ends whatever a fault left open, and marks what the limit of events left out.
   void finish();
   // The cycle at which the trace reached `max_events`, if it did.
   [[nodiscard]] std::optional<Cycles> stopped_at() const { return stopped_at_; }
+  [[nodiscard]] const std::vector<std::string>& warnings() const { return warnings_; }
   [[nodiscard]] bool is_empty() const { return is_empty_; }
 
  private:
@@ -61,7 +64,7 @@ class Timeline : public sim::Listener {
     Cycles start = 0;
     Cycles waited = 0;
     int64_t flops = 0;
-    bool has_tile_work = false;
+    Work work = Work::copies;
     bool builds_mask = false;
   };
 
@@ -99,8 +102,9 @@ class Timeline : public sim::Listener {
   std::array<Core, max_cores> cores_;
   const Stage* stage_ = nullptr;
   Cycles stage_start_ = 0;
-  Cycles end_ = 0;  // of the latest stage
-  bool stage_multiplies_ = false;
+  Cycles end_ = 0;                  // of the latest stage
+  Work stage_work_ = Work::copies;  // a step that stays below it is skipped
+  std::vector<std::string> warnings_;
   std::map<int, RegionSlices> regions_;
   std::map<int64_t, FinishedTransfer> recent_transfers_;  // by id, for the waits that they end
 };

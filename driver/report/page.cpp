@@ -2,14 +2,12 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <array>
 #include <istream>
 #include <nlohmann/json.hpp>
 
+#include "driver/report/outline.hpp"
 #include "support/base64.hpp"
 #include "support/embedded.hpp"
-#include "support/error.hpp"
 
 namespace tpusim::driver {
 namespace {
@@ -18,35 +16,6 @@ constexpr std::string_view content_marker = "<!-- content -->";
 
 std::string_view viewer_file(std::string_view name) {
   return find_embedded(fmt::format("viz/{}", name)).value_or(std::string_view());
-}
-
-// Reads the whole document, but keeps only what tells its kind: the rest of a trace may be larger than memory.
-Json read_outline(std::istream& stream, const std::string& name) {
-  std::string section;
-  const auto keeps = [&](int depth, Json::parse_event_t event, const Json& parsed) {
-    if (depth == 1 && event == Json::parse_event_t::key) section = parsed.get<std::string>();
-    return depth <= (section == "metadata" ? 2 : 1);
-  };
-  try {
-    return Json::parse(stream, keeps);
-  } catch (const Json::exception&) {
-    if (section.empty()) refuse("{} is not JSON; give a report, trace or sweep that tpusim wrote", name);
-    refuse("{} is cut short or damaged; write it again", name);
-  }
-}
-
-void check_outline(const Json& outline, const std::string& name) {
-  if (outline.contains("traceEvents")) {
-    const Json::json_pointer format("/metadata/tpusim_trace");
-    if (!outline.contains(format)) refuse("{} is a trace from another program; Perfetto can open it", name);
-    check_format(outline[format], name + ": tpusim_trace");
-    return;
-  }
-  constexpr std::array marks{"cycles_by_cause", "points", "a", "step_ms"};
-  if (!outline.contains("format") || std::ranges::none_of(marks, [&](auto key) { return outline.contains(key); })) {
-    refuse("{} is not a report, trace, sweep or comparison; for a job, use `tpusim run JOB --html FILE`", name);
-  }
-  check_format(outline["format"], name + ": format");
 }
 
 }  // namespace
@@ -61,7 +30,7 @@ void write_page_of_file(const std::filesystem::path& page, const std::filesystem
   PageWriter writer(page);
   GzipReader reader(document, [&](std::string_view json) { writer.write(json); });
   std::istream stream(&reader);
-  check_outline(read_outline(stream, document.string()), document.string());
+  check_document(stream, document.string());
   writer.commit();
 }
 

@@ -14,7 +14,7 @@ namespace tpusim::driver {
 // For a report, trace, sweep, comparison or model.
 void write_page(const std::filesystem::path& page, const Json& document);
 
-// The same for a document in a file, gzipped or not. Refuses one that is cut short, foreign or of a newer format.
+// The same for a document in a file, gzipped or not. Refuses one that the viewer cannot show.
 void write_page_of_file(const std::filesystem::path& page, const std::filesystem::path& document);
 
 // For a document that comes in pieces. It is stored gzipped and in base64, so none of its text can be read as markup.

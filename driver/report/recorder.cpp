@@ -132,6 +132,7 @@ void Recorder::close(const traces::Counters& counters, const Json& report, const
                    {"stopped_at", stopped_at ? Json(*stopped_at) : Json()},
                    {"error", error},
                    {"report", report}};
+  if (report.is_null()) metadata["warnings"] = timeline_.warnings();
   metadata.update(program_metadata(compiled_, counters));
   events_.close(metadata.dump(-1, ' ', false, Json::error_handler_t::replace));
 

@@ -1,6 +1,7 @@
 // The Compare view: two runs side by side.
-import type { Run } from "./data/document";
-import { causes, chipName, movedBytes, type Report, units } from "./data/report";
+import type { Side } from "./data/document";
+import { causes, chipName, isWrong, movedBytes, type Report, units } from "./data/report";
+import { problemList, verificationText } from "./problems";
 import { dataFlow } from "./summary/data_flow";
 import { roofline } from "./summary/roofline";
 import { jobSettings } from "./summary/summary";
@@ -53,28 +54,34 @@ function sideBySide(figures: Figure[], reports: Report[], full?: number): HTMLEl
     ...reports.map((report, side) => ({ title: letter(side), cell: ({ of, format }: Figure) => format(of(report)) })),
     { title: "B ÷ A", cell: ({ of }) => ratio(of(reports[1]!) / of(reports[0]!)) },
   ];
-  return table(columns, figures);
+  return table("figures", columns, figures);
 }
 
 function outcome(a: Report, b: Report): string {
+  const wrong = [a, b].flatMap((report, side) => (isWrong(report) ? letter(side) : []));
+  if (wrong.length > 0) return `${wrong.join(" and ")} computed WRONG values, so the times cannot be compared`;
   if (a.time_us === b.time_us) return "A and B take the same time";
   const [faster, slower] = a.time_us < b.time_us ? ["A", "B"] : ["B", "A"];
   return `${faster} is ${ratio(Math.max(a.time_us / b.time_us, b.time_us / a.time_us))} as fast as ${slower}`;
 }
 
-export function compareView(runs: [Run, Run]): HTMLElement {
+export function compareView(runs: [Side, Side]): HTMLElement {
   const reports = runs.map(({ report }) => report);
   const jobs = reports.map(jobSettings);
   const differs = (key: string) => setting(jobs[0]![key]) !== setting(jobs[1]![key]);
-  const head = ({ name, report }: Run, side: number) =>
+  // One side may leave as it is a figure of the chip that the other overrides.
+  const overridden = Object.keys({ ...jobs[0], ...jobs[1] }).filter((key) => key.startsWith("chip."));
+  const shipped = Object.fromEntries(overridden.map((key) => [key, "as shipped"]));
+  const head = ({ name, report }: Side, side: number) =>
     h(
       "section",
       { class: "card stack", "aria-label": `Run ${letter(side)}`, style: { "--side": sideColor(side) } },
       h("h2", {}, swatch(sideColor(side)), `${letter(side)}: ${report.kernel} on ${chipName(report.chip)} `, [
         h("span", { class: "quiet" }, name),
       ]),
-      settings(Object.fromEntries(Object.entries(jobs[side]!).filter(([key]) => differs(key)))),
+      settings(Object.fromEntries(Object.entries({ ...shipped, ...jobs[side] }).filter(([key]) => differs(key)))),
       verdict(report, report.trust?.text),
+      !isWrong(report) && h("p", { class: "quiet" }, verificationText(report)),
     );
   const largestCause = Math.max(...causeFigures.flatMap(({ of }) => reports.map(of)));
   const points = reports.map((report, side) => ({
@@ -88,6 +95,7 @@ export function compareView(runs: [Run, Run]): HTMLElement {
     "div",
     { class: "stack" },
     h("h2", { class: "outcome" }, outcome(runs[0].report, runs[1].report)),
+    problemList(reports.map((report, side) => ({ name: letter(side), report }))),
     settings(Object.fromEntries(Object.entries(jobs[0]!).filter(([key]) => !differs(key)))),
     h(
       "div",

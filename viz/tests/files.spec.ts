@@ -17,6 +17,23 @@ function badFiles(): [name: string, content: string | Buffer, message: RegExp][]
     ["chrome.json", '{"traceEvents": []}', /trace from another program/],
     ["newer.json", JSON.stringify({ ...report, format: 2 }), /newer/],
     ["newer_trace.json", JSON.stringify({ ...trace, metadata: { ...trace.metadata, tpusim_trace: 2 } }), /newer/],
+    ["step.json", '{"format": 1, "step_ms": 3}', /lacks the number compute_ms/],
+    ["points.json", '{"format": 1, "points": [1, 2]}', /lacks the object points\[0\]/],
+    ["kind.json", '{"format": 1, "kind": "function"}', /lacks the number time_us/],
+    ["other_kind.json", '{"format": 1, "kind": "poem", "points": []}', /is not a report/],
+    ["lacking.json", JSON.stringify({ ...report, hbm: {} }), /lacks the number hbm.read_bytes/],
+    ["warnings.json", JSON.stringify({ ...report, warnings: [3] }), /lacks the string warnings\[0\]/],
+    ["half.json", JSON.stringify({ format: 1, a: report, b: null }), /lacks the object b/],
+    [
+      "point.json",
+      JSON.stringify({ format: 1, points: [{ values: {}, status: "ok", report: { ...report, stages: [{}] } }] }),
+      /lacks the number points\[0\].report.stages\[0\].cycles/,
+    ],
+    [
+      "listing.json",
+      JSON.stringify({ ...trace, metadata: { ...trace.metadata, stages: 3 } }),
+      /lacks the list metadata.stages/,
+    ],
   ];
 }
 
@@ -29,9 +46,7 @@ test("a bad file gets a message, and the page keeps what it had", async ({ page 
     await expect(page.getByRole("alert")).toContainText(message);
     await expect(page.getByRole("group", { name: "Time" })).toBeVisible();
   }
-  await drop(page, { "lacking.json": JSON.stringify({ ...flash().report, hbm: {} }) });
-  await expect(page.getByRole("alert")).toContainText("lacks the number hbm.read_bytes");
-  await drop(page, { "wrong.json": JSON.stringify({ ...flash().report, warnings: 3 }) });
+  await drop(page, { "wrong.json": JSON.stringify({ ...flash().report, advice: [3] }) });
   await expect(page.getByRole("alert")).toContainText("lacks a field or has a wrong one");
 
   await drop(page, { "naive.json.gz": gzipSync(JSON.stringify(naive().trace)) });

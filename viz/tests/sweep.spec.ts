@@ -25,7 +25,7 @@ test("the heat map has each point's time, and explains the rejected ones", async
   await open(page, pathOf("sweep.html"));
   await page.getByLabel("At chip").selectOption("v5e");
   const map = page.getByRole("region", { name: "Heat map" });
-  await expect(map.locator("rect")).toHaveCount(9);
+  await expect(map.getByRole("button")).toHaveCount(9);
   await expect(map.getByText("✕")).toHaveCount(points.filter(({ report }) => !report).length);
 
   for (const point of points) {
@@ -37,7 +37,7 @@ test("the heat map has each point's time, and explains the rejected ones", async
   }
 
   await page.getByLabel("Rows").selectOption("chip");
-  await expect(map.locator("rect")).toHaveCount(6);
+  await expect(map.getByRole("button")).toHaveCount(6);
 });
 
 test("the table sorts, and it and the Pareto plot lead to a point's summary", async ({ page }) => {

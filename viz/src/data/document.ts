@@ -1,74 +1,68 @@
 // Tells which of tpusim's files some JSON is.
 import { BadFile } from "./file";
+import type { FunctionReport } from "./function_report";
 import type { ModelReport } from "./model_report";
-import { type Report, units } from "./report";
+import { gaps, isObject, type JsonObject } from "./outline";
+import { marks } from "./outlines.json";
+import type { Report } from "./report";
+import type { Run } from "./run";
 import type { Sweep } from "./sweep";
 import { Trace } from "./trace";
 import type { TraceFile } from "./trace_format";
 
-export interface Run {
+/** One of two runs that are compared. */
+export interface Side {
   /** Of its file, if it came from one of its own. */
   name: string;
   report: Report;
 }
 
 export type Document =
-  | { kind: "run"; report: Report | undefined; trace: Trace | undefined }
-  | { kind: "comparison"; runs: [Run, Run] }
+  | ({ kind: "run" } & Run)
+  | { kind: "function"; function: FunctionReport; runs: Run[] }
+  | { kind: "comparison"; sides: [Side, Side] }
   | { kind: "sweep"; sweep: Sweep<Report> }
   | { kind: "model"; report: ModelReport }
   | { kind: "model sweep"; sweep: Sweep<ModelReport> };
 
-type JsonObject = Record<string, unknown>;
-
 const newestFormat = 1;
 const foreign = "is not a report, trace, sweep or comparison from tpusim.";
 
-const reportNumbers = [
-  ...[
-    "cycles",
-    "time_us",
-    "grid_steps",
-    "flops",
-    "share_of_peak",
-    "chip.peak_flops_per_s",
-    "chip.peak_hbm_bytes_per_s",
-  ],
-  ...["read", "write", "least"].map((name) => `hbm.${name}_bytes`),
-  ...["read", "write", "used", "limit"].map((name) => `vmem.${name}_bytes`),
-  ...units.map((unit) => `utilization.${unit}`),
-];
+type Kind = keyof typeof marks;
 
-function isObject(value: unknown): value is JsonObject {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
+/** A document that does not state its kind is known by the key that `marks` has for it. */
+function kindOf(json: JsonObject): Kind {
+  const kind = (Object.keys(marks) as Kind[]).find((each) =>
+    "kind" in json ? json.kind === each : marks[each] in json,
+  );
+  if (kind) return kind;
+  throw new BadFile(isObject(json.error) ? `holds only an error: ${String(json.error.message)}` : foreign);
 }
 
-function checkFormat(format: unknown): void {
+function formatOf(json: JsonObject, kind: Kind): unknown {
+  if (kind !== "trace") return json.format;
+  if (isObject(json.metadata) && "tpusim_trace" in json.metadata) return json.metadata.tpusim_trace;
+  throw new BadFile("is a trace from another program. Perfetto can open it.");
+}
+
+function check(json: JsonObject, kind: Kind): void {
+  const format = formatOf(json, kind);
   if (typeof format !== "number") throw new BadFile(foreign);
   if (format > newestFormat) {
     throw new BadFile(
       `has format ${String(format)}, and this page knows ${String(newestFormat)}. Open it with a newer tpusim.`,
     );
   }
+  const [gap] = gaps(json, kind);
+  if (gap) throw new BadFile(`is not whole: it lacks ${gap}. Write it again.`);
 }
 
-function asReport(json: unknown): Report {
-  if (!isObject(json)) throw new BadFile(foreign);
-  checkFormat(json.format);
-  const valueAt = (path: string) =>
-    path.split(".").reduce<unknown>((value, key) => isObject(value) && value[key], json);
-  const missing = reportNumbers.find((path) => typeof valueAt(path) !== "number");
-  if (missing) throw new BadFile(`is a report that lacks the number ${missing}. Write it again.`);
-  return json as unknown as Report;
-}
-
-function asTrace(json: JsonObject): Document {
-  if (!isObject(json.metadata) || !("tpusim_trace" in json.metadata)) {
-    throw new BadFile("is a trace from another program. Perfetto can open it.");
-  }
-  checkFormat(json.metadata.tpusim_trace);
-  const report = json.metadata.report ? asReport(json.metadata.report) : undefined;
-  return { kind: "run", report, trace: new Trace(json as unknown as TraceFile) };
+function asFunction(report: FunctionReport): Document {
+  const runs = report.reports.map((each, i) => {
+    const file = report.traces?.[i];
+    return { report: each, trace: file ? new Trace(file) : undefined };
+  });
+  return { kind: "function", function: report, runs };
 }
 
 function asSweep(sweep: Sweep<object>): Document {
@@ -79,16 +73,25 @@ function asSweep(sweep: Sweep<object>): Document {
 
 export function classify(json: unknown): Document {
   if (!isObject(json)) throw new BadFile(foreign);
-  if (Array.isArray(json.traceEvents)) return asTrace(json);
-  if (isObject(json.error)) throw new BadFile(`holds only an error: ${String(json.error.message)}`);
-  checkFormat(json.format);
-
-  if ("cycles_by_cause" in json) return { kind: "run", report: asReport(json), trace: undefined };
-  if ("step_ms" in json) return { kind: "model", report: json as unknown as ModelReport };
-  if (Array.isArray(json.points)) return asSweep(json as unknown as Sweep<object>);
-  if ("a" in json && "b" in json) {
-    const run = (report: unknown) => ({ name: "", report: asReport(report) });
-    return { kind: "comparison", runs: [run(json.a), run(json.b)] };
+  const kind = kindOf(json);
+  check(json, kind);
+  const checked: unknown = json;
+  switch (kind) {
+    case "trace":
+      return {
+        kind: "run",
+        report: (checked as TraceFile).metadata.report ?? undefined,
+        trace: new Trace(checked as TraceFile),
+      };
+    case "run":
+      return { kind, report: checked as Report };
+    case "function":
+      return asFunction(checked as FunctionReport);
+    case "comparison":
+      return { kind, sides: [json.a, json.b].map((report) => ({ name: "", report })) as [Side, Side] };
+    case "model":
+      return { kind, report: checked as ModelReport };
+    case "sweep":
+      return asSweep(checked as Sweep<object>);
   }
-  throw new BadFile(foreign);
 }

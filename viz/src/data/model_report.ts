@@ -35,7 +35,7 @@ export interface RankedLayout {
 export interface ModelReport {
   job: Record<string, unknown>;
   model: { type: string; parameters: number; layers: number; width: number };
-  slice: { name: string; chips: number };
+  slice: { name: string; modified: boolean; chips: number };
   sharding: string;
   mesh: number[];
   step_ms: number;
@@ -52,5 +52,6 @@ export interface ModelReport {
   kernels: ModelKernel[];
   collectives: Collective[];
   ranking: RankedLayout[];
+  trust?: { text: string };
   warnings: string[];
 }

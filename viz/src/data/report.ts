@@ -79,12 +79,35 @@ export interface LineCost {
   cycles_by_cause: CyclesByCause;
 }
 
+export interface WrongElement {
+  output: string;
+  index: number[];
+  got: number | string;
+  expected: number | string;
+  /** Of the grid step that wrote it. Both are null if none did. */
+  stage: string | null;
+  step: Record<string, number> | null;
+}
+
+/** From the first index to the last, which is included. */
+export type IndexRange = [first: number, last: number];
+
+export interface OutputVerification {
+  passed: boolean;
+  compared: number;
+  wrong?: number;
+  /** For each axis, the ranges that hold wrong elements. */
+  wrong_ranges?: IndexRange[][];
+}
+
 export interface Verification {
   passed: boolean;
+  text?: string;
+  patterns?: string[];
   tolerance: number;
   relative_l2_error: number;
-  not_finite: number;
-  worst: { output: string; index: number[]; got: number | string; expected: number | string }[];
+  outputs: Record<string, OutputVerification>;
+  worst: WrongElement[];
 }
 
 export interface Advice {
@@ -92,11 +115,13 @@ export interface Advice {
   time_us: number;
   gain: number;
   removes: { cause: Cause; cycles: number };
+  tied: boolean;
+  upstream_refusals: string[];
 }
 
 export interface Report extends Figures {
   kernel: string;
-  job: Partial<Record<"shape" | "params" | "tiling", Record<string, unknown>>>;
+  job: Partial<Record<"shape" | "params" | "tiling", Record<string, unknown>>> & { chip?: unknown };
   timing_only: boolean;
   chip: Chip;
   useful_flops: number;
@@ -112,6 +137,10 @@ export function totalCycles(byCause: CyclesByCause): number {
   return causes.reduce((sum, cause) => sum + (byCause[cause] ?? 0), 0);
 }
 
+export function addCycles(a: CyclesByCause, b: CyclesByCause): CyclesByCause {
+  return Object.fromEntries(causes.map((cause) => [cause, (a[cause] ?? 0) + (b[cause] ?? 0)]));
+}
+
 /** The cycles in which the core only waited. */
 export function stallCycles(byCause: CyclesByCause): number {
   return (byCause.latency ?? 0) + (byCause.dma_wait ?? 0);
@@ -121,6 +150,17 @@ export function movedBytes(traffic: Traffic): number {
   return traffic.read_bytes + traffic.write_bytes;
 }
 
-export function chipName(chip: Chip): string {
+export function isWrong({ verification }: Report): boolean {
+  return verification?.passed === false;
+}
+
+/** The figures that a job's `chip` overrides, by dotted key, as in "chip.hbm.bandwidth_gb_per_s". */
+export function chipOverrides(chip: unknown, path = "chip"): Record<string, unknown> {
+  if (typeof chip !== "object" || chip === null) return path === "chip" ? {} : { [path]: chip };
+  const figures = Object.entries(chip).filter(([key]) => !["base", "name", "format", "description"].includes(key));
+  return Object.fromEntries(figures.flatMap(([key, value]) => Object.entries(chipOverrides(value, `${path}.${key}`))));
+}
+
+export function chipName(chip: Pick<Chip, "name" | "modified">): string {
   return chip.modified ? `${chip.name} (modified)` : chip.name;
 }

@@ -8,7 +8,7 @@ export interface Span {
 }
 
 /** Where an instruction stands in the program. */
-export interface Address {
+export interface InstructionId {
   stage: number;
   pc: number;
 }
@@ -65,12 +65,29 @@ export class Trace {
     return this.stages?.start[stage] ?? 0;
   }
 
-  addressOf(slice: Slice): Address | undefined {
+  /** The recorded cycles of one stage, or of the whole run. It ends at its start or earlier if there are none. */
+  spanOf(stage: number | undefined): Span {
+    if (stage === undefined) return this.recorded;
+    const { from, to } = this.recorded;
+    return { from: Math.max(from, this.startOfStage(stage)), to: Math.min(to, this.stages?.end[stage] ?? 0) };
+  }
+
+  /** "7.120" is the slice with index 120 on track 7. */
+  idOf({ track, index }: Slice): string {
+    return `${String(this.tracks.indexOf(track))}.${String(index)}`;
+  }
+
+  sliceWithId(id: string | undefined): Slice | undefined {
+    const [track = -1, index = -1] = id?.split(".").map(Number) ?? [];
+    return this.tracks[track]?.events[index] && this.tracks[track].slice(index);
+  }
+
+  instructionOf(slice: Slice): InstructionId | undefined {
     const pc = slice.event.args.pc;
     return pc === undefined ? undefined : { stage: this.stageAt(slice.start), pc };
   }
 
-  instruction({ stage, pc }: Address): Instruction | undefined {
+  instruction({ stage, pc }: InstructionId): Instruction | undefined {
     return this.metadata.stages[stage]?.code[pc];
   }
 

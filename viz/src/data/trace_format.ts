@@ -20,6 +20,7 @@ export interface EventArgs {
   dma?: number;
   tensor?: string;
   block?: string;
+  shape?: number[];
   bytes?: number;
   startup?: number;
 }
@@ -61,6 +62,7 @@ export interface TraceMetadata {
   sources: Record<string, string>;
   report: Report | null;
   error: string | null;
+  warnings?: string[];
 }
 
 export interface TraceFile {

@@ -1,18 +1,24 @@
 // The Model view: where one step's time and memory go.
 import { type Collective, hbmParts, type ModelKernel, type ModelReport, type RankedLayout } from "../data/model_report";
+import { chipName, chipOverrides } from "../data/report";
 import type { Subject } from "../sweep/subject";
 import { color, seriesColor } from "../ui/colors";
 import { h } from "../ui/dom";
 import { bytes, count, counted, duration, flops, percent, rounded, setting } from "../ui/format";
 import { term, terms, unitTerms } from "../ui/glossary";
 import { numeric, table, textual } from "../ui/table";
-import { bar, card, meters, notice, settings, stat } from "../ui/widgets";
+import { bar, card, meters, notice, settings, stat, tag } from "../ui/widgets";
 import { hbmTerms, modelTerms, passTerms } from "./terms";
 
 const milliseconds = (ms: number) => duration(1000 * ms);
 
 export function modelTitle({ model, slice }: ModelReport): string {
-  return `${model.type}, ${rounded(model.parameters / 1e9)} B, on ${slice.name}`;
+  return `${model.type}, ${rounded(model.parameters / 1e9)} B, on ${chipName(slice)}`;
+}
+
+/** A stored report may be too old to have the words. */
+function accuracy({ trust }: ModelReport): string {
+  return trust?.text ?? "few whole steps were measured, and a real one can be much slower";
 }
 
 function stats(report: ModelReport): HTMLElement {
@@ -63,6 +69,7 @@ function kernelTable({ kernels }: ModelReport): HTMLElement {
       ...Object.entries({ ...job.shape, ...job.tiling }).map(([key, value]) => `${key} = ${setting(value)}`),
     ].join("\n");
   return table<ModelKernel>(
+    "kernels",
     [
       {
         ...textual("Kernel", ({ name }) => name),
@@ -82,6 +89,7 @@ function kernelTable({ kernels }: ModelReport): HTMLElement {
 
 function collectiveTable({ collectives }: ModelReport): HTMLElement {
   return table<Collective>(
+    "collectives",
     [
       textual("Of", ({ name }) => name),
       textual("Collective", ({ collective }) => collective.replace("_", "-")),
@@ -97,13 +105,13 @@ function collectiveTable({ collectives }: ModelReport): HTMLElement {
 
 function rankingTable({ ranking }: ModelReport): HTMLElement {
   return table<RankedLayout>(
+    "shardings",
     [
       textual("Sharding", ({ sharding }) => sharding),
       textual(modelTerms.mesh, ({ mesh }) => mesh.join(" × ")),
       {
         ...numeric(modelTerms.step, (row) => row.step_ms ?? undefined, milliseconds),
-        cell: ({ step_ms }) =>
-          step_ms === null ? h("span", { class: "tag bad" }, "does not fit") : milliseconds(step_ms),
+        cell: ({ step_ms }) => (step_ms === null ? tag("bad", "does not fit") : milliseconds(step_ms)),
       },
       numeric(modelTerms.mfu, (row) => row.mfu ?? undefined, percent),
       numeric(modelTerms.hbm, (row) => row.hbm_bytes_per_chip, bytes),
@@ -121,6 +129,7 @@ export function modelView(report: ModelReport): HTMLElement {
     "div",
     { class: "stack" },
     settings({
+      ...chipOverrides(job.chip),
       ...Object.fromEntries(plain),
       sharding,
       mesh: mesh.join(" × "),
@@ -128,6 +137,7 @@ export function modelView(report: ModelReport): HTMLElement {
       width: model.width,
     }),
     report.warnings.map((warning) => notice("warning", warning)),
+    notice("note", `Accuracy: ${accuracy(report)}`),
     stats(report),
     h(
       "div",
@@ -159,5 +169,7 @@ export const modelSubject: Subject<ModelReport> = {
   others: [mfu, { term: modelTerms.tokens, of: (report) => report.tokens_per_s, format: count, higherIsBetter: true }],
   trends: [mfu, step],
   title: modelTitle,
+  accuracy,
+  warnings: (report) => report.warnings,
   summary: modelView,
 };

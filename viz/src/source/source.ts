@@ -1,123 +1,152 @@
-// The Source view: the kernel's lines beside their instructions, with the cycles of the whole run.
-import { type LineCost, type Report, totalCycles } from "../data/report";
-import type { Address, Trace } from "../data/trace";
-import type { Links } from "../links";
-import { fill, h } from "../ui/dom";
+// The Source view: the kernel's lines beside their instructions, with the cycles of one stage or of the whole run.
+import { lineKey, lineOf, type SourceLine, stepOf } from "../data/place";
+import { totalCycles } from "../data/report";
+import { faultOf, type Run, warningsOf } from "../data/run";
+import type { InstructionId, Trace } from "../data/trace";
+import { findInTimeline } from "../links";
+import { chosenStage, stageMenu } from "../stage";
+import { instructionQuery, parseInstruction } from "../timeline/search";
+import { address, watch } from "../ui/address";
+import { type Child, h } from "../ui/dom";
 import { percent, shortPath } from "../ui/format";
 import { causeTerms } from "../ui/glossary";
-import { button, choice, keepingFocus, legend } from "../ui/widgets";
+import { live } from "../ui/live";
+import { button, choice, legend, notice } from "../ui/widgets";
+import { type Cost, instructionsOf, lineCosts, sourceFiles } from "./costs";
+import { type ListedLine, Listing, type Remark } from "./listing";
 
-import { Listing } from "./listing";
-
-export class SourceView {
-  readonly element: HTMLElement;
-  private readonly sourcePane = h("section", { class: "pane" });
-  private readonly assemblyPane = h("section", { class: "pane" });
-  private readonly costs: LineCost[];
+class SourceView {
   private readonly files: string[];
-  private readonly runCycles: number;
-  private source: { file: string; listing: Listing } | undefined;
-  private assembly: { stage: number; listing: Listing } | undefined;
-  private pickedLine = 0;
-  private pickedPc: number | undefined;
+  private readonly costs: Cost[];
+  private readonly cycles: number;
 
-  /** Without a trace there is no assembly, and only the lines that were charged a cycle. */
+  /** Without a trace there is no assembly, and only the lines that were charged a cycle or have a remark. */
   constructor(
-    report: Report | undefined,
-    private readonly trace: Trace | undefined,
-    private readonly links: Links,
+    private readonly run: Run,
+    private readonly stage: number | undefined,
   ) {
-    this.costs = report?.lines ?? [];
-    this.runCycles = report?.cycles ?? Infinity;
-    const charged = this.costs.map(({ file }) => file);
-    this.files = [...new Set([...Object.keys(trace?.metadata.sources ?? {}), ...charged])];
-    const panes = h("div", { class: "panes" }, this.files.length > 0 && this.sourcePane, trace && this.assemblyPane);
-    this.element = h("div", { class: "source full" }, panes, legend(causeTerms));
-
-    this.showStage(0);
-    const costliest = [...this.costs].sort((a, b) => b.cycles - a.cycles)[0];
-    if (costliest) this.pickLine(costliest.file, costliest.line);
-    else this.showFile(this.files[0] ?? "");
+    this.files = sourceFiles(run);
+    this.costs = lineCosts(run, stage);
+    this.cycles = this.costs.reduce((sum, { cycles }) => sum + cycles, 0);
   }
 
-  pickInstruction(address: Address): void {
-    const instruction = this.trace?.instruction(address);
-    if (!instruction) return;
-    this.showStage(address.stage);
-    this.mark(instruction.file, instruction.line, address.pc);
+  panes(): Child {
+    const { trace } = this.run;
+    return [
+      this.files.length > 0 && live(h("section", { class: "pane" }), () => this.sourcePane()),
+      trace && live(h("section", { class: "pane" }), () => this.assemblyPane(trace)),
+    ];
   }
 
-  private pickLine(file: string, line: number): void {
-    const hasLine = (stage: number) => this.instructionsOf(stage, file, line).length > 0;
-    const stages = [this.assembly?.stage ?? 0, ...(this.trace?.metadata.stages.keys() ?? [])];
-    this.showStage(stages.find(hasLine) ?? stages[0]!);
-    this.mark(file, line);
+  /** The address's instruction, if it is one of the chosen stage. */
+  private namedInstruction(): InstructionId | undefined {
+    const id = parseInstruction(address.get("instruction") ?? "");
+    return id && id.stage === (this.stage ?? id.stage) && this.run.trace?.instruction(id) ? id : undefined;
   }
 
-  private mark(file: string, line: number, pc?: number): void {
-    this.showFile(file);
-    this.source?.listing.mark([], line);
-    const related = this.instructionsOf(this.assembly?.stage ?? 0, file, line);
-    [this.pickedLine, this.pickedPc] = [line, pc ?? related[0]];
-    this.assembly?.listing.mark(related, this.pickedPc);
+  /** Until one is picked, it is the fault's, or else the costliest. */
+  private pickedLine(): SourceLine {
+    const id = this.namedInstruction();
+    if (id) return this.run.trace!.instruction(id)!;
+    const lines = [lineOf(address.get("line")), lineOf(faultOf(this.run)), this.costs[0]];
+    return lines.find((line) => line && this.files.includes(line.file)) ?? { file: this.files[0] ?? "", line: 1 };
   }
 
-  /** The costliest first. */
-  private instructionsOf(stage: number, file: string, line: number): number[] {
-    const code = this.trace?.metadata.stages[stage]?.code ?? [];
-    return code
-      .flatMap((instruction, pc) => (instruction.file === file && instruction.line === line ? [pc] : []))
-      .sort((a, b) => totalCycles(code[b]!.cycles_by_cause) - totalCycles(code[a]!.cycles_by_cause));
+  private pickedInstruction(trace: Trace): InstructionId | undefined {
+    const own = instructionsOf(trace, this.pickedLine(), this.stage);
+    const faulted = stepOf(faultOf(this.run) ?? "")?.stage;
+    return this.namedInstruction() ?? own.find(({ stage }) => trace.metadata.stages[stage]!.name === faulted) ?? own[0];
   }
 
-  private showFile(file: string): void {
-    if (this.source?.file === file) return;
-    const costs = new Map(this.costs.filter((cost) => cost.file === file).map((cost) => [cost.line, cost]));
-    const text = this.trace?.metadata.sources[file];
-    const texts = text?.split("\n").map((line, i) => ({ line: i + 1, text: line })) ?? [...costs.values()];
-    const lines = texts.map(({ line, text }) => ({
-      number: line,
-      text: line === 0 ? "# instructions with no known line" : text,
-      byCause: costs.get(line)?.cycles_by_cause ?? {},
-    }));
-    const listing = new Listing("Source lines", lines, this.runCycles, (line) => this.pickLine(file, line));
-    this.source = { file, listing };
-
-    const names = this.files.map((name) => {
-      const cycles = this.costs.reduce((sum, cost) => sum + (cost.file === name ? cost.cycles : 0), 0);
-      return `${shortPath(name, this.files) || "unknown"} (${percent(cycles / this.runCycles)})`;
+  private linesOf(file: string): ListedLine[] {
+    const { report, trace } = this.run;
+    const messages: Remark[] = warningsOf(this.run).map((text) => ({ kind: "warning", text }));
+    messages.unshift({ kind: "failure", text: faultOf(this.run) ?? "" });
+    const remarks = messages.flatMap(({ kind, text }) => {
+      const place = lineOf(text);
+      return place?.file === file ? { kind, line: place.line, text: text.slice(lineKey(place).length + 1).trim() } : [];
     });
-    const menu = choice("File", names, this.files.indexOf(file), (i) => this.showFile(this.files[i]!));
-    if (file) menu.dataset.tip = file;
-    const link = this.trace && button("Find line in timeline", () => this.links.findLine(file, this.pickedLine));
-    keepingFocus(this.sourcePane, () =>
-      fill(this.sourcePane, h("div", { class: "toolbar" }, menu, link), listing.element),
-    );
+    const texts = new Map([
+      ...remarks.map(({ line }) => [line, ""] as const),
+      ...(report?.lines ?? []).filter((cost) => cost.file === file).map(({ line, text }) => [line, text] as const),
+      ...(trace?.metadata.sources[file]?.split("\n") ?? []).map((text, i) => [i + 1, text] as const),
+    ]);
+    const costs = new Map(this.costs.filter((cost) => cost.file === file).map((cost) => [cost.line, cost]));
+    return [...texts]
+      .sort(([a], [b]) => a - b)
+      .map(([number, text]) => ({
+        number,
+        text: number === 0 ? "# instructions with no known line" : text,
+        byCause: costs.get(number)?.cycles_by_cause ?? {},
+        remarks: remarks.filter(({ line }) => line === number),
+      }));
   }
 
-  private showStage(stage: number): void {
-    const stages = this.trace?.metadata.stages ?? [];
-    const code = stages[stage]?.code;
-    if (!code || this.assembly?.stage === stage) return;
+  private sourcePane(): Child {
+    const { files, costs, cycles, stage } = this;
+    const { trace } = this.run;
+    const file = address.derive(() => this.pickedLine().file);
+    const changeTo = (line: SourceLine) => ({ line: lineKey(line), instruction: undefined });
+    const listing = new Listing("Source lines", this.linesOf(file), cycles, (line) => changeTo({ file, line }));
+    watch(listing.element, () => listing.mark([], this.pickedLine().line));
+
+    const names = files.map((name) => {
+      const own = costs.reduce((sum, cost) => sum + (cost.file === name ? cost.cycles : 0), 0);
+      return `${shortPath(name, files) || "unknown"}${cycles > 0 ? ` (${percent(own / cycles)})` : ""}`;
+    });
+    const menu = choice("File", names, files.indexOf(file), (i) =>
+      address.go(changeTo(costs.find((cost) => cost.file === files[i]) ?? { file: files[i]!, line: 1 })),
+    );
+    if (file) menu.dataset.tip = file;
+    const query = () => {
+      const line = this.pickedLine();
+      return line.line > 0 && instructionsOf(trace!, line, stage).length > 0 ? lineKey(line) : undefined;
+    };
+    const tools = trace ? [stageMenu(trace.metadata.stages), menu, findButton("line", trace, query)] : menu;
+    return [h("div", { class: "toolbar" }, tools), listing.element];
+  }
+
+  private assemblyPane(trace: Trace): Child {
+    const stage = address.derive(() => this.stage ?? this.pickedInstruction(trace)?.stage ?? 0);
+    const { name, code } = trace.metadata.stages[stage]!;
     const lines = code.map(({ text, labels, cycles_by_cause }, number) => ({
       number,
       text,
       labels,
       byCause: cycles_by_cause,
     }));
-    const runCycles = stages
-      .flatMap((each) => each.code)
-      .reduce((sum, instruction) => sum + totalCycles(instruction.cycles_by_cause), 0);
-    const listing = new Listing("Instructions", lines, runCycles, (pc) => this.pickInstruction({ stage, pc }));
-    this.assembly = { stage, listing };
-
-    const names = stages.map(({ name }) => name);
-    const toolbar = h(
-      "div",
-      { class: "toolbar" },
-      choice("Assembly of", names, stage, (i) => this.showStage(i)),
-      button("Find instruction in timeline", () => this.links.findInstruction({ stage, pc: this.pickedPc ?? 0 })),
-    );
-    keepingFocus(this.assemblyPane, () => fill(this.assemblyPane, toolbar, listing.element));
+    const cycles = this.cycles || lines.reduce((sum, { byCause }) => sum + totalCycles(byCause), 0);
+    const changeTo = (pc: number) => ({ instruction: instructionQuery({ stage, pc }), line: lineKey(code[pc]!) });
+    const listing = new Listing("Instructions", lines, cycles, changeTo);
+    watch(listing.element, () => {
+      const related = instructionsOf(trace, this.pickedLine(), stage).map(({ pc }) => pc);
+      listing.mark(related, this.pickedInstruction(trace)?.pc);
+    });
+    const query = () => {
+      const id = this.pickedInstruction(trace);
+      return id && instructionQuery(id);
+    };
+    const title = h("span", { class: "quiet" }, `Assembly of ${name}`);
+    return [h("div", { class: "toolbar" }, title, findButton("instruction", trace, query)), listing.element];
   }
+}
+
+/** It is disabled while `query` has nothing to search for. */
+function findButton(what: string, trace: Trace, query: () => string | undefined): HTMLElement {
+  const find = button(`Find ${what} in timeline`, () => findInTimeline(trace, query()!));
+  watch(find, () => (find.disabled = query() === undefined));
+  return find;
+}
+
+export function sourceView(run: Run): HTMLElement {
+  const { report, trace } = run;
+  return live(h("div", { class: "source full" }), () => {
+    const stage = chosenStage(trace?.metadata.stages ?? report?.stages ?? []);
+    const isWider = stage !== undefined && !trace;
+    return [
+      isWider && notice("note", "These are the cycles of all stages. Record a trace, with --html, for those of one."),
+      h("div", { class: "panes" }, new SourceView(run, stage).panes()),
+      legend(causeTerms),
+    ];
+  });
 }

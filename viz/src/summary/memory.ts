@@ -35,6 +35,7 @@ export function vmemMap(vmem: Vmem): Child {
       `${bytes(vmem.used_bytes)} is ${percent(vmem.used_bytes / vmem.limit_bytes)} of ${limit}.`,
     ),
     table<Part>(
+      "buffers",
       [
         { ...textual("Buffer", ({ name }) => name), cell: ({ name, fill }) => [swatch(fill), name] },
         textual("Holds", ({ what }) => what),
@@ -49,6 +50,7 @@ export function tensorTraffic({ hbm }: Figures): HTMLElement {
   type Row = TensorTraffic & { name: string };
   const excess = (row: Row) => movedBytes(row) / row.least_bytes;
   return table<Row>(
+    "tensors",
     [
       textual("Tensor", ({ name }) => name),
       textual("Type", ({ type }) => type),

@@ -1,21 +1,34 @@
 // The Summary view: a run, or one of its stages, on one screen.
-import { type Advice, causes, type Figures, movedBytes, type Report, type StageFigures, units } from "../data/report";
+import {
+  type Advice,
+  causes,
+  chipOverrides,
+  type Figures,
+  movedBytes,
+  type Report,
+  type StageFigures,
+  units,
+} from "../data/report";
+import { chosenStage, stageChange } from "../stage";
+import { address } from "../ui/address";
 import { color } from "../ui/colors";
-import { type Child, fill, h } from "../ui/dom";
+import { type Child, h } from "../ui/dom";
 import { bytes, count, counted, duration, flops, percent, ratio, rounded } from "../ui/format";
 import { boundTerm, causeTerms, terms, unitTerms } from "../ui/glossary";
-import { numeric, table, Table, textual } from "../ui/table";
-import { card, causeBar, meters, notice, settings, stat } from "../ui/widgets";
+import { live } from "../ui/live";
+import { numeric, table, textual } from "../ui/table";
+import { card, causeBar, meters, settings, stat, tag } from "../ui/widgets";
 import { dataFlow } from "./data_flow";
 import { tensorTraffic, vmemMap } from "./memory";
 import { roofline } from "./roofline";
 import { verdict } from "./verdict";
+import { wrongValuesCard } from "./wrong_values";
 
 export function jobSettings({ job }: Report): Record<string, unknown> {
-  return { ...job.shape, ...job.params, ...job.tiling };
+  return { ...chipOverrides(job.chip), ...job.shape, ...job.params, ...job.tiling };
 }
 
-export function utilizationMeters({ utilization }: Figures): HTMLElement {
+function utilizationMeters({ utilization }: Figures): HTMLElement {
   return meters(units.map((unit) => ({ term: unitTerms[unit], share: utilization[unit], fill: color(unit) })));
 }
 
@@ -61,19 +74,14 @@ function stats(report: Report, figures: Figures): HTMLElement {
   );
 }
 
-function problems({ verification, warnings }: Report): Child {
-  const worst = verification?.worst.map(
-    ({ output, index, got, expected }) => `\n${output}[${index.join(", ")}] is ${String(got)}, not ${String(expected)}`,
-  );
-  return [
-    verification?.passed === false && notice("failure", "The outputs differ from what was expected.", worst),
-    warnings.map((warning) => notice("warning", warning)),
-  ];
+function chosenFigures(report: Report): Report | StageFigures {
+  return report.stages[chosenStage(report.stages) ?? -1] ?? report;
 }
 
-function stagePicker(report: Report, show: (figures: Figures) => void): HTMLElement {
+function stagePicker(report: Report): HTMLElement {
   type Row = Report | StageFigures;
-  const stages = new Table<Row>(
+  const stages = table<Row>(
+    "stages",
     [
       textual("Stage", (row) => ("name" in row ? row.name : "All stages")),
       numeric(terms.time, (row) => row.time_us, duration),
@@ -84,55 +92,60 @@ function stagePicker(report: Report, show: (figures: Figures) => void): HTMLElem
       { title: terms.causes, cell: (row) => causeBar(row.cycles_by_cause, report.cycles), isText: true },
     ],
     [report, ...report.stages],
-    (row) => {
-      stages.mark(row);
-      show(row);
+    {
+      pick: (row) => address.go(stageChange("name" in row ? row.name : undefined)),
+      picked: () => chosenFigures(report),
     },
   );
-  stages.mark(report);
-  return card({ name: "Stages", meaning: "One for each kernel launch. Pick one to see its figures." }, stages.element);
+  return card({ name: "Stages", meaning: "One for each kernel launch. Pick one to see it in every view." }, stages);
 }
 
 function adviceCard(advice: Advice[]): HTMLElement {
   const removed = ({ removes }: Advice) => `${counted(removes.cycles, "cycle")} of ${causeTerms[removes.cause].name}`;
+  const notes = ({ tied, upstream_refusals: refusals }: Advice) => [
+    tied && tag("", "within the model's error"),
+    refusals.length > 0 && tag("warning", "refused upstream", refusals.join("\n")),
+  ];
   return card(
     { name: "Advice", meaning: "Neighbouring tilings that were simulated, and were faster." },
     table<Advice>(
+      "advice",
       [
         { title: "Change", isText: true, cell: ({ values }) => settings(values) },
         numeric(terms.time, (row) => row.time_us, duration),
         numeric(terms.gain, (row) => row.gain, ratio),
         textual("Removes", removed),
+        { title: "Notes", isText: true, cell: notes },
       ],
       advice,
     ),
   );
 }
 
-export function summaryView(report: Report): HTMLElement {
-  const [head, cards] = [h("div", { class: "stack" }), h("div", { class: "cards" })];
-  const show = (figures: Figures) => {
-    const label = report.stages.find((stage) => stage === figures)?.name ?? report.kernel;
-    fill(head, verdict(figures, report.trust?.text), stats(report, figures));
-    fill(
-      cards,
-      card(terms.causes, causeMeters(figures)),
-      card(terms.utilization, utilizationMeters(figures)),
-      card(terms.roofline, roofline([{ label, fill: color("accent"), figures, chip: report.chip }])),
-      card(terms.flow, dataFlow(figures, report.chip)),
-      card({ ...terms.vmem, name: "VMEM map" }, vmemMap(figures.vmem)),
-      card({ ...terms.traffic, name: "HBM traffic by tensor" }, tensorTraffic(figures)),
-    );
-  };
-  show(report);
-  return h(
-    "div",
-    { class: "stack" },
+function cards(report: Report, figures: Report | StageFigures): Child {
+  const label = "name" in figures ? figures.name : report.kernel;
+  return [
+    card(terms.causes, causeMeters(figures)),
+    card(terms.utilization, utilizationMeters(figures)),
+    card(terms.roofline, roofline([{ label, fill: color("accent"), figures, chip: report.chip }])),
+    card(terms.flow, dataFlow(figures, report.chip)),
+    card({ ...terms.vmem, name: "VMEM map" }, vmemMap(figures.vmem)),
+    card({ ...terms.traffic, name: "HBM traffic by tensor" }, tensorTraffic(figures)),
+  ];
+}
+
+/** With `hasTiles`, a wrong value leads to the step that wrote it. */
+export function summaryView(report: Report, hasTiles = false): Child {
+  const { verification, stages, advice = [] } = report;
+  return [
     settings(jobSettings(report)),
-    problems(report),
-    head,
-    report.stages.length > 1 && stagePicker(report, show),
-    cards,
-    report.advice?.length ? adviceCard(report.advice) : undefined,
-  );
+    verification?.passed === false && wrongValuesCard(verification, hasTiles),
+    live(h("div", { class: "stack" }), () => {
+      const figures = chosenFigures(report);
+      return [verdict(figures, report.trust?.text), stats(report, figures)];
+    }),
+    stages.length > 1 && stagePicker(report),
+    live(h("div", { class: "cards" }), () => cards(report, chosenFigures(report))),
+    advice.length > 0 && adviceCard(advice),
+  ];
 }

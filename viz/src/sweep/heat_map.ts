@@ -1,143 +1,114 @@
-// One metric over two swept keys. Each cell shows the best of its points.
-import * as Plot from "@observablehq/plot";
-import { isSame, type Point, type SweptKey } from "../data/sweep";
-import { annotate, chart, eachShape } from "../ui/chart";
-import { color, heatColor } from "../ui/colors";
-import { type Child, fill, h } from "../ui/dom";
-import { setting } from "../ui/format";
-import { card, choice, heatLegend, keepingFocus } from "../ui/widgets";
-import { type Metric, metricsOf, pointTip, statusName, type Subject } from "./subject";
+// One metric over two swept keys, within the picked point's group. Each cell shows the best of its points.
+import type { Point } from "../data/sweep";
+import { address } from "../ui/address";
+import { arranged, axisMenus } from "../ui/axes";
+import { heatColor } from "../ui/colors";
+import { type Child, h } from "../ui/dom";
+import { live } from "../ui/live";
+import { card, choice, heatLegend } from "../ui/widgets";
+import { labelOf, rankOf, type SweptKey } from "./keys";
+import type { Ranking } from "./ranking";
+import { type Metric, metricsOf, pointTip, statusName } from "./subject";
 
-interface Cell<R> {
-  x: string;
-  y: string;
-  point: Point<R>;
-  value: number | undefined;
+const heatTerm = {
+  name: "Heat map",
+  meaning: "Stronger colour is better, and the best cell is outlined. ✕ marks a rejected point.",
+};
+
+/** The labels that these points have, in the key's order. */
+function labelsAmong(points: Point<unknown>[], key: SweptKey | undefined): string[] {
+  if (!key) return [""];
+  const ranks = new Set(points.map((point) => rankOf(point, key)));
+  return key.labels.filter((_, rank) => ranks.has(rank));
 }
 
-export class HeatMap<R> {
-  readonly element = h("div");
-  /** The columns' key, the rows' key, then the rest. */
-  private readonly keys: SweptKey[];
-  private readonly fixed = new Map<string, unknown>();
-  private metric: Metric<R>;
+/** Choosing another group picks its best point, so that the rest of the page follows. */
+function groupMenu<R>(ranking: Ranking<R>, key: SweptKey, at: string): HTMLElement {
+  return choice(`At ${key.name}`, key.labels, key.labels.indexOf(at), (rank) => {
+    const { picked, groupKeys } = ranking;
+    const likeness = (point: Point<R>) =>
+      groupKeys.filter((each) => rankOf(point, each) === rankOf(picked, each)).length;
+    const there = ranking.ranked.filter((point) => rankOf(point, key) === rank);
+    ranking.pick(there.reduce((best, point) => (likeness(point) > likeness(best) ? point : best)));
+  });
+}
 
-  /** `ranked` has the best point first, and the rejected ones last. */
-  constructor(
-    private readonly ranked: Point<R>[],
-    private readonly allKeys: SweptKey[],
-    groupKeys: SweptKey[],
-    private readonly subject: Subject<R>,
-    private readonly pick: (point: Point<R>) => void,
-  ) {
-    this.keys = [...allKeys].sort((a, b) => b.values.length - a.values.length);
-    // The best of several chips or shapes says little, so the map starts within the best point's group.
-    for (const { key } of groupKeys) this.fixed.set(key, ranked[0]?.values[key]);
-    this.metric = subject.goal;
-    this.render();
-  }
-
-  private cells(): Cell<R>[] {
-    const [columns, rows, ...rest] = this.keys;
-    const cells = new Map<string, Cell<R>>();
-    for (const point of this.ranked) {
-      if (rest.some(({ key }) => this.fixed.has(key) && !isSame(this.fixed.get(key), point.values[key]))) continue;
-      const [x = "", y = ""] = [columns, rows].map((axis) => axis && setting(point.values[axis.key]));
-      const place = JSON.stringify([x, y]);
-      if (!cells.has(place))
-        cells.set(place, { x, y, point, value: point.report ? this.metric.of(point.report) : undefined });
-    }
-    return [...cells.values()];
-  }
-
-  private controls(): Child {
-    const { keys, allKeys, fixed } = this;
-    const metrics = metricsOf(this.subject);
-    const menu = (label: string, options: string[], chosen: number, change: (index: number) => void) =>
-      choice(label, options, chosen, (index) => {
-        change(index);
-        this.render();
-      });
-    const names = allKeys.map(({ name }) => name);
-    const axisMenu = (label: string, slot: number) =>
-      menu(label, names, allKeys.indexOf(keys[slot]!), (i) => {
-        const from = keys.indexOf(allKeys[i]!);
-        [keys[slot], keys[from]] = [keys[from]!, keys[slot]!];
-      });
-    const cutMenu = ({ key, name, values }: SweptKey) => {
-      const chosen = fixed.has(key) ? values.findIndex((value) => isSame(value, fixed.get(key))) + 1 : 0;
-      return menu(`At ${name}`, ["the best", ...values.map(setting)], chosen, (i) => {
-        if (i === 0) fixed.delete(key);
-        else fixed.set(key, values[i - 1]);
-      });
-    };
-    const metricNames = metrics.map(({ term }) => term.name);
-    return [
-      menu("Show", metricNames, metrics.indexOf(this.metric), (i) => (this.metric = metrics[i]!)),
-      keys.length > 1 && [axisMenu("Columns", 0), axisMenu("Rows", 1)],
-      keys.slice(2).map(cutMenu),
-    ];
-  }
-
-  private render(): void {
-    const { format, higherIsBetter } = this.metric;
-    const [columns, rows] = this.keys;
-    const cells = this.cells();
-    const values = cells.flatMap(({ value }) => value ?? []);
-    const ends = [Math.min(...values), Math.max(...values)];
-    const [best = 0, worst = 0] = higherIsBetter ? ends.reverse() : ends;
-    // By ratios, so that one very slow point does not wash out the differences among the fast ones.
-    const warp = Math.min(best, worst) > 0 ? Math.log : (value: number) => value;
-    const merit = (value: number) => (best === worst ? 1 : (warp(value) - warp(worst)) / (warp(best) - warp(worst)));
-    const [xs = [""], ys = [""]] = [columns, rows].map((axis) => axis?.values.map(setting));
-
-    const map = chart((width) => {
-      const marginLeft = 34 + 7 * Math.min(Math.max(...ys.map((y) => y.length)), 24);
-      const hasRoom = (width - marginLeft) / xs.length > 64;
-      const label = ({ value, point }: Cell<R>) => {
-        if (value === undefined) return hasRoom ? `✕ ${statusName(point)}` : "✕";
-        return hasRoom ? format(value) : "";
-      };
-      return {
-        height: 44 + ys.length * Math.max(24, Math.min(56, 260 / ys.length)),
-        marginLeft,
-        marginTop: 4,
-        marginBottom: 40,
-        padding: 0.04,
-        x: { type: "band", domain: xs, label: columns?.name ?? null, tickSize: 0 },
-        y: { type: "band", domain: ys, label: rows?.name ?? null, tickSize: 0 },
-        color: { type: "identity" },
-        marks: [
-          Plot.cell(cells, {
-            x: "x",
-            y: "y",
-            rx: 3,
-            fill: ({ value }: Cell<R>) => (value === undefined ? color("background") : heatColor(merit(value))),
-            stroke: ({ value }: Cell<R>) => (value === best ? color("text") : "none"),
-            strokeWidth: 2,
-            render: eachShape(cells, (shape, { point }) => {
-              annotate(shape, pointTip(point, this.subject), () => this.pick(point));
-            }),
-          }),
-          Plot.text(cells, {
-            x: "x",
-            y: "y",
-            text: label,
-            fill: ({ value }: Cell<R>) => color(value === undefined ? "muted" : "text"),
-            pointerEvents: "none",
-          }),
-        ],
-      };
+/** Narrows the points on each key that is no axis. A menu offers only values that leave some point. */
+function cut<R>(ranking: Ranking<R>, axes: (SweptKey | undefined)[]): { points: Point<R>[]; menus: Child } {
+  let points = ranking.ranked;
+  const narrow = (key: SweptKey, at: string) => (points = points.filter((point) => labelOf(point, key) === at));
+  const menus = ranking.variedKeys
+    .filter((key) => !axes.includes(key))
+    .map((key) => {
+      if (ranking.groupKeys.includes(key)) {
+        const at = address.derive(() => labelOf(ranking.picked, key));
+        narrow(key, at);
+        return groupMenu(ranking, key, at);
+      }
+      const [name, labels] = [`at.${key.name}`, labelsAmong(points, key)];
+      const chosen = labels.findIndex((label) => label === address.get(name));
+      if (chosen >= 0) narrow(key, labels[chosen]!);
+      return choice(`At ${key.name}`, ["the best", ...labels], chosen + 1, (i) =>
+        address.go({ [name]: labels[i - 1] }),
+      );
     });
-    const content = card(
-      {
-        name: "Heat map",
-        meaning: "Stronger colour is better, and the best cell is outlined. ✕ marks a rejected point.",
-      },
-      h("div", { class: "toolbar" }, this.controls()),
-      map,
-      values.length > 0 && heatLegend(format(worst), format(best)),
+  return { points, menus };
+}
+
+/** By ratios, so that one very slow point does not wash out the differences among the fast ones. */
+function merit(value: number, best: number, worst: number): number {
+  const warp = Math.min(best, worst) > 0 ? Math.log : (each: number) => each;
+  return best === worst ? 1 : (warp(value) - warp(worst)) / (warp(best) - warp(worst));
+}
+
+/** A table, whose labels wrap and which scrolls before it would drop a number. `points` has the best first. */
+function map<R>(
+  ranking: Ranking<R>,
+  points: Point<R>[],
+  [columns, rows]: (SweptKey | undefined)[],
+  { of, format, higherIsBetter }: Metric<R>,
+  pick: (point: Point<R>) => void,
+): Child {
+  const placeOf = (point: Point<R>) => [columns, rows].map((key) => (key ? labelOf(point, key) : "")).join("\n");
+  const byPlace = new Map([...points].reverse().map((point) => [placeOf(point), point]));
+  const values = [...byPlace.values()].flatMap(({ report }) => (report ? of(report) : []));
+  const ends = [Math.min(...values), Math.max(...values)];
+  const [best = 0, worst = 0] = higherIsBetter ? ends.reverse() : ends;
+
+  const cell = (point: Point<R> | undefined) => {
+    if (!point) return undefined;
+    const tip = pointTip(point, ranking.subject);
+    const props = { tip, "aria-label": tip, on: { click: () => pick(point) } };
+    if (!point.report) return h("button", { ...props, class: "rejected" }, `✕ ${statusName(point)}`);
+    const value = of(point.report);
+    const style = { background: heatColor(merit(value, best, worst)) };
+    return h("button", { ...props, style, class: value === best && "best" }, format(value));
+  };
+  const [xs, ys] = [labelsAmong(points, columns), labelsAmong(points, rows)];
+  const corner = [columns && `${columns.name} →`, rows && `${rows.name} ↓`].map((name) => name && h("div", {}, name));
+  const row = (y: string) => xs.map((x) => h("td", {}, cell(byPlace.get(`${x}\n${y}`))));
+  const grid = h(
+    "table",
+    {},
+    h("tr", {}, [h("th", {}, corner), xs.map((x) => h("th", { scope: "col" }, x))]),
+    ys.map((y) => h("tr", {}, h("th", { scope: "row" }, y), row(y))),
+  );
+  return [h("div", { class: "heat-map" }, grid), values.length > 0 && heatLegend(format(worst), format(best))];
+}
+
+export function heatMap<R>(ranking: Ranking<R>, pick: (point: Point<R>) => void): HTMLElement {
+  const { subject, variedKeys } = ranking;
+  const metrics = metricsOf(subject);
+  const names = metrics.map(({ term }) => term.name);
+  return live(h("div"), () => {
+    const metric = metrics.find(({ term }) => term.name === address.get("show")) ?? subject.goal;
+    const axes = arranged([...variedKeys].sort((a, b) => b.values.length - a.values.length)).slice(0, 2);
+    const { points, menus } = cut(ranking, axes);
+    const metricMenu = choice("Show", names, metrics.indexOf(metric), (i) => address.go({ show: names[i] }));
+    return card(
+      heatTerm,
+      h("div", { class: "toolbar" }, metricMenu, axisMenus(variedKeys, axes), menus),
+      map(ranking, points, axes, metric, pick),
     );
-    keepingFocus(this.element, () => fill(this.element, content));
-  }
+  });
 }

@@ -1,20 +1,43 @@
 // Time against space. Each group has a front of the points that no other beats in both.
 import * as Plot from "@observablehq/plot";
-import { type Point, rankOf, type SweptKey } from "../data/sweep";
+import type { Point } from "../data/sweep";
 import { annotate, chart, eachShape, logScale } from "../ui/chart";
 import { color, seriesColor } from "../ui/colors";
 import { h } from "../ui/dom";
 import { card, swatch } from "../ui/widgets";
-import { describePoint, type Metric, pointTip, type Subject } from "./subject";
+import { describePoint, rankOf } from "./keys";
+import type { Ranking } from "./ranking";
+import { type Metric, pointTip } from "./subject";
 
 const mostInLegend = 8;
 /** In pixels: a label such as "1.00 MiB", a gap, and its share of the margins. */
 const widthPerTick = 100;
 
+const dotRadius = 4;
+/** Dots closer than about this share of an axis would hide each other. */
+const nearness = 1 / 150;
+
+/** Dots that coincide become rings around each other. The result is in the order to draw them, the largest first. */
+function ringed<Dot extends { x: number; y: number }>(dots: Dot[]): (Dot & { radius: number })[] {
+  const placer = (axis: "x" | "y") => {
+    const logs = dots.map((dot) => Math.log(dot[axis]));
+    const step = (Math.max(...logs) - Math.min(...logs)) * nearness || 1;
+    return (dot: Dot) => Math.round(Math.log(dot[axis]) / step);
+  };
+  const places = [placer("x"), placer("y")];
+  const piles = new Map<string, Dot[]>();
+  for (const dot of dots) {
+    const place = places.map((of) => of(dot)).join();
+    piles.set(place, [...(piles.get(place) ?? []), dot]);
+  }
+  return [...piles.values()]
+    .flatMap((pile) => pile.map((dot, i) => ({ ...dot, radius: dotRadius + i * Math.min(3, 15 / pile.length) })))
+    .reverse()
+    .sort((a, b) => b.radius - a.radius);
+}
+
 export function paretoPlot<R>(
-  points: Point<R>[],
-  groupKeys: SweptKey[],
-  subject: Subject<R>,
+  { ranked: points, groupKeys, subject }: Ranking<R>,
   pick: (point: Point<R>) => void,
 ): HTMLElement {
   const { time, space } = subject;
@@ -23,12 +46,12 @@ export function paretoPlot<R>(
     groupKeys.reduce((order, key) => order || rankOf(a, key) - rankOf(b, key), 0);
   const groups = [...new Set([...points].sort(byValues).map(groupOf))];
   const hueOf = (group: string) => seriesColor(groups.length > mostInLegend ? 0 : groups.indexOf(group));
-  const dots = points
-    .flatMap((point) => {
+  const dots = ringed(
+    points.flatMap((point) => {
       const { report } = point;
       return report ? { point, group: groupOf(point), x: space.of(report), y: time.of(report) } : [];
-    })
-    .sort((a, b) => Number(a.point.pareto) - Number(b.point.pareto) || a.x - b.x);
+    }),
+  );
   type Dot = (typeof dots)[number];
   const scale = (axis: "x" | "y", base: 2 | 10, { term, format }: Metric<R>, mostTicks?: number) => {
     const values = dots.map((dot) => dot[axis]);
@@ -48,15 +71,19 @@ export function paretoPlot<R>(
     x: scale("x", 2, space, Math.max(2, Math.floor(width / widthPerTick))),
     y: scale("y", 10, time),
     color: { type: "identity" },
+    r: { type: "identity" },
     marks: [
       Plot.line(
         dots.filter(({ point }) => point.pareto),
-        { ...place, z: "group", curve: "step-after" },
+        { ...place, z: "group", sort: "x", curve: "step-after" },
       ),
       Plot.dot(dots, {
         ...place,
-        r: 4,
-        fill: ({ point, group }: Dot) => (point.pareto ? hueOf(group) : color("surface")),
+        r: "radius",
+        sort: null,
+        fill: ({ point, group, radius }: Dot) =>
+          point.pareto && radius === dotRadius ? hueOf(group) : color("surface"),
+        strokeWidth: ({ point }: Dot) => (point.pareto ? 2.5 : 1),
         render: eachShape(dots, (shape, { point }) => annotate(shape, pointTip(point, subject), () => pick(point))),
       }),
     ],
@@ -71,6 +98,8 @@ export function paretoPlot<R>(
       named.map((group) => h("span", {}, swatch(hueOf(group)), group)),
       h("span", { tip: "No other point of its group is both faster and smaller." }, "● on the Pareto front"),
       h("span", { tip: "Another point of its group is both faster and smaller." }, "○ behind it"),
+      dots.some(({ radius }) => radius > dotRadius) &&
+        h("span", { tip: "Each ring is a point." }, "◎ points that coincide"),
     ),
   );
 }

@@ -1,7 +1,9 @@
 // What the Sweep view needs to know about the things that were swept.
-import { movedBytes, type Report } from "../data/report";
-import type { Point, SweptKey } from "../data/sweep";
+import { isWrong, movedBytes, type Report } from "../data/report";
+import type { Point } from "../data/sweep";
+import { problems, verificationText } from "../problems";
 import { summaryView } from "../summary/summary";
+import type { Child } from "../ui/dom";
 import { bytes, duration, percent, setting } from "../ui/format";
 import { boundTerm, type Term, terms } from "../ui/glossary";
 
@@ -22,7 +24,12 @@ export interface Subject<R> {
   trends: Metric<R>[];
   title: (report: R) => string;
   bound?: (report: R) => string;
-  summary: (report: R) => HTMLElement;
+  isWrong?: (report: R) => boolean;
+  verification?: (report: R) => string;
+  /** How far its time can be trusted. */
+  accuracy: (report: R) => string | undefined;
+  warnings: (report: R) => string[];
+  summary: (report: R) => Child;
 }
 
 const runTime: Metric<Report> = { term: terms.time, of: (report) => report.time_us, format: duration };
@@ -38,7 +45,11 @@ export const kernelSubject: Subject<Report> = {
   trends: [],
   title: (report) => report.kernel,
   bound: (report) => boundTerm(report.bound).name,
-  summary: summaryView,
+  isWrong,
+  verification: verificationText,
+  accuracy: (report) => report.trust?.text,
+  warnings: (report) => report.warnings,
+  summary: (report) => [problems({ report }), summaryView(report)],
 };
 
 export function metricsOf<R>({ time, space, others }: Subject<R>): Metric<R>[] {
@@ -56,9 +67,4 @@ export function pointTip<R>(point: Point<R>, subject: Subject<R>): string {
     ? metricsOf(subject).map(({ term, of, format }) => `${term.name}: ${format(of(report))}`)
     : [`${statusName(point)}: ${point.reason ?? ""}`];
   return [...values, "", ...outcome].join("\n");
-}
-
-/** "batch = 8, sharding = fsdp" */
-export function describePoint({ values }: Point<unknown>, keys: SweptKey[]): string {
-  return keys.map(({ key, name }) => `${name} = ${setting(values[key])}`).join(", ");
 }

@@ -1,135 +1,84 @@
-// The Sweep view: a heat map, the Pareto plot and a table. Picking a point in any of them shows its summary.
-import { isSame, type Point, rankOf, type Sweep, type SweptKey, sweptKeys } from "../data/sweep";
-import { type Child, fill, h } from "../ui/dom";
-import { count, counted, ratio, setting, withoutFolders } from "../ui/format";
-import { terms } from "../ui/glossary";
-import { type Column, numeric, Table, textual } from "../ui/table";
-import { guarded } from "../ui/tabs";
-import { card, notice, settings } from "../ui/widgets";
-import { HeatMap } from "./heat_map";
+// The Sweep view: its verdict, the lines to paste, charts and a table. Picking a point in any shows its summary.
+import type { Note, Point, Sweep } from "../data/sweep";
+import { type Child, h } from "../ui/dom";
+import { count, counted } from "../ui/format";
+import { live } from "../ui/live";
+import { notice } from "../ui/widgets";
+import { heatMap } from "./heat_map";
+import { describePoint } from "./keys";
 import { paretoPlot } from "./pareto";
-import { describePoint, metricsOf, statusName, type Subject } from "./subject";
+import { groupLinesCard, noteLine, pointLine } from "./paste";
+import { pointsCard } from "./points";
+import { Ranking } from "./ranking";
+import { statusName, type Subject } from "./subject";
 import { trendCharts } from "./trends";
 
-function tags<R>(point: Point<R>, winners: Set<Point<R>>): Child {
-  const tag = (kind: string, name: string, tip: string) => h("span", { class: `tag ${kind}`, tip }, name);
-  if (!point.report) {
-    const { reason = "" } = point;
-    return [tag("bad", statusName(point), reason), h("span", { tip: reason }, withoutFolders(reason).split("\n")[0])];
-  }
-  const isBest = winners.has(point);
-  const refusals = point.upstream_refusals ?? [];
-  return [
-    isBest &&
-      tag(
-        "good",
-        "best",
-        "The fastest of its group: the points that differ only in choices such as tiling or sharding.",
-      ),
-    winners.size > 0 && [
-      !isBest && point.tied && tag("good", "tied", "Within the model's error of its group's best."),
-      point.pareto && tag("", "Pareto", "No other point of its group is both faster and smaller."),
-    ],
-    refusals.length > 0 && tag("warning", "refused upstream", refusals.join("\n")),
-  ];
+/** For a stored sweep that is too old to have the words. */
+function plainHeadline<R>({ ranked: [best], keys, subject, isWrong }: Ranking<R>): string {
+  if (!best?.report) return "Every point was rejected";
+  const score = `${subject.goal.format(subject.goal.of(best.report))}, at ${describePoint(best, keys)}`;
+  return isWrong ? `WRONG at its fastest point: ${score}` : `Best: ${score}`;
 }
 
-function columns<R>(keys: SweptKey[], subject: Subject<R>, winners: Set<Point<R>>): Column<Point<R>>[] {
-  const hasGain = [...winners].some(({ gain }) => gain);
-  const { bound } = subject;
-  return [
-    ...keys.map((swept) => ({
-      title: swept.name,
-      isText: typeof swept.values[0] !== "number",
-      cell: (point: Point<R>) => setting(point.values[swept.key]),
-      key: (point: Point<R>) => rankOf(point, swept),
-    })),
-    ...metricsOf(subject).map(({ term, of, format }) =>
-      numeric<Point<R>>(term, ({ report }) => (report ? of(report) : undefined), format),
-    ),
-    ...(hasGain ? [numeric<Point<R>>(terms.gain, ({ gain }) => gain ?? undefined, ratio)] : []),
-    ...(bound ? [textual<Point<R>>(terms.bound, ({ report }) => (report ? bound(report) : ""))] : []),
-    { title: "Notes", isText: true, cell: (point) => h("div", { class: "notes" }, tags(point, winners)) },
-  ];
+function plainNotes<R>({ ranked: [best], subject, isWrong }: Ranking<R>): Note[] {
+  if (!best?.report) return [];
+  const failure = best.verification_error && `Not verified: ${best.verification_error.message}`;
+  const verification = failure ?? subject.verification?.(best.report);
+  const warnings = subject.warnings(best.report).map((text): Note => ({ level: "caution", text }));
+  return verification
+    ? [{ level: isWrong ? "bad" : failure ? "caution" : "info", text: verification }, ...warnings]
+    : warnings;
 }
 
-function headline<R>(ranked: Point<R>[], groups: number, { goal }: Subject<R>): HTMLElement {
-  const scores = ranked.flatMap(({ report }) => (report ? goal.format(goal.of(report)) : []));
-  const rejected = ranked.length - scores.length;
+function verdict<R>(sweep: Sweep<R>, ranking: Ranking<R>): HTMLElement {
+  const { ranked, groups, subject, isWrong } = ranking;
+  const { format, of } = subject.goal;
+  const reports = ranked.flatMap(({ report }) => report ?? []);
+  const rejected = ranked.length - reports.length;
   const tally = [
     counted(ranked.length, "point"),
-    groups > 1 && groups < ranked.length && ` in ${count(groups)} groups`,
+    groups.length > 1 && ranking.isContested && ` in ${count(groups.length)} groups`,
     rejected > 0 && `, ${count(rejected)} of them rejected`,
-    scores.length > 1 && `; the worst is ${scores.at(-1)!}`,
+    reports.length > 1 && `; the worst is ${format(of(reports.at(-1)!))}`,
   ];
+  const accuracy = reports[0] && subject.accuracy(reports[0]);
   return h(
     "div",
-    { class: "verdict" },
-    h(
-      "h2",
-      {},
-      scores.length > 0
-        ? `Best ${goal.term.name.replace(/^[A-Z](?=[a-z])/, (letter) => letter.toLowerCase())}: ${scores[0]!}`
-        : "Every point was rejected",
-    ),
+    { class: isWrong ? "verdict bad" : "verdict", role: isWrong && "alert" },
+    h("h2", {}, sweep.headline ?? plainHeadline(ranking)),
     h("p", {}, tally, "."),
-    scores.length > 0 && settings(ranked[0]!.values),
+    (sweep.notes ?? plainNotes(ranking)).map(noteLine),
+    accuracy && h("p", { class: "quiet" }, `Accuracy: ${accuracy}`),
   );
 }
 
-export function sweepView<R>(sweep: Sweep<R>, subject: Subject<R>): HTMLElement {
-  const { of, higherIsBetter } = subject.goal;
-  const costOf = ({ report }: Point<R>) => (report ? (higherIsBetter ? -1 : 1) * of(report) : Number.MAX_VALUE);
-  // A winner's own entry is the one that was run with values and verified.
-  const bests = [...(sweep.groups ?? []).map(({ best }) => best), sweep.best].flatMap((best) => best ?? []);
-  const bestByValues = new Map(bests.map((best) => [JSON.stringify(best.values), best]));
-  const ranked = sweep.points
-    .map((point) => ({ ...point, ...bestByValues.get(JSON.stringify(point.values)) }))
-    .sort((a, b) => costOf(a) - costOf(b));
-  if (ranked.length === 0) return notice("note", "The sweep has no points.");
-  // A point that is alone in its group has beaten nothing.
-  const isContested = (sweep.groups?.length ?? 1) < ranked.length;
-  const winners = new Set(ranked.filter(({ values }) => isContested && bestByValues.has(JSON.stringify(values))));
-  const keys = sweptKeys(sweep.points);
-  const varied = keys.filter(({ values }) => values.length > 1);
-  const groupKeys = keys.filter(({ key }) => key in (sweep.groups?.[0]?.values ?? {}));
+function pickedPoint<R>(ranking: Ranking<R>): Child {
+  const { picked, keys, subject } = ranking;
+  return [
+    h("h2", {}, describePoint(picked, keys)),
+    picked.verification_error && notice("failure", `Its run with values failed: ${picked.verification_error.message}`),
+    pointLine(picked),
+    picked.report ? subject.summary(picked.report) : notice("warning", `${statusName(picked)}: ${picked.reason ?? ""}`),
+  ];
+}
 
-  const picked = h("section", { class: "stack picked", "aria-label": "Picked point" });
-  const show = (point: Point<R>) => {
-    const { report } = point;
-    table.mark(ranked.find(({ values }) => isSame(values, point.values)) ?? point);
-    fill(
-      picked,
-      h("h2", {}, describePoint(point, keys)),
-      point.verification_error && notice("failure", `Its run with values failed: ${point.verification_error.message}`),
-      point.upstream_call && report
-        ? h("code", { class: "call", tip: "The arguments to paste into JAX or PyTorch/XLA." }, point.upstream_call)
-        : undefined,
-      point.upstream_refusals?.map((refusal) => notice("warning", `Upstream would refuse this: ${refusal}`)),
-      report
-        ? guarded(() => subject.summary(report))
-        : notice("warning", `${statusName(point)}: ${point.reason ?? ""}`),
-    );
-  };
+export function sweepView<R>(sweep: Sweep<R>, subject: Subject<R>): Child {
+  if (sweep.points.length === 0) return notice("note", "The sweep has no points.");
+  const ranking = new Ranking(sweep, subject);
+  const best = ranking.ranked[0]!;
+  const picked = live(h("section", { class: "stack picked", "aria-label": "Picked point" }), () =>
+    pickedPoint(ranking),
+  );
   const pick = (point: Point<R>) => {
-    show(point);
+    ranking.pick(point);
     picked.scrollIntoView({ behavior: "smooth" });
   };
-  const table = new Table(columns(keys, subject, winners), ranked, pick);
-  show(ranked[0]!);
-
-  return h(
-    "div",
-    { class: "stack" },
-    headline(ranked, sweep.groups?.length ?? 1, subject),
-    subject.trends.length > 0 && varied.length > 0 && trendCharts(sweep.points, varied, subject, pick),
-    h(
-      "div",
-      { class: "cards wide" },
-      new HeatMap(ranked, varied.length > 0 ? varied : keys, groupKeys, subject, pick).element,
-      ranked[0]!.report ? paretoPlot(ranked, groupKeys, subject, pick) : undefined,
-    ),
-    card({ name: "Points", meaning: "Click a heading to sort, and a row to see that point's summary." }, table.element),
+  return [
+    verdict(sweep, ranking),
+    groupLinesCard(ranking),
+    subject.trends.length > 0 && ranking.variedKeys.length > 0 && trendCharts(ranking, pick),
+    h("div", { class: "cards wide" }, heatMap(ranking, pick), best.report && paretoPlot(ranking, pick)),
+    pointsCard(ranking, pick),
     picked,
-  );
+  ];
 }

@@ -1,17 +1,21 @@
 // Metrics against one swept key, with a line for each combination of the others.
 import * as Plot from "@observablehq/plot";
-import type { Point, SweptKey } from "../data/sweep";
+import type { Point } from "../data/sweep";
+import { address } from "../ui/address";
 import { annotate, chart, eachShape } from "../ui/chart";
 import { seriesColor } from "../ui/colors";
-import { fill, h } from "../ui/dom";
+import { h } from "../ui/dom";
 import { setting } from "../ui/format";
-import { card, choice, keepingFocus, swatch } from "../ui/widgets";
-import { describePoint, type Metric, pointTip, type Subject } from "./subject";
+import { live } from "../ui/live";
+import { card, choice, swatch } from "../ui/widgets";
+import { describePoint, labelOf, type SweptKey } from "./keys";
+import type { Ranking } from "./ranking";
+import { type Metric, pointTip } from "./subject";
 
 const isNumeric = ({ values }: SweptKey) => values.every((value) => typeof value === "number");
 
 function axisOf(key: SweptKey): Plot.ScaleOptions {
-  if (!isNumeric(key)) return { type: "point", domain: key.values.map(setting), label: key.name };
+  if (!isNumeric(key)) return { type: "point", domain: key.labels, label: key.name };
   const ticks = key.values as number[];
   const isEven = ticks.every((tick, i) => i < 2 || tick - ticks[i - 1]! === ticks[1]! - ticks[0]!);
   const thinned = ticks.filter((_, i) => i % Math.ceil(ticks.length / 10) === 0);
@@ -25,21 +29,17 @@ function lineStyle(index: number, lines: number) {
   return { hue: seriesColor(index), dashes: `${String(36 - gap)} ${String(gap)}`, radius: 3.5 + 3 * under };
 }
 
-export function trendCharts<R>(
-  points: Point<R>[],
-  keys: SweptKey[],
-  subject: Subject<R>,
-  pick: (point: Point<R>) => void,
-): HTMLElement {
-  const element = h("div", { class: "cards wide" });
-
-  const show = (along: SweptKey) => {
+export function trendCharts<R>(ranking: Ranking<R>, pick: (point: Point<R>) => void): HTMLElement {
+  const { points, variedKeys: keys, subject } = ranking;
+  return live(h("div", { class: "cards wide" }), () => {
+    const named = (wanted: string | undefined) => keys.find(({ name }) => name === wanted);
+    const along = named(address.get("against")) ?? named("batch") ?? keys.find(isNumeric) ?? keys[0]!;
     const others = keys.filter((key) => key !== along);
     const lines = [...new Set(points.map((point) => describePoint(point, others)))];
     const trend = ({ term, of, format }: Metric<R>, i: number) => {
       const dots = points.flatMap((point) => {
         const line = describePoint(point, others);
-        const x = isNumeric(along) ? point.values[along.key] : setting(point.values[along.key]);
+        const x = isNumeric(along) ? point.values[along.key] : labelOf(point, along);
         return point.report
           ? { point, line, x, y: of(point.report), ...lineStyle(lines.indexOf(line), lines.length) }
           : [];
@@ -85,12 +85,12 @@ export function trendCharts<R>(
           "div",
           { class: "legend" },
           others.length > 0 && lines.map((line, index) => h("span", {}, swatch(seriesColor(index)), line)),
-          i === 0 && keys.length > 1 && choice("Against", names, keys.indexOf(along), (index) => show(keys[index]!)),
+          i === 0 &&
+            keys.length > 1 &&
+            choice("Against", names, keys.indexOf(along), (index) => address.go({ against: names[index] })),
         ),
       );
     };
-    keepingFocus(element, () => fill(element, subject.trends.map(trend)));
-  };
-  show(keys.find(({ key }) => key === "batch") ?? keys.find(isNumeric) ?? keys[0]!);
-  return element;
+    return subject.trends.map(trend);
+  });
 }

@@ -1,5 +1,6 @@
 // A map of square cells, for the grid's steps and a tensor's pages.
 import * as Plot from "@observablehq/plot";
+import { address, type Changes } from "../ui/address";
 import { chart, eachShape } from "../ui/chart";
 import { color } from "../ui/colors";
 
@@ -42,13 +43,14 @@ export class CellMap<Item> {
   private readonly shapes = new Map<Item, SVGElement>();
   private marked = new Set<Item>();
 
-  constructor(cells: Cell<Item>[], axes: { x: MapAxis; y: MapAxis }, pick?: (item: Item) => void) {
+  /** `changeTo` gives the change of address that picks an item. */
+  constructor(cells: Cell<Item>[], axes: { x: MapAxis; y: MapAxis }, changeTo?: (item: Item) => Changes) {
     const margins = { marginLeft: 52, marginTop: 40, marginBottom: 4 };
     const decorate = (shape: SVGElement, { item, tip }: Cell<Item>) => {
       this.shapes.set(item, shape);
       shape.dataset.tip = tip;
       shape.classList.toggle("marked", this.marked.has(item));
-      if (pick) shape.addEventListener("click", () => pick(item));
+      if (changeTo) shape.addEventListener("click", () => address.go(changeTo(item)));
     };
     // The heat colours follow the theme, and the others are light in both.
     const ink = ({ fill }: Cell<Item>) => color(fill.includes("--heat") ? "text" : "ink");
@@ -74,7 +76,7 @@ export class CellMap<Item> {
       };
     });
     this.element.classList.add("cells");
-    if (pick) this.listenToArrows(cells, pick);
+    if (changeTo) this.listenToArrows(cells, changeTo);
   }
 
   mark(items: Item[]): void {
@@ -83,7 +85,7 @@ export class CellMap<Item> {
     for (const item of items) this.shapes.get(item)?.classList.add("marked");
   }
 
-  private listenToArrows(cells: Cell<Item>[], pick: (item: Item) => void): void {
+  private listenToArrows(cells: Cell<Item>[], changeTo: (item: Item) => Changes): void {
     this.element.tabIndex = 0;
     this.element.addEventListener("keydown", (event) => {
       const move = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] }[event.key];
@@ -91,7 +93,7 @@ export class CellMap<Item> {
       event.preventDefault();
       const from = cells.find(({ item }) => this.marked.has(item));
       const to = from ? cells.find(({ x, y }) => x === from.x + move[0]! && y === from.y + move[1]!) : cells[0];
-      if (to) pick(to.item);
+      if (to) address.adjust(changeTo(to.item));
     });
   }
 }

@@ -1,18 +1,36 @@
 // The grid steps of a trace, each with the DMAs that it started and the waits that it sat through.
 import type { Trace } from "../data/trace";
 import type { Slice } from "../data/track";
-import type { workTerms } from "../ui/glossary";
+import { bytes, count, counted } from "../ui/format";
+import { type Term, terms, type workTerms } from "../ui/glossary";
 
 export interface Step {
   slice: Slice;
   stage: number;
   indices: number[];
+  /** Its indices, as the address holds them: "0,1,2". */
+  id: string;
   work: keyof typeof workTerms;
   cycles: number;
   waited: number;
   transfers: Slice[];
   fetchedBytes: number;
 }
+
+export interface Measure {
+  term: Term;
+  of: (step: Step) => number;
+  format: (value: number) => string;
+  /** Short enough for a cell. */
+  label: (value: number) => string;
+}
+
+const inCycles = { format: (value: number) => counted(value, "cycle"), label: count };
+export const measures: Measure[] = [
+  { term: terms.cycles, of: (step) => step.cycles, ...inCycles },
+  { term: terms.waited, of: (step) => step.waited, ...inCycles },
+  { term: terms.fetched, of: (step) => step.fetchedBytes, format: bytes, label: bytes },
+];
 
 export function gridSteps(trace: Trace): Step[] {
   return trace.ofKind("steps").flatMap((track) => {
@@ -29,6 +47,7 @@ export function gridSteps(trace: Trace): Step[] {
         slice,
         stage,
         indices: args.indices ?? [],
+        id: args.indices?.join() ?? "",
         work: cat as Step["work"],
         cycles: slice.end - slice.start,
         waited: args.waited ?? 0,

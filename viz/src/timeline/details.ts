@@ -2,7 +2,7 @@
 import { causes, type Unit } from "../data/report";
 import type { Trace } from "../data/trace";
 import type { Slice, Track } from "../data/track";
-import type { Links } from "../links";
+import { showInstruction } from "../links";
 import { color } from "../ui/colors";
 import { type Child, h } from "../ui/dom";
 import { bandwidth, bytes, count, counted, duration, flops } from "../ui/format";
@@ -77,30 +77,30 @@ function regionMeters({ event: { args }, start, end }: Slice): Child {
   ];
 }
 
-function origin(trace: Trace, slice: Slice, links: Links): Child {
-  const address = trace.addressOf(slice);
-  const instruction = address && trace.instruction(address);
+function origin(trace: Trace, slice: Slice): Child {
+  const id = trace.instructionOf(slice);
+  const instruction = id && trace.instruction(id);
   if (!instruction) return undefined;
   const sourceLine = trace.metadata.sources[instruction.file]?.split("\n")[instruction.line - 1]?.trim();
   return [
     !slice.event.args.causes && [
       sourceLine && [h("h3", {}, slice.event.args.line), h("pre", {}, sourceLine)],
-      h("h3", {}, `Instruction ${String(address.pc)}`),
+      h("h3", {}, `Instruction ${String(id.pc)}`),
       h("pre", {}, instruction.text),
     ],
-    button("Show source", () => links.showInstruction(address)),
+    button("Show source", () => showInstruction(id)),
   ];
 }
 
-export function sliceDetails(trace: Trace, slice: Slice, links: Links): Child {
+export function sliceDetails(trace: Trace, slice: Slice, show: (slice: Slice) => void): Child {
   const partner = trace.partnerOf(slice);
   const partnerLabel = slice.track.name.kind === "dma" ? "Go to the wait it ends" : "Go to the awaited DMA";
   return [
     h("h2", {}, !slice.track.isCounter && swatch(color(slice.event.cat)), title(slice)),
     sliceFacts(trace, slice),
     regionMeters(slice),
-    origin(trace, slice, links),
-    partner && button(partnerLabel, () => links.showSlice(partner)),
+    origin(trace, slice),
+    partner && button(partnerLabel, () => show(partner)),
   ];
 }
 

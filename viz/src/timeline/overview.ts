@@ -1,4 +1,4 @@
-// The strip above the timeline: the causes of the whole record, with the part in view framed. Dragging chooses a part.
+// The strip above the timeline: the causes of the chosen stage or the whole record, with the part in view framed. Dragging chooses a part.
 import type { Track } from "../data/track";
 import { paint } from "../ui/colors";
 import { Canvas } from "./canvas";
@@ -17,7 +17,7 @@ export class Overview {
     const { element } = this.canvas;
     element.className = "overview";
     element.setAttribute("aria-label", "Overview");
-    element.dataset.tip = "The causes of all the recorded cycles. Drag to choose a part, or click to move there.";
+    element.dataset.tip = "The causes of the recorded cycles. Drag to choose a part, or click to move there.";
 
     let pressedAt = 0;
     const isDrag = (event: PointerEvent) => Math.abs(event.offsetX - pressedAt) > 3;

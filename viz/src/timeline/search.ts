@@ -1,33 +1,65 @@
-// Finds slices in the whole trace, by name, by "file:line", or by "@" and an instruction's address.
-import type { Address, Trace } from "../data/trace";
+// Finds slices by name, cause or file, by "file:line", or by "@" and an instruction's position.
+import { totalCycles } from "../data/report";
+import type { InstructionId, Span, Trace } from "../data/trace";
 import type { Slice, Track } from "../data/track";
+import { causeTerms, type Term } from "../ui/glossary";
 
-export function lineQuery(file: string, line: number): string {
-  return `${file}:${String(line)}`;
-}
+type Matcher = (track: Track, index: number) => boolean;
 
-export function instructionQuery({ stage, pc }: Address): string {
+/** "@52" in stage 0, and "@1.52" in stage 1. */
+export function instructionQuery({ stage, pc }: InstructionId): string {
   return stage === 0 ? `@${String(pc)}` : `@${String(stage)}.${String(pc)}`;
 }
 
-function matcher(trace: Trace, query: string): (track: Track, index: number) => boolean {
-  const address = /^@(?:(\d+)\.)?(\d+)$/.exec(query);
-  if (address) {
-    const [stage, pc] = [Number(address[1] ?? 0), Number(address[2])];
-    return (track, i) => {
-      const { args } = track.events[i]!;
-      return args.pc === pc && !args.causes && trace.stageAt(track.start[i]!) === stage;
-    };
-  }
-  if (/:\d+$/.test(query)) return (track, i) => track.events[i]!.args.line?.endsWith(query) ?? false;
+export function parseInstruction(query: string): InstructionId | undefined {
+  const found = /^@(?:(\d+)\.)?(\d+)$/.exec(query);
+  return found ? { stage: Number(found[1] ?? 0), pc: Number(found[2]) } : undefined;
+}
 
+/** Neighbouring scalar instructions share one slice, which has the position of the first. This finds it for `id`. */
+function sharedSliceOf(trace: Trace, id: InstructionId): number | undefined {
+  if (totalCycles(trace.instruction(id)?.cycles_by_cause ?? {}) === 0) return undefined;
+  const { from, to } = trace.spanOf(id.stage);
+  let nearest = -1;
+  for (const track of trace.tracks.filter(({ name }) => name.kind !== "causes" && name.kind !== "dma")) {
+    for (const { event } of track.startingIn(from, to)) {
+      const { pc = -1 } = event.args;
+      if (pc <= id.pc) nearest = Math.max(nearest, pc);
+    }
+  }
+  return nearest;
+}
+
+function instructionMatcher(trace: Trace, id: InstructionId): Matcher {
+  const shared = sharedSliceOf(trace, id);
+  return (track, i) => {
+    const { args } = track.events[i]!;
+    const isOwn = args.pc === id.pc || (track.name.kind === "scalar" && args.pc === shared);
+    return isOwn && !args.causes && trace.stageAt(track.start[i]!) === id.stage;
+  };
+}
+
+function textMatcher(query: string): Matcher {
   const wanted = query.toLowerCase();
   const known = new Map<string, boolean>();
-  const holds = (text: string) => {
+  const holds = (text = "") => {
     if (!known.has(text)) known.set(text, text.toLowerCase().includes(wanted));
     return known.get(text)!;
   };
-  return (track, i) => holds(track.events[i]!.name) || holds(track.events[i]!.cat);
+  // A word such as "exp" or "flash" means an instruction or a tensor, and not every line of a file with it in its path.
+  const mayBeFile = /[./]/.test(query);
+  return (track, i) => {
+    const { name, cat, args } = track.events[i]!;
+    const cause = (causeTerms as Partial<Record<string, Term>>)[cat];
+    return holds(name) || holds(cat) || holds(cause?.name) || (mayBeFile && holds(args.line));
+  };
+}
+
+function matcher(trace: Trace, query: string): Matcher {
+  const id = parseInstruction(query);
+  if (id) return instructionMatcher(trace, id);
+  if (/:\d+$/.test(query)) return (track, i) => track.events[i]!.args.line?.endsWith(query) ?? false;
+  return textMatcher(query);
 }
 
 export class Search {
@@ -35,13 +67,13 @@ export class Search {
   readonly matches = new Map<Track, Uint8Array>();
   /** In order of time. */
   readonly found: Slice[] = [];
-  position = -1;
 
-  constructor(trace: Trace, query: string) {
+  constructor(trace: Trace, query: string, within: Span) {
     const isMatch = matcher(trace, query);
     for (const track of trace.tracks.filter(({ isCounter }) => !isCounter)) {
       const matched = new Uint8Array(track.events.length);
-      for (let i = 0; i < matched.length; i++) {
+      const [first, end] = track.between(within.from, within.to);
+      for (let i = first; i < end; i++) {
         if (!isMatch(track, i)) continue;
         matched[i] = 1;
         this.found.push(track.slice(i));
@@ -51,11 +83,16 @@ export class Search {
     this.found.sort((a, b) => a.start - b.start);
   }
 
-  /** Goes to the next match or the one before. The first move starts at `cycle`. */
-  move(step: 1 | -1, cycle: number): Slice | undefined {
-    if (this.found.length === 0) return undefined;
-    const next = this.position < 0 ? this.found.findIndex(({ start }) => start >= cycle) : this.position + step;
-    this.position = this.position < 0 ? Math.max(next, 0) : (next + this.found.length) % this.found.length;
-    return this.found[this.position];
+  /** -1 if the slice is no match. */
+  positionOf(slice: Slice | undefined): number {
+    return this.found.findIndex(({ event }) => event === slice?.event);
+  }
+
+  /** The match after or before `slice`. If that is no match, it is the first from `cycle` on. */
+  next(slice: Slice | undefined, step: 1 | -1, cycle: number): Slice | undefined {
+    const { found } = this;
+    const position = this.positionOf(slice);
+    if (position < 0) return found.find(({ start }) => start >= cycle) ?? found[0];
+    return found.at((position + step) % found.length);
   }
 }

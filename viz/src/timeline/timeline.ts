@@ -1,81 +1,124 @@
-// The Timeline view: its state, and how the pointer and the keys change it.
-import type { Trace } from "../data/trace";
+// The Timeline view of one stage or of the whole run: what it reads from the address, and how the keys change that.
+import type { Span, Trace } from "../data/trace";
 import type { Slice, Track } from "../data/track";
-import type { Links } from "../links";
-import { fill, h } from "../ui/dom";
+import { chosenStage, stageMenu } from "../stage";
+import { address, type Changes, watch } from "../ui/address";
+import { type Child, h } from "../ui/dom";
 import { count, counted } from "../ui/format";
-import { hideTip, showTip } from "../ui/tooltip";
-import { button } from "../ui/widgets";
+import { live } from "../ui/live";
+import { button, notice } from "../ui/widgets";
 import { Canvas } from "./canvas";
-import { sliceDetails, sliceTip, timelineHelp, trackTip } from "./details";
-import { folds, Layout, rulerHeight } from "./layout";
+import { sliceDetails, timelineHelp } from "./details";
+import { Layout, rulerHeight } from "./layout";
 import { Overview } from "./overview";
 import { paintTimeline } from "./painter";
+import { listenToPointer } from "./pointer";
 import { Search } from "./search";
-import { gutter, Viewport } from "./viewport";
+import { gutter, Viewport, zoomStep } from "./viewport";
+import { longestWaits } from "./waits";
 
-const zoomStep = 1.4;
-
-export class TimelineView {
-  readonly element: HTMLElement;
+class TimelineView {
+  readonly element = h("div", { class: "timeline full" });
   private readonly canvas = new Canvas(() => this.draw());
   private readonly spacer = h("div");
   private readonly scroller = h("div", { class: "tracks" }, this.canvas.element, this.spacer);
-  private readonly details = h("aside", { class: "details", "aria-label": "Details", "aria-live": "polite" });
   private readonly query = h("input", {
     type: "search",
-    placeholder: "Search names or file:line",
+    "aria-label": "Search",
+    placeholder: "Search names, causes or file:line",
     spellcheck: "false",
   });
-  private readonly found = h("output", { "aria-label": "Matches" });
   private readonly range = h("span", { class: "quiet range", "aria-label": "In view" });
   private readonly view: Viewport;
   private readonly overview: Overview;
-  private layout: Layout;
+  private readonly pointedCycle: () => number | undefined;
+  private layout!: Layout;
   private search: Search | undefined;
-  private selected: Slice | undefined;
-  private pointerX: number | undefined;
+  /** The selected slice, until a frame has scrolled to its track. */
+  private scrollTarget: Slice | undefined;
 
   constructor(
     private readonly trace: Trace,
-    private readonly links: Links,
+    whole: Span,
   ) {
-    this.view = new Viewport(trace.recorded);
-    this.overview = new Overview(trace.ofKind("causes"), this.view, () => this.redraw());
-    this.layout = new Layout(trace.tracks, new Set());
-    const toolbar = h(
+    const { canvas, scroller } = this;
+    const moved = () => address.adjust(this.viewChange());
+    this.view = new Viewport(whole);
+    this.overview = new Overview(trace.ofKind("causes"), this.view, moved);
+    this.followAddress();
+    this.listenToKeys();
+    this.pointedCycle = listenToPointer({
+      canvas: canvas.element,
+      scroller,
+      view: this.view,
+      layout: () => this.layout,
+      moved,
+      select: (slice) => address.go(this.selection(slice)),
+      toggleFold: (track) => this.toggleFold(track),
+    });
+    canvas.element.addEventListener("dblclick", () => this.press("f"));
+    scroller.addEventListener("scroll", () => canvas.redraw());
+    const stage = h("div", { class: "stage" }, this.overview.canvas.element, scroller);
+    this.element.append(this.toolbar(), stage, this.sidePanel());
+  }
+
+  private get selected(): Slice | undefined {
+    return this.trace.sliceWithId(address.get("slice"));
+  }
+
+  private followAddress(): void {
+    const { element, trace, view } = this;
+    const follow = (read: () => void) =>
+      watch(element, () => {
+        read();
+        this.redraw();
+      });
+    follow(() => {
+      const numbers = address.get("unfolded")?.split(",").map(Number) ?? [];
+      this.layout = new Layout(trace.tracks, new Set(numbers.flatMap((i) => trace.tracks[i] ?? [])));
+    });
+    follow(() => {
+      const query = address.get("search") ?? "";
+      if (this.query.value !== query) this.query.value = query;
+      this.search = query.trim() === "" ? undefined : new Search(trace, query.trim(), view.whole);
+    });
+    follow(() => (this.scrollTarget = this.selected));
+    follow(() => {
+      // A link from another view names a slice, and leaves the zoom open.
+      if (!view.restore(address.get("cycles")) && this.selected) view.reveal(this.selected);
+    });
+  }
+
+  private toolbar(): HTMLElement {
+    const tally = live(h("output", { "aria-label": "Matches" }), () => {
+      if (!address.get("search") || !this.search) return "";
+      const [position, { length }] = [this.search.positionOf(this.selected), this.search.found];
+      return position < 0 ? counted(length, "match", "matches") : `${count(position + 1)} of ${count(length)}`;
+    });
+    return h(
       "div",
       { class: "toolbar" },
+      stageMenu(this.trace.metadata.stages),
       this.query,
       button("Previous", () => this.moveToMatch(-1), "The match before (Shift+Enter)"),
       button("Next", () => this.moveToMatch(1), "The next match (Enter)"),
-      this.found,
+      tally,
       this.range,
       button("Fit all", () => this.press("0")),
     );
-    const stage = h("div", { class: "stage" }, this.overview.canvas.element, this.scroller);
-    this.element = h("div", { class: "timeline full" }, toolbar, stage, this.details);
-    this.listenToPointer();
-    this.listenToKeys();
-    this.select(undefined);
   }
 
-  /** Selects the slice, and moves and zooms as little as it takes to see it. */
-  reveal(slice: Slice): void {
-    const { view, scroller } = this;
-    const [length, middle] = [slice.end - slice.start, (slice.start + slice.end) / 2];
-    if (length > view.length || length < view.length / 300) view.show(middle - 4 * length, middle + 4 * length);
-    else if (slice.start < view.from || slice.end > view.to) view.pan(middle - (view.from + view.to) / 2);
-    const top = this.layout.topOf(slice) - scroller.scrollTop;
-    if (top < rulerHeight || top > scroller.clientHeight - 40) scroller.scrollTop += top - scroller.clientHeight / 2;
-    this.select(slice);
-  }
-
-  /** Searches, and goes to the first match. */
-  find(query: string): void {
-    this.query.value = query;
-    this.startSearch();
-    this.moveToMatch(1);
+  private sidePanel(): HTMLElement {
+    const { trace } = this;
+    const show = (slice: Slice) => address.go(this.revealing(slice));
+    const details = h("section", { class: "part", "aria-label": "Details", "aria-live": "polite" });
+    return h(
+      "aside",
+      { class: "details" },
+      live(details, () => this.selected && sliceDetails(trace, this.selected, show)),
+      longestWaits(trace, this.view.whole, show, () => this.selected),
+      h("section", { class: "part" }, timelineHelp()),
+    );
   }
 
   private redraw(): void {
@@ -84,153 +127,123 @@ export class TimelineView {
   }
 
   private draw(): void {
-    const { view, layout, selected, canvas } = this;
+    const { view, layout, selected, canvas, scroller } = this;
     view.width = Math.max(canvas.width - gutter, 1);
     this.spacer.style.height = `${String(Math.max(layout.height - canvas.height, 0))}px`;
     this.range.textContent = `cycles ${count(view.from)} to ${count(view.to)}`;
+    if (this.scrollTarget) {
+      const top = layout.topOf(this.scrollTarget) - scroller.scrollTop;
+      if (top < rulerHeight || top > canvas.height - 12) scroller.scrollTop += top - canvas.height / 2;
+      this.scrollTarget = undefined;
+    }
     paintTimeline(canvas, {
       view,
       layout,
       selected,
       partner: selected && this.trace.partnerOf(selected),
       matches: this.search?.matches,
-      scrollTop: this.scroller.scrollTop,
+      scrollTop: scroller.scrollTop,
       clockGhz: this.trace.metadata.clock_ghz,
     });
   }
 
-  private select(slice: Slice | undefined): void {
-    this.selected = slice;
-    fill(this.details, slice ? sliceDetails(this.trace, slice, this.links) : timelineHelp());
+  /** Call it after moving `view`, which may move by less than the address shows. */
+  private viewChange(): Changes {
     this.redraw();
+    return { cycles: this.view.text };
   }
 
-  private startSearch(): void {
-    const query = this.query.value.trim();
-    this.search = query === "" ? undefined : new Search(this.trace, query);
-    this.found.textContent = this.search ? counted(this.search.found.length, "match", "matches") : "";
-    this.redraw();
+  private selection(slice: Slice | undefined): Changes {
+    return { ...this.viewChange(), slice: slice && this.trace.idOf(slice) };
+  }
+
+  private revealing(slice: Slice): Changes {
+    this.view.reveal(slice);
+    return this.selection(slice);
   }
 
   private moveToMatch(step: 1 | -1): void {
-    const slice = this.search?.move(step, this.view.from);
-    if (!this.search || !slice) return;
-    this.found.textContent = `${count(this.search.position + 1)} of ${count(this.search.found.length)}`;
-    this.reveal(slice);
+    const slice = this.search?.next(this.selected, step, this.view.from);
+    if (slice) address.adjust(this.revealing(slice));
   }
 
   /** Moves along the selected track, or to the nearest slice in time on another. */
   private moveSelection(slices: number, tracks: number): void {
-    const { selected, trace } = this;
+    const { selected, trace, view } = this;
     const track = selected ? trace.tracks[trace.tracks.indexOf(selected.track) + tracks] : trace.ofKind("causes")[0];
     if (!track) return;
-    const cycle = selected?.start ?? this.view.from;
+    const cycle = selected?.start ?? view.from;
     const index = selected && tracks === 0 ? selected.index + slices : track.between(cycle, cycle)[0];
-    const slice = track.slice(Math.max(0, Math.min(index, track.events.length - 1)));
-    if (track.isCounter || track.name.kind === "stages") this.select(slice);
-    else this.reveal(slice);
+    const [first, end] = track.between(view.whole.from, view.whole.to);
+    const slice = track.slice(Math.max(0, Math.min(Math.max(index, first), end - 1)));
+    const isLong = track.isCounter || track.name.kind === "stages";
+    address.adjust(isLong || first >= end ? this.selection(slice) : this.revealing(slice));
   }
 
   private toggleFold(track: Track): void {
     const unfolded = new Set(this.layout.unfolded);
     if (!unfolded.delete(track)) unfolded.add(track);
-    this.layout = new Layout(this.trace.tracks, unfolded);
-    this.redraw();
+    address.go({ unfolded: [...unfolded].map((each) => this.trace.tracks.indexOf(each)).join() || undefined });
   }
 
   /** Returns whether the key has a meaning here. */
   private press(key: string): boolean {
     const { view, selected } = this;
-    const anchor = this.pointerX === undefined ? (view.from + view.to) / 2 : view.cycleAt(this.pointerX);
+    const anchor = this.pointedCycle() ?? (view.from + view.to) / 2;
     const margin = selected ? (selected.end - selected.start) / 10 : 0;
+    const moving = (move: () => void) => () => {
+      move();
+      address.adjust(this.viewChange());
+    };
     const actions: Partial<Record<string, () => void>> = {
-      w: () => view.zoom(1 / zoomStep, anchor),
-      s: () => view.zoom(zoomStep, anchor),
-      a: () => view.pan(-view.length / 8),
-      d: () => view.pan(view.length / 8),
-      f: () => selected && Number.isFinite(margin) && view.show(selected.start - margin, selected.end + margin),
-      0: () => view.show(view.whole.from, view.whole.to),
+      w: moving(() => view.zoom(1 / zoomStep, anchor)),
+      s: moving(() => view.zoom(zoomStep, anchor)),
+      a: moving(() => view.pan(-view.length / 8)),
+      d: moving(() => view.pan(view.length / 8)),
+      f: moving(() => selected && Number.isFinite(margin) && view.show(selected.start - margin, selected.end + margin)),
+      0: moving(() => view.show(view.whole.from, view.whole.to)),
       "/": () => this.query.select(),
       arrowleft: () => this.moveSelection(-1, 0),
       arrowright: () => this.moveSelection(1, 0),
       arrowup: () => this.moveSelection(0, -1),
       arrowdown: () => this.moveSelection(0, 1),
-      escape: () => {
-        this.find("");
-        this.select(undefined);
-      },
+      escape: () => address.go({ ...this.selection(undefined), search: undefined }),
     };
     const action = actions[key.toLowerCase()];
     action?.();
-    this.redraw();
     return action !== undefined;
   }
 
   private listenToKeys(): void {
-    this.query.setAttribute("aria-label", "Search");
-    this.query.addEventListener("input", () => this.startSearch());
-    this.query.addEventListener("keydown", (event) => {
-      if (event.key === "Enter") this.moveToMatch(event.shiftKey ? -1 : 1);
-      if (event.key === "Escape") this.canvas.element.focus();
-    });
-    // The letters work wherever the focus is, except in the search box. The tabs keep their arrows.
-    const listener = (event: KeyboardEvent) => {
-      if (!this.element.isConnected) document.removeEventListener("keydown", listener);
-      const isTaken = event.target === this.query || (event.key.startsWith("Arrow") && event.target !== canvas);
-      if (isTaken || !this.element.offsetParent || event.ctrlKey || event.metaKey || event.altKey) return;
-      if (this.press(event.key)) event.preventDefault();
-    };
+    const { query } = this;
     const canvas = this.canvas.element;
     canvas.tabIndex = 0;
     canvas.setAttribute("aria-label", "Tracks");
-    document.addEventListener("keydown", listener);
-  }
-
-  private listenToPointer(): void {
-    const { view, scroller } = this;
-    const canvas = this.canvas.element;
-    const rowAt = (event: MouseEvent) => this.layout.rowAt(event.offsetY + scroller.scrollTop);
-    const sliceAt = ({ offsetX, offsetY }: MouseEvent) =>
-      offsetY < rulerHeight ? undefined : this.layout.sliceAt(view, offsetX, offsetY + scroller.scrollTop);
-    let dragged = 0;
-
-    scroller.addEventListener("scroll", () => this.canvas.redraw());
-    canvas.addEventListener("wheel", (event) => {
-      if (event.offsetX < gutter) return; // over the names, the wheel scrolls
-      event.preventDefault();
-      const pixels = event.deltaMode === WheelEvent.DOM_DELTA_PIXEL ? 1 : 30;
-      const [across, along] = event.shiftKey ? [event.deltaX + event.deltaY, 0] : [event.deltaX, event.deltaY];
-      view.pan((across * pixels * view.length) / view.width);
-      view.zoom(zoomStep ** ((along * pixels) / 100), view.cycleAt(event.offsetX));
-      hideTip();
-      this.redraw();
+    query.addEventListener("input", () => address.adjust({ search: query.value || undefined }));
+    query.addEventListener("keydown", (event) => {
+      if (event.key === "Enter") this.moveToMatch(event.shiftKey ? -1 : 1);
+      if (event.key !== "Escape") return;
+      address.go({ search: undefined });
+      canvas.focus();
     });
-    canvas.addEventListener("pointerdown", (event) => {
-      dragged = 0;
-      canvas.setPointerCapture(event.pointerId);
-    });
-    canvas.addEventListener("pointermove", (event) => {
-      this.pointerX = Math.max(event.offsetX, gutter);
-      if (canvas.hasPointerCapture(event.pointerId)) {
-        dragged += Math.abs(event.movementX) + Math.abs(event.movementY);
-        view.pan((-event.movementX * view.length) / view.width);
-        scroller.scrollTop -= event.movementY;
-        hideTip();
-        this.redraw();
+    // The letters work wherever the focus is, except in the search box and the menu. The tabs keep their arrows.
+    const listener = (event: KeyboardEvent) => {
+      if (!this.element.isConnected) {
+        document.removeEventListener("keydown", listener);
         return;
       }
-      const [row, slice] = [rowAt(event), sliceAt(event)];
-      const tip = event.offsetX < gutter ? row && trackTip(row.track) : slice && sliceTip(slice);
-      if (tip) showTip(tip, event.clientX, event.clientY);
-      else hideTip();
-    });
-    canvas.addEventListener("pointerleave", () => (this.pointerX = undefined));
-    canvas.addEventListener("click", (event) => {
-      if (dragged > 3) return;
-      const track = rowAt(event)?.track;
-      if (event.offsetX >= gutter) this.select(sliceAt(event));
-      else if (track && folds(track)) this.toggleFold(track);
-    });
-    canvas.addEventListener("dblclick", () => this.press("f"));
+      const isTyping = event.target === query || event.target instanceof HTMLSelectElement;
+      const isTaken = isTyping || (event.key.startsWith("Arrow") && event.target !== canvas);
+      if (!isTaken && !event.ctrlKey && !event.metaKey && !event.altKey && this.press(event.key))
+        event.preventDefault();
+    };
+    document.addEventListener("keydown", listener);
   }
+}
+
+export function timelineView(trace: Trace): Child {
+  const { stages } = trace.metadata;
+  const span = trace.spanOf(chosenStage(stages));
+  if (span.to > span.from) return new TimelineView(trace, span).element;
+  return [stageMenu(stages), notice("warning", "No cycle of this part of the run lies in the trace.")];
 }

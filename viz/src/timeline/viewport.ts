@@ -1,8 +1,10 @@
 // The cycles in view, and where they fall across the canvas.
 import type { Span } from "../data/trace";
+import type { Slice } from "../data/track";
 
 /** Tracks' names take this much of the canvas, on the left. */
 export const gutter = 136;
+export const zoomStep = 1.4;
 const fewestCycles = 8;
 
 export class Viewport implements Span {
@@ -18,6 +20,27 @@ export class Viewport implements Span {
 
   get length(): number {
     return this.to - this.from;
+  }
+
+  /** As the address holds it: "100:200". */
+  get text(): string {
+    return [this.from, this.to].map(Math.round).join(":");
+  }
+
+  /** Goes back to a `text`. If that is none, it shows everything and returns false. */
+  restore(text: string | undefined): boolean {
+    const span = /^(\d+):(\d+)$/.exec(text ?? "");
+    if (!span) this.show(this.whole.from, this.whole.to);
+    else if (text !== this.text) this.show(Number(span[1]), Number(span[2]));
+    return span !== null;
+  }
+
+  /** Moves and zooms as little as it takes to see the slice. */
+  reveal({ start, end }: Slice): void {
+    const [length, middle] = [end - start, (start + end) / 2];
+    if (!Number.isFinite(length)) return; // a counter's last value, after a fault
+    if (length > this.length || length < this.length / 300) this.show(middle - 4 * length, middle + 4 * length);
+    else if (start < this.from || end > this.to) this.pan(middle - (this.from + this.to) / 2);
   }
 
   x(cycle: number): number {

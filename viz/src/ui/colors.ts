@@ -46,9 +46,25 @@ function announceTheme(): void {
   for (const canvas of document.querySelectorAll("canvas")) canvas.dispatchEvent(new Event("themechange"));
 }
 
+/** A sandboxed frame has no storage, and the theme then lasts as long as the page. */
+function withStorage(use: (storage: Storage) => void): void {
+  try {
+    use(localStorage);
+  } catch (error) {
+    if (!(error instanceof DOMException)) throw error;
+  }
+}
+
+const themeKey = "tpusim.theme";
+
+export function restoreTheme(): void {
+  withStorage((storage) => (document.documentElement.style.colorScheme = storage.getItem(themeKey) ?? ""));
+}
+
 export function switchTheme(): void {
   const style = document.documentElement.style;
   const isDark = style.colorScheme ? style.colorScheme === "dark" : systemIsDark.matches;
   style.colorScheme = isDark ? "light" : "dark";
+  withStorage((storage) => storage.setItem(themeKey, style.colorScheme));
   announceTheme();
 }

@@ -36,7 +36,19 @@ export const causeTerms = {
 export const workTerms = {
   computed: term("Computed", "The step did its work and built no mask."),
   masked: term("Masked", "The step did its work and built a mask from positions or segment ids."),
-  skipped: term("Skipped", "The step ran no product; in a stage without products, no tile instruction."),
+  skipped: term(
+    "Skipped",
+    "The step ran none of its stage's products; in a stage without products, none of its tile instructions.",
+  ),
+};
+
+export const blameTerms = {
+  fault: term("Faulted", "The run stopped in this step."),
+  wrong: term("Wrong values", "One of the worst elements lies in this block, or was written by this step."),
+  suspect: term(
+    "Among the wrong values",
+    "On every axis, this block, or one that this step wrote, has an index at which some element is wrong.",
+  ),
 };
 
 export const transferTerms = {

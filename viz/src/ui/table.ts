@@ -1,8 +1,10 @@
 // A table that sorts by any column, and whose rows may be picked.
-import { type Child, fill, h } from "./dom";
+import { address, watch } from "./address";
+import { type Child, h } from "./dom";
 import { count } from "./format";
 import type { Term } from "./glossary";
-import { button, keepingFocus } from "./widgets";
+import { live } from "./live";
+import { button } from "./widgets";
 
 export interface Column<Row> {
   title: Term | string;
@@ -12,86 +14,79 @@ export interface Column<Row> {
   isText?: boolean;
 }
 
-const rowsPerPage = 200;
-
-export class Table<Row> {
-  readonly element = h("div", { class: "table" });
-  private sorted: { column: Column<Row>; sign: number } | undefined;
-  private shown = rowsPerPage;
-  private marked: Row | undefined;
-  private rowElements = new Map<Row, HTMLElement>();
-
-  constructor(
-    private readonly columns: Column<Row>[],
-    private rows: Row[],
-    private readonly pick?: (row: Row) => void,
-  ) {
-    this.render();
-  }
-
-  mark(row: Row): void {
-    this.marked = row;
-    for (const [each, element] of this.rowElements) element.setAttribute("aria-current", String(each === row));
-  }
-
-  private sortBy(column: Column<Row>, key: NonNullable<Column<Row>["key"]>): void {
-    const sign = this.sorted?.column === column ? -this.sorted.sign : 1;
-    this.sorted = { column, sign };
-    this.rows = [...this.rows].sort((first, second) => {
-      const [a, b] = [key(first), key(second)];
-      if (a === undefined || b === undefined) return Number(a === undefined) - Number(b === undefined);
-      return sign * (typeof a === "number" && typeof b === "number" ? a - b : String(a).localeCompare(String(b)));
-    });
-    keepingFocus(this.element, () => {
-      this.render();
-    });
-  }
-
-  private heading(column: Column<Row>): HTMLElement {
-    const { title, key, isText } = column;
-    const [name, tip] = typeof title === "string" ? [title] : [title.name, title.meaning];
-    const sign = this.sorted?.column === column ? this.sorted.sign : 0;
-    const sorter = key && button(name, () => this.sortBy(column, key), tip);
-    sorter?.setAttribute("aria-label", `Sort by ${name}`);
-    return h(
-      "th",
-      { class: !isText && "number", scope: "col", "aria-sort": sign !== 0 && (sign > 0 ? "ascending" : "descending") },
-      sorter ?? h("span", { tip }, name),
-    );
-  }
-
-  private row(row: Row): HTMLElement {
-    const cells = this.columns.map(({ cell, isText }) => h("td", { class: !isText && "number" }, cell(row)));
-    const pick = this.pick;
-    if (!pick) return h("tr", {}, cells);
-    const element = h("tr", { tabindex: 0, "aria-current": String(row === this.marked) }, cells);
-    element.addEventListener("click", () => pick(row));
-    element.addEventListener("keydown", ({ key }) => {
-      if (key === "Enter") pick(row);
-      const next = { ArrowDown: element.nextElementSibling, ArrowUp: element.previousElementSibling }[key];
-      if (next instanceof HTMLElement) next.focus();
-    });
-    return element;
-  }
-
-  private render(): void {
-    this.rowElements = new Map(this.rows.slice(0, this.shown).map((row) => [row, this.row(row)]));
-    const hidden = this.rows.length - this.shown;
-    const showMore = () => {
-      this.shown += 5 * rowsPerPage;
-      this.render();
-    };
-    const headings = this.columns.map((column) => this.heading(column));
-    fill(
-      this.element,
-      h("table", {}, h("thead", {}, h("tr", {}, headings)), h("tbody", {}, [...this.rowElements.values()])),
-      hidden > 0 && button(`Show more (${count(hidden)} left)`, showMore),
-    );
-  }
+export interface Picking<Row> {
+  pick: (row: Row) => void;
+  /** Reads from the address which row is marked. */
+  picked?: () => Row | undefined;
 }
 
-export function table<Row>(columns: Column<Row>[], rows: Row[]): HTMLElement {
-  return new Table(columns, rows).element;
+const rowsPerPage = 200;
+
+const nameOf = <Row>({ title }: Column<Row>) => (typeof title === "string" ? title : title.name);
+
+function sorted<Row>(rows: Row[], key: NonNullable<Column<Row>["key"]>, sign: number): Row[] {
+  return [...rows].sort((first, second) => {
+    const [a, b] = [key(first), key(second)];
+    if (a === undefined || b === undefined) return Number(a === undefined) - Number(b === undefined);
+    return sign * (typeof a === "number" && typeof b === "number" ? a - b : String(a).localeCompare(String(b)));
+  });
+}
+
+/** `sign` is 1 if the table is sorted up by this column, -1 if down, and else 0. */
+function heading<Row>(column: Column<Row>, sign: number, sortBy: (order: string) => void): HTMLElement {
+  const { title, key, isText } = column;
+  const [name, tip] = [nameOf(column), typeof title === "string" ? undefined : title.meaning];
+  const sorter = key && button(name, () => sortBy(sign > 0 ? `-${name}` : name), tip);
+  sorter?.setAttribute("aria-label", `Sort by ${name}`);
+  return h(
+    "th",
+    { class: !isText && "number", scope: "col", "aria-sort": sign !== 0 && (sign > 0 ? "ascending" : "descending") },
+    sorter ?? h("span", { tip }, name),
+  );
+}
+
+/** Tab enters the rows at the first, and the arrow keys move among them. */
+function makePickable(element: HTMLElement, isFirst: boolean, pick: () => void): void {
+  element.tabIndex = isFirst ? 0 : -1;
+  element.addEventListener("click", pick);
+  element.addEventListener("keydown", ({ key }) => {
+    if (key === "Enter") pick();
+    const next = { ArrowDown: element.nextElementSibling, ArrowUp: element.previousElementSibling }[key];
+    if (next instanceof HTMLElement) next.focus();
+  });
+}
+
+function body<Row>(columns: Column<Row>[], rows: Row[], picking?: Picking<Row>): HTMLElement {
+  const lines = rows.map((row, i) => {
+    const cells = columns.map(({ cell, isText }) => h("td", { class: !isText && "number" }, cell(row)));
+    const line = h("tr", {}, cells);
+    if (picking) makePickable(line, i === 0, () => picking.pick(row));
+    return line;
+  });
+  const element = h("tbody", {}, lines);
+  watch(element, () => {
+    const picked = picking?.picked?.();
+    lines.forEach((line, i) => (line.ariaCurrent = rows[i] === picked ? "true" : null));
+  });
+  return element;
+}
+
+/** The address keeps the order under `id`, as in "sort.points=-Time". */
+export function table<Row>(id: string, columns: Column<Row>[], rows: Row[], picking?: Picking<Row>): HTMLElement {
+  const [orderKey, lengthKey] = [`sort.${id}`, `length.${id}`];
+  return live(h("div", { class: "table" }), () => {
+    const order = address.get(orderKey);
+    const signOf = (column: Column<Row>) => Number(order === nameOf(column)) - Number(order === `-${nameOf(column)}`);
+    const by = columns.find(signOf);
+    const length = Number(address.get(lengthKey)) || rowsPerPage;
+    const shown = (by?.key ? sorted(rows, by.key, signOf(by)) : rows).slice(0, length);
+    const headings = columns.map((each) => heading(each, signOf(each), (next) => address.go({ [orderKey]: next })));
+    const showMore = () => address.go({ [lengthKey]: String(length + 5 * rowsPerPage) });
+    return [
+      h("table", {}, h("thead", {}, h("tr", {}, headings)), body(columns, shown, picking)),
+      rows.length > length && button(`Show more (${count(rows.length - length)} left)`, showMore),
+    ];
+  });
 }
 
 /** A column of numbers, which sorts by them. */

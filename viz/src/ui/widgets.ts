@@ -43,11 +43,20 @@ export function choice(label: string, options: string[], chosen: number, change:
   return h("label", { class: "choice" }, label, menu);
 }
 
-/** Runs `rebuild`, and puts the focus back on the control that takes the place of the one that had it. */
-export function keepingFocus(root: HTMLElement, rebuild: () => void): void {
-  const label = root.contains(document.activeElement) && document.activeElement?.getAttribute("aria-label");
-  rebuild();
-  if (label) root.querySelector<HTMLElement>(`[aria-label="${CSS.escape(label)}"]`)?.focus();
+/** A line of code, with a button that copies it. */
+export function copyable(text: string): HTMLElement {
+  const code = h("code", {}, text);
+  const copy = button("Copy", () => {
+    getSelection()?.selectAllChildren(code);
+    // eslint-disable-next-line @typescript-eslint/no-deprecated -- a notebook's frame is denied navigator.clipboard
+    copy.textContent = document.execCommand("copy") ? "Copied" : "Selected";
+  });
+  copy.addEventListener("blur", () => (copy.textContent = "Copy"));
+  return h("div", { class: "copyable" }, copy, code);
+}
+
+export function tag(tone: "good" | "warning" | "bad" | "", name: string, tip?: string): HTMLElement {
+  return h("span", { class: `tag ${tone}`, tip }, name);
 }
 
 export function swatch(fill: string): HTMLElement {

@@ -1,0 +1,67 @@
+// What went wrong in a run, or may have. It heads each of the run's views.
+import { lineOf, type StepPlace, stepOf } from "./data/place";
+import { isWrong, type Report } from "./data/report";
+import { blamedSteps, faultOf, type Run, warningsOf } from "./data/run";
+import { showLine, showStep } from "./links";
+import { sourceFiles } from "./source/costs";
+import { type Child, h } from "./ui/dom";
+import { shortPath } from "./ui/format";
+import { button, notice } from "./ui/widgets";
+
+/** A stored report may be too old to have the words. */
+export function verificationText({ verification, timing_only }: Report): string {
+  if (!verification) return `Not verified: ${timing_only ? "timing only" : "nothing was compared"}`;
+  const plain = verification.passed ? "Verified" : "WRONG: the outputs differ from what was expected";
+  return [verification.text ?? plain, ...(verification.patterns ?? [])].join("\n");
+}
+
+function stepLink({ trace }: Run, step: StepPlace | undefined, label: string): Child {
+  return trace && step && step.indices.length > 0 && button(label, () => showStep(step));
+}
+
+function messageLinks(run: Run, message: string): Child {
+  const [line, step, files] = [lineOf(message), stepOf(message), sourceFiles(run)];
+  return [
+    line &&
+      files.includes(line.file) &&
+      button(`Show ${shortPath(line.file, files)}:${String(line.line)}`, () => showLine(line, step?.stage)),
+    stepLink(run, step, "Show the step"),
+  ];
+}
+
+/** With `isLinked`, the page has the run's other views, and each problem leads to its line and its step. */
+export function problems(run: Run, isLinked = false): Child {
+  const { report } = run;
+  const fault = faultOf(run);
+  const links = (buttons: Child) => isLinked && h("span", { class: "links" }, buttons);
+  return h(
+    "div",
+    { class: "problems" },
+    fault !== undefined &&
+      notice(
+        "failure",
+        links(messageLinks(run, fault)),
+        `The run stopped at a fault, and the trace with it.\n${fault}`,
+      ),
+    report &&
+      isWrong(report) &&
+      notice(
+        "failure",
+        links(stepLink(run, blamedSteps(run)[0], "Show the step that wrote the worst")),
+        verificationText(report),
+      ),
+    warningsOf(run).map((warning) => notice("warning", links(messageLinks(run, warning)), warning)),
+  );
+}
+
+/** Those of several runs, each under its run's name. What repeats, as with a kernel in every layer, is said once. */
+export function problemList(runs: { name: string; report: Report }[], others: string[] = []): HTMLElement {
+  const failures = runs.flatMap(({ name, report }) => (isWrong(report) ? `${name}: ${verificationText(report)}` : []));
+  const warnings = runs.flatMap(({ name, report }) => report.warnings.map((warning) => `${name}: ${warning}`));
+  return h(
+    "div",
+    { class: "problems" },
+    [...new Set(failures)].map((text) => notice("failure", text)),
+    [...new Set([...others, ...warnings])].map((text) => notice("warning", text)),
+  );
+}

@@ -1,0 +1,61 @@
+// The lines to paste into JAX or PyTorch/XLA. One that upstream would refuse is never offered.
+import type { Group, Note, Point } from "../data/sweep";
+import { type Child, h } from "../ui/dom";
+import { term } from "../ui/glossary";
+import { type Column, table } from "../ui/table";
+import { card, copyable, notice } from "../ui/widgets";
+import { describePoint } from "./keys";
+import type { Ranking } from "./ranking";
+
+export function noteLine({ level, text }: Note): HTMLElement {
+  return h("p", { class: `remark ${level}` }, text);
+}
+
+const pasteTerm = term("To paste into JAX or PyTorch/XLA", "The arguments that give this tiling there.");
+
+/** A stored sweep may be too old to have the group's notes. */
+function notesOf({ notes, best }: Group<unknown>): Note[] {
+  const refused = (refusal: string): Note => ({
+    level: "caution",
+    text: `Upstream would refuse the fastest: ${refusal}`,
+  });
+  return notes ?? best?.upstream_refusals?.map(refused) ?? [];
+}
+
+function groupLine(group: Group<unknown>): Child {
+  const call = group.best_upstream?.upstream_call;
+  return [call === undefined ? "There is none." : copyable(call), notesOf(group).map(noteLine)];
+}
+
+/** The picked point's group is marked. */
+export function groupLinesCard<R>(ranking: Ranking<R>): Child {
+  const { groups, groupKeys } = ranking;
+  const { time } = ranking.subject;
+  if (!groups.some(({ best }) => best?.upstream_call)) return undefined;
+  const columns: Column<Group<R>>[] = [
+    { title: "Group", isText: true, cell: (group) => describePoint(group, groupKeys) },
+    { title: time.term, cell: ({ best_upstream: point }) => point?.report && time.format(time.of(point.report)) },
+    { title: "The fastest that upstream accepts", isText: true, cell: groupLine },
+  ];
+  const picking = {
+    pick: (group: Group<R>) =>
+      ranking.pick(group.best_upstream ?? ranking.ranked.find((point) => ranking.groupOf(point) === group)!),
+    picked: () => (groups.length > 1 ? ranking.groupOf(ranking.picked) : undefined),
+  };
+  return card(pasteTerm, table("groups", columns.slice(groups.length > 1 ? 0 : 1), groups, picking));
+}
+
+export function pointLine({
+  upstream_refusals: refusals = [],
+  upstream_call,
+  report,
+  clamped = {},
+}: Point<unknown>): Child {
+  if (refusals.length > 0)
+    return refusals.map((refusal) => notice("warning", `Upstream would refuse this: ${refusal}`));
+  if (!upstream_call || !report) return undefined;
+  const clamps = Object.entries(clamped).map(([key, size]) =>
+    noteLine({ level: "info", text: `${key} is larger than its dimension, so it is clamped to ${String(size)}.` }),
+  );
+  return card({ ...pasteTerm, name: "This point, to paste" }, copyable(upstream_call), clamps);
+}
