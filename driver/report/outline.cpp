@@ -55,8 +55,8 @@ class OutlineCheck {
   void check_named(const Json& value, const std::string& name, const std::string& path) const {
     if (name.ends_with('?')) {
       if (!value.is_null()) check_named(value, name.substr(0, name.size() - 1), path);
-    } else if (name == "report") {
-      check_named(value, value.contains("step_ms") ? "model" : "run", path);
+    } else if (name == "result") {
+      check_named(value, value.contains("step_ms") ? "model" : "report", path);
     } else if (outlines_.contains(name)) {
       check(value, outlines_[name], path);
     } else {

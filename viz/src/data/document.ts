@@ -83,8 +83,8 @@ export function classify(json: unknown): Document {
         report: (checked as TraceFile).metadata.report ?? undefined,
         trace: new Trace(checked as TraceFile),
       };
-    case "run":
-      return { kind, report: checked as Report };
+    case "report":
+      return { kind: "run", report: checked as Report };
     case "function":
       return asFunction(checked as FunctionReport);
     case "comparison":

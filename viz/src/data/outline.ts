@@ -1,7 +1,7 @@
 // Checks that a document has the fields that the views rely on. `tpusim view` reads the same outlines.json.
 // An outline is one of these, and with a "?" after its key or its name, the value may be absent or null:
 //   "number", "string", "boolean"   such a value
-//   "report"                        a run's report, or a model's
+//   "result"                        a run's report, or a model's
 //   any other name                  the outline of that name
 //   [outline], []                   a list of such values, or of anything
 //   {key: outline}                  an object; the key "..." names an outline whose fields it has too
@@ -34,8 +34,8 @@ export function* gaps(value: unknown, outline: Outline, path = ""): Generator<st
     else yield `the object ${path}`;
   } else if (outline.endsWith("?")) {
     if (value !== null) yield* gaps(value, outline.slice(0, -1), path);
-  } else if (outline === "report") {
-    yield* gaps(value, isObject(value) && "step_ms" in value ? "model" : "run", path);
+  } else if (outline === "result") {
+    yield* gaps(value, isObject(value) && "step_ms" in value ? "model" : "report", path);
   } else if (outline in outlines) {
     yield* gaps(value, outlines[outline as keyof typeof outlines], path);
   } else if (typeof value !== outline) {
