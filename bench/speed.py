@@ -1,6 +1,6 @@
 """Measures tpusim beside its peers, and prints the table of docs/performance.md. Exits 1 if a target is missed.
 
-Usage: bench/run speed [GROUP...], where the groups are: matmul values prefill decode sweep model
+Usage: bench/run speed [GROUP...], where the groups are: matmul values prefill decode scatter sweep model
 """
 
 import dataclasses
@@ -148,6 +148,13 @@ def decode() -> Iterator[Row]:
     yield checker(ours, unchecked)
 
 
+def scatter() -> Iterator[Row]:
+    few, many = measure(*(tpusim("run", ROOT / "bench/scatter.tile", "--timing-only", shape={"n": n}) for n in (15_000, 150_000)))
+    ratio = many.cpu / few.cpu
+    measured = f"{duration(many.cpu)}: {ratio:.1f} times the time"
+    yield Row("150,000 scattered DMAs in flight, checked", measured, f"15,000: {duration(few.cpu)}", "15 times", ratio <= 15)
+
+
 def sweep() -> Iterator[Row]:
     (ours,) = measure(tpusim("sweep", PREFILL, "--timing-only"), cores=2)
     legal = sum(point["status"] == "ok" for point in json.loads(ours.output)["points"])
@@ -171,7 +178,7 @@ def model() -> Iterator[Row]:
 
 
 GROUPS: dict[str, Callable[[], Iterator[Row]]] = {
-    group.__name__: group for group in (matmul, values, prefill, decode, sweep, model)
+    group.__name__: group for group in (matmul, values, prefill, decode, scatter, sweep, model)
 }
 
 

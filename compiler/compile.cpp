@@ -24,13 +24,15 @@ Compiled compile(const Request& request) {
     request.dump_ir(pass, text);
   };
   dump("lower");
+  FoldedWarnings warnings;
   for (const Pass& pass : passes()) {
-    for (ir::StageCode& code : stages) pass.run(code, {program, request.chip});
+    for (ir::StageCode& code : stages) pass.run(code, {program, request.chip, warnings});
     dump(pass.name);
   }
 
   for (ir::StageCode& code : stages) program.stages.push_back(std::move(code.stage));
   validate(program);
+  compiled.warnings = warnings.list();
   return compiled;
 }
 

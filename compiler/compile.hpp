@@ -70,6 +70,7 @@ struct Compiled {
   std::string upstream_call;                   // this tiling as arguments to paste into JAX or PyTorch/XLA, or ""
   std::vector<std::string> upstream_refusals;  // why upstream would refuse it
   Settings clamped_tiling;                     // the keys that exceed their dimension, and the size that each runs at
+  std::vector<Warning> warnings;
 };
 
 // Resolves the declarations alone, so it works even for an illegal tiling.

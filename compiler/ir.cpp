@@ -45,6 +45,16 @@ std::vector<int> count_writes(const Stage& stage, const Block& block) {
   return writes;
 }
 
+bool reads(const Block& block, ScalarRegister scalar) {
+  return std::ranges::any_of(block, [&](const Node& node) {
+    if (!node.is_instruction())
+      return node.condition == scalar || reads(node.first, scalar) || reads(node.second, scalar);
+    bool found = false;
+    for_each_read(node.instruction, [&](auto value) { found = found || key_of(value) == key_of(scalar); });
+    return found;
+  });
+}
+
 bool is_speculable(const Instruction& instruction) {
   if (info(instruction.opcode).cost != Cost::scalar || !has_result(instruction.opcode)) return false;
   if (!is_scalar_division(instruction.opcode)) return true;

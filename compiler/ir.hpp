@@ -73,6 +73,9 @@ size_t key_count(const Stage& stage);
 // How many instructions write each register, by key.
 std::vector<int> count_writes(const Stage& stage, const Block& block);
 
+// As an operand, or as the condition of a branch or loop.
+bool reads(const Block& block, ScalarRegister scalar);
+
 // Whether running it needlessly is harmless: a scalar computation that cannot fault.
 bool is_speculable(const Instruction& instruction);
 

@@ -26,4 +26,8 @@ std::string Program::describe(SourceLine source) const {
   return source.line == 0 ? "" : fmt::format("{}:{}", files[source.file], source.line);
 }
 
+FileLine Program::file_line(SourceLine source) const {
+  return source.line == 0 ? FileLine() : FileLine{files[source.file], source.line};
+}
+
 }  // namespace tpusim

@@ -10,6 +10,7 @@
 #include "isa/opcode.hpp"
 #include "isa/type.hpp"
 #include "isa/values/fill.hpp"
+#include "isa/warning.hpp"
 
 namespace tpusim {
 
@@ -145,6 +146,7 @@ struct Program {
   [[nodiscard]] const std::string& name_of(const Stage& stage, const View& view) const;
   // "kernel.tile:12", or "" when the line is unknown.
   [[nodiscard]] std::string describe(SourceLine source) const;
+  [[nodiscard]] FileLine file_line(SourceLine source) const;
   bool operator==(const Program&) const = default;
 };
 

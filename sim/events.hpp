@@ -11,6 +11,7 @@
 #include "isa/chip.hpp"
 #include "isa/opcode.hpp"
 #include "isa/type.hpp"
+#include "isa/warning.hpp"
 
 namespace tpusim::sim {
 
@@ -78,7 +79,8 @@ class Listener {
   // Only for a wait that blocked; it comes after the transfer that ended it has finished.
   virtual void waited(int /*core*/, int /*instruction*/, int64_t /*transfer*/, Cycles /*from*/, Cycles /*to*/) {}
   virtual void printed(const std::string& /*line*/) {}
-  virtual void warned(const std::string& /*message*/) {}
+  // The checker's warnings come when the run has ended or faulted, as those of one kind are folded into one.
+  virtual void warned(const Warning& /*warning*/) {}
 };
 
 }  // namespace tpusim::sim

@@ -48,6 +48,16 @@ Cycles run_stages(Run& run, Tensors& hbm) {
   return now;
 }
 
+void check_all_written(Run& run, Cycles end) {
+  for (Warning& problem : run.outputs.find_unwritten()) {
+    if (!run.program.lenient) {
+      const std::string place = problem.where.line == 0 ? run.program.name + ": " : "";
+      fault("{}{}\n  at the end, cycle {}", place, problem.text(), end);
+    }
+    run.warnings.add(std::move(problem));
+  }
+}
+
 // With values, a runaway loop over large tiles would take hours to spend its budget. So the scalar program runs alone
 // first. Any other fault is left to the real run, which may meet an earlier one and prints what comes before it.
 void rehearse(Run& run, const Tensors& hbm) {
@@ -87,13 +97,18 @@ Cycles simulate(const Program& program, const Chip& chip, Tensors& hbm, const Op
   }
   Run run{program, chip, options, listeners};
   if (options.check && !options.timing_only && table.empty() && has_inner_loop(program)) rehearse(run, hbm);
-  const Cycles now = run_stages(run, hbm);
-
-  if (const auto problem = options.check ? run.outputs.find_unwritten() : std::nullopt) {
-    if (!program.lenient) fault("{}\n  at the end, cycle {}", *problem, now);
-    run.tell(&Listener::warned, *problem);
+  const auto tell_warnings = [&] {
+    for (const Warning& warning : run.warnings.list()) run.tell(&Listener::warned, warning);
+  };
+  try {
+    const Cycles now = run_stages(run, hbm);
+    if (options.check) check_all_written(run, now);
+    tell_warnings();
+    return now;
+  } catch (const Error&) {
+    tell_warnings();
+    throw;
   }
-  return now;
 }
 
 }  // namespace tpusim::sim

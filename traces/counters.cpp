@@ -97,9 +97,6 @@ void CounterListener::waited(int core, int instruction, int64_t /*transfer*/, Cy
   waits_[core][instruction] += to - from;
 }
 
-void CounterListener::warned(const std::string& message) {
-  std::vector<std::string>& warnings = counters_.warnings;
-  if (std::ranges::find(warnings, message) == warnings.end()) warnings.push_back(message);
-}
+void CounterListener::warned(const Warning& warning) { counters_.warnings.push_back(warning); }
 
 }  // namespace tpusim::traces

@@ -39,7 +39,7 @@ struct StageCounters : Totals {
 
 struct Counters {
   std::vector<StageCounters> stages;
-  std::vector<std::string> warnings;
+  std::vector<Warning> warnings;
 
   [[nodiscard]] Totals total() const;
 };
@@ -55,7 +55,7 @@ class CounterListener final : public sim::Listener {
   void region_ran(int core, int region, const sim::RegionTiming& timing, Cycles start) override;
   void transfer_finished(const sim::Transfer& transfer) override;
   void waited(int core, int instruction, int64_t transfer, Cycles from, Cycles to) override;
-  void warned(const std::string& message) override;
+  void warned(const Warning& warning) override;
 
  private:
   // A region takes the same every time, so a run just counts it; the sums wait until the stage ends.

@@ -46,7 +46,7 @@ class Timeline : public sim::Listener {
   void transfer_issued(const sim::Transfer& transfer) override;
   void transfer_finished(const sim::Transfer& transfer) override;
   void waited(int core, int instruction, int64_t transfer, Cycles from, Cycles to) override;
-  void warned(const std::string& message) override { warnings_.push_back(message); }
+  void warned(const Warning& warning) override { warnings_.push_back(warning.text()); }
 
   // Ends whatever a fault left open, and marks what the limit of events left out.
   void finish();

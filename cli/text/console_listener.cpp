@@ -54,9 +54,9 @@ void ConsoleListener::printed(const std::string& line) {
   std::fputs((printable(line) + "\n").c_str(), keeps_stdout_clean_ ? stderr : stdout);
 }
 
-void ConsoleListener::warned(const std::string& message) {
+void ConsoleListener::warned(const Warning& warning) {
   erase_progress();
-  print_problem("warning", message);
+  print_problem("warning", warning.text());
 }
 
 }  // namespace tpusim::cli

@@ -25,7 +25,7 @@ class ConsoleListener final : public sim::Listener {
   void stage_ended(int stage, int last_core, Cycles now) override;
   void step_began(int core, std::span<const int32_t> indices, Cycles now) override;
   void printed(const std::string& line) override;
-  void warned(const std::string& message) override;
+  void warned(const Warning& warning) override;
 
  private:
   using Clock = std::chrono::steady_clock;

@@ -12,6 +12,7 @@ namespace tpusim::compiler {
 struct PassContext {
   const Program& program;
   const Chip& chip;
+  FoldedWarnings& warnings;
 };
 
 struct Pass {

@@ -53,6 +53,9 @@ class Pipeliner {
     const auto index_code_end = code_.step.begin() + static_cast<ptrdiff_t>(code_.index_code_size);
     index_code_ = backward_slice(code_.stage, {code_.step.begin(), index_code_end}, indices);
     check_index_code();
+    for (const Stream& stream : streams_) {
+      if (stream.is_output) check_parallel_axes(*stream.window);
+    }
 
     const Operand has_steps = divide_grid();
     ir::Block whole;
@@ -77,6 +80,25 @@ class Pipeliner {
       refuse("{}: a block's index cannot depend on another block; `prefetch {}` before the grid instead",
              context_.program.describe(instruction.source), code_.stage.buffers[buffer].name);
     });
+  }
+
+  // Steps that share an output block must follow each other on one core, which a parallel axis does not promise.
+  void check_parallel_axes(const ir::Window& window) const {
+    const HbmTensor& tensor = context_.program.tensors[window.tensor.index];
+    // Pallas kernels use outputs as scratch. The importer makes those temporaries.
+    if (context_.program.lenient && !tensor.is_output()) return;
+    const ir::Block index_map = backward_slice(code_.stage, index_code_, window.index);
+    for (const ir::Axis& axis : code_.axes) {
+      const auto* index = std::get_if<ScalarRegister>(&axis.index);
+      if (!axis.parallel || index == nullptr || ir::reads(index_map, *index)) continue;
+      if (std::ranges::find(window.index, axis.index) != window.index.end()) continue;
+      const std::string message = fmt::format(
+          "the axis {} is marked parallel, but all its steps write the same block of {}; a chip with two cores may "
+          "split it, and lose one core's part. Mark only the axes that the output's index depends on",
+          axis.name, tensor.name);
+      context_.warnings.add(
+          {WarningKind::summed_parallel_axis, message, context_.program.file_line(window.source), "", tensor.name});
+    }
   }
 
   Stream open(const ir::Window& window) {

@@ -207,6 +207,13 @@ Json verification_json(const Program& program, const Verification& verification)
   return object;
 }
 
+Json warning_json(const Warning& warning) {
+  Json also = Json::array();
+  for (const Warning& other : warning.alike) also.push_back({{"file", other.where.file}, {"line", other.where.line}});
+  return {{"kind", name(warning.kind)}, {"source", source_of(warning.kind)}, {"file", warning.where.file},
+          {"line", warning.where.line}, {"message", warning.message},        {"also", std::move(also)}};
+}
+
 }  // namespace
 
 Json make_report(const CompiledJob& compiled, const Result& result) {
@@ -231,7 +238,11 @@ Json make_report(const CompiledJob& compiled, const Result& result) {
   report["stages"] = std::move(stages);
   report["lines"] = lines_json(compiled, result.counters);
   report["trust"] = trust_of(compiled);
-  report["warnings"] = result.counters.warnings;
+  report["warnings"] = report["warning_details"] = Json::array();
+  for (const Warning& warning : result.counters.warnings) {
+    report["warnings"].push_back(warning.text());
+    report["warning_details"].push_back(warning_json(warning));
+  }
   report["verification"] = result.verification ? verification_json(program, *result.verification) : Json();
   return report;
 }

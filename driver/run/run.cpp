@@ -7,6 +7,7 @@
 #include "driver/run/inputs.hpp"
 #include "driver/tensors/supplied.hpp"
 #include "isa/analysis/footprint.hpp"
+#include "sim/checker/nan_output.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 #include "support/within.hpp"
@@ -114,9 +115,14 @@ Result run(const CompiledJob& compiled, const RunOptions& options) {
   listeners.push_back(&counters);
   if (verifies) listeners.push_back(&writers);
 
+  for (const Warning& warning : compiled.warnings) {
+    for (sim::Listener* listener : listeners) listener->warned(warning);
+  }
   Result result{.cycles = sim::simulate(program, compiled.chip(), hbm, options.simulation, listeners),
                 .timing_only = timing_only,
                 .counters = counters.take()};
+  const bool seeks_nan = options.simulation.check && !timing_only && !verifies;
+  const std::optional<Warning> nan = seeks_nan ? sim::find_nan_output(program, hbm) : std::nullopt;
   for (const HbmTensor& tensor : program.tensors) {
     if (tensor.is_output() && !timing_only) result.outputs.insert(hbm.extract(tensor.name));
   }
@@ -125,14 +131,18 @@ Result run(const CompiledJob& compiled, const RunOptions& options) {
     hbm.clear();
     result.verification = verify_run(compiled, inputs, result.outputs, writers);
   }
-  const auto warn = [&](const std::string& warning) {
+  const auto warn = [&](const Warning& warning) {
     result.counters.warnings.push_back(warning);
     for (sim::Listener* listener : options.listeners) listener->warned(warning);
   };
-  for (const auto& [key, reason] : compiled.ignored_keys) warn(fmt::format("{} has no effect: {}", key, reason));
+  if (nan) warn(*nan);
+  for (const auto& [key, reason] : compiled.ignored_keys) {
+    warn({WarningKind::ignored_key, fmt::format("{} has no effect: {}", key, reason)});
+  }
   if (result.verification && result.verification->compared == 0) {
     result.verification.reset();
-    warn("nothing was verified: no output is defined, as with an empty batch or NaN inputs");
+    warn({WarningKind::not_verified,
+          "nothing was verified: no output is defined, as with an empty batch or NaN inputs"});
   }
   return result;
 }

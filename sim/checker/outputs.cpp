@@ -68,31 +68,31 @@ std::string OutputChecker::describe_unstored(const Stage& stage, const Place& bl
                      describe(program_, stage, block));
 }
 
-std::string OutputChecker::where_written(int tensor) const {
-  std::string line;
-  for (const Stage& stage : program_.stages) {
+FileLine where_written(const Program& program, int tensor) {
+  SourceLine source;
+  for (const Stage& stage : program.stages) {
     for (const Instruction& instruction : stage.code) {
       if (info(instruction.opcode).cost != Cost::dma_start) continue;
       const View& destination = std::get<View>(instruction.operands[1]);
-      if (destination.space == Space::hbm && destination.index == tensor) line = program_.describe(instruction.source);
+      if (destination.space == Space::hbm && destination.index == tensor) source = instruction.source;
     }
   }
-  return line.empty() ? program_.name : line;
+  return program.file_line(source);
 }
 
-std::optional<std::string> OutputChecker::find_unwritten() {
+std::vector<Warning> OutputChecker::find_unwritten() {
+  std::vector<Warning> found;
   for (int i = 0; i < std::ssize(logs_); ++i) {
     const HbmTensor& tensor = program_.tensors[i];
     const int64_t size = element_count(tensor.type.shape);
     const int64_t missing = size - logs_[i].written_elements();
     if (tensor.role != Role::output || missing == 0) continue;
-    return fmt::format(
-        "{}: {} of the {} elements of the output {} are never written, from {}[{}] on; check its index map and the "
-        "grid",
-        where_written(i), missing, size, tensor.name, tensor.name,
-        join(unravel(logs_[i].first_unwritten(), tensor.type.shape)));
+    const std::string message = fmt::format(
+        "{} of the {} elements of the output {} are never written, from {}[{}] on; check its index map and the grid",
+        missing, size, tensor.name, tensor.name, join(unravel(logs_[i].first_unwritten(), tensor.type.shape)));
+    found.push_back({WarningKind::unwritten_output, message, where_written(program_, i), "", tensor.name});
   }
-  return std::nullopt;
+  return found;
 }
 
 }  // namespace tpusim::sim

@@ -11,7 +11,10 @@
 
 namespace tpusim::sim {
 
-// Each check returns what is wrong, if anything.
+// The line of the last DMA to the tensor in the code.
+FileLine where_written(const Program& program, int tensor);
+
+// Each check returns what is wrong, if anything. The program must outlive it.
 class OutputChecker {
  public:
   explicit OutputChecker(const Program& program) : program_(program), logs_(program.tensors.size()) {}
@@ -20,16 +23,14 @@ class OutputChecker {
   // `data` is what goes to the place.
   [[nodiscard]] std::optional<std::string> find_uninitialised(const Stage& stage, const Place& place,
                                                               const std::byte* data) const;
-  std::optional<std::string> find_unwritten();
+  // One for each output that is not all written.
+  std::vector<Warning> find_unwritten();
 
   // `element` counts within the place.
   [[nodiscard]] std::string describe_uninitialised(const Stage& stage, const Place& place, int64_t element) const;
   [[nodiscard]] std::string describe_unstored(const Stage& stage, const Place& block) const;
 
  private:
-  // The line of the last DMA to the tensor in the code, or else the kernel's name.
-  [[nodiscard]] std::string where_written(int tensor) const;
-
   const Program& program_;
   std::vector<WriteLog> logs_;  // by tensor
 };

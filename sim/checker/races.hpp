@@ -2,11 +2,13 @@
 // ended, so a race shows whatever the timing.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string>
 #include <vector>
 
 #include "isa/program.hpp"
+#include "sim/checker/place_index.hpp"
 #include "sim/state/copy.hpp"
 
 namespace tpusim::sim {
@@ -17,12 +19,14 @@ class RaceChecker {
     Copy copy;
     Cycles started = 0;
     int64_t unclaimed = 0;  // the bytes that no wait has taken
+    int64_t serial = 0;     // from 1, in the order that they started
   };
 
+  // Both must outlive the checks that follow.
   void reset(const Program& program, const Stage& stage);
 
   // `action` is a verb such as "reads".
-  void check(const Place& place, bool is_write, std::string_view action) const {
+  void check(const Place& place, bool is_write, std::string_view action) {
     if (touches_[memory_of(place)] > 0) search(place, extent_of(place, is_write), action);
   }
   void started(const Copy& copy, Cycles now);
@@ -47,10 +51,11 @@ class RaceChecker {
 
   // The DMAs of one semaphore. Their hulls rule most accesses out at once.
   struct Group {
-    int semaphore = -1;
+    size_t busy_position = 0;  // in `busy_`, while it has flights
     bool is_mixed = false;
-    size_t ended = 0;    // how many of the flights are known to be over
-    size_t claimed = 0;  // how many have no bytes left to take
+    int64_t last_ended = 0;  // a flight's serial
+    size_t ended = 0;        // how many of the flights are known to be over
+    size_t claimed = 0;      // how many have no bytes left to take
     std::vector<Flight> flights;
     std::vector<Extent> hulls;
   };
@@ -63,15 +68,23 @@ class RaceChecker {
     return {memory_of(place), is_write, place.first_element() * element, (place.last_element() + 1) * element};
   }
   [[nodiscard]] bool can_change(const Place& place) const;
-  void search(const Place& place, const Extent& access, std::string_view action) const;
+  void search(const Place& place, const Extent& access, std::string_view action);
+  bool may_race(const Place& place, const Extent& access);
+  void add_to_index(const Flight& flight);
   void search_flights(const Group& group, const Place& place, const Extent& access, std::string_view action) const;
-  Group& group_of(int semaphore);
   void cover(Group& group, const Extent& extent);
 
   const Program* program_ = nullptr;
   const Stage* stage_ = nullptr;
-  std::vector<Group> groups_;  // an empty one is free for another semaphore
+  std::vector<Group> groups_;  // by semaphore
+  std::vector<int> busy_;      // the semaphores that have flights
   std::vector<int> touches_;   // by buffer, then tensor: how many hulls it has
+  int64_t started_ = 0;
+  int64_t in_flight_ = 0;
+
+  // By memory, its reads and its writes. It is built when a search would be long, and is empty until then.
+  std::vector<std::array<PlaceIndex, 2>> index_;
+  int64_t indexed_ = 0;  // flights, with those that have ended since
 };
 
 }  // namespace tpusim::sim

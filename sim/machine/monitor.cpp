@@ -8,27 +8,38 @@ void Monitor::launch(const Launch& launch) {
   run_ = &launch.run;
   stage_ = &launch.stage;
   contents_.reset(*stage_);
+  scalars_.reset(*stage_);
   races_.reset(run_->program, *stage_);
   runaway_.reset(*stage_, run_->options.max_instructions_per_step);
 }
 
 template <typename Describe>
-void Monitor::warn(const Place& place, const Describe& describe_problem) {
-  if (!run_->warned_about.insert(run_->program.name_of(*stage_, *place.view)).second) return;
-  run_->tell(&Listener::warned, in_context(run_->program, *stage_, at_, describe_problem()));
+void Monitor::warn(WarningKind kind, int position, const Place& place, const Describe& describe_problem) {
+  const Program& program = run_->program;
+  const FileLine where = program.file_line(stage_->code[position].source);
+  const std::string& subject = program.name_of(*stage_, *place.view);
+  if (!run_->warnings.is_new(kind, where, subject)) return;
+  run_->warnings.add({kind, describe_problem(), where, describe_moment(program, *stage_, at_), subject});
+}
+
+void Monitor::warn_of_unwritten(const UnwrittenScalars::Read& read) {
+  warn(WarningKind::unwritten_smem, read.position, read.place, [&] {
+    return fmt::format("this reads {} before anything has written it", describe(run_->program, *stage_, read.place));
+  });
+}
+
+void Monitor::follow_scalars(const Instruction& instruction, std::span<const int32_t> scalars) {
+  if (const auto used = scalars_.follow(instruction, scalars)) warn_of_unwritten(*used);
 }
 
 void Monitor::follow_contents(const Instruction& access, const Place& place) {
+  const bool in_smem = place.view->space == Space::smem;
+  if (in_smem && !has_result(access.opcode)) scalars_.written(place);
   switch (access.opcode) {
     case Opcode::s_store: contents_.written(place); break;
-    case Opcode::s_load:
-      if (contents_.of(place) != Contents::untouched) break;
-      // The kernel may yet discard the value.
-      warn(place, [&] {
-        return fmt::format("this reads {} before anything has written it", describe(run_->program, *stage_, place));
-      });
-      break;
+    case Opcode::s_load: scalars_.loaded(std::get<ScalarRegister>(access.operands[0]), {at_.position, place}); break;
     case Opcode::load:
+      if (in_smem && scalars_.first_unwritten(place) >= 0) warn_of_unwritten({at_.position, place});
       if (!run_->options.timing_only) contents_.loaded(access, place);
       break;
     default: contents_.stored(access, place);
@@ -46,7 +57,7 @@ bool Monitor::accesses(const Instruction& instruction, const Place& place) {
   const Program& program = run_->program;
   const bool is_forgiven = program.lenient && !is_write && place.view->space == Space::smem;
   if (!is_forgiven) check_bounds(program, *stage_, place, action);
-  warn(place,
+  warn(WarningKind::smem_out_of_range, at_.position, place,
        [&] { return fmt::format("this reads {}, which is out of range, as 0", describe(program, *stage_, place)); });
   return false;
 }
@@ -64,14 +75,19 @@ void Monitor::starts(const Copy& copy) {
   // it a temporary where it can tell that nothing uses it.
   const bool may_be_scratch = run_->program.lenient && place.elements() == element_count(place.view->whole.shape);
   if (!may_be_scratch) fault("{}", *problem);
-  if (run_->program.tensors[place.view->index].is_output()) warn(place, [&] { return *problem; });
+  if (run_->program.tensors[place.view->index].is_output()) {
+    warn(WarningKind::shared_output, at_.position, place, [&] { return *problem; });
+  }
 }
 
 std::optional<std::string> Monitor::find_garbage(const Copy& copy, const std::byte* data) {
   const OutputChecker& outputs = run_->outputs;
   const bool is_local = copy.source.view->space != Space::hbm;
   const Contents contents = is_local ? contents_.of(copy.source) : Contents::defined;
-  if (contents == Contents::untouched && copy.is_block) return outputs.describe_unstored(*stage_, copy.destination);
+  if (copy.source.view->space == Space::smem) {
+    const int64_t element = scalars_.first_unwritten(copy.source);
+    if (element >= 0) return outputs.describe_uninitialised(*stage_, copy.destination, element);
+  }
   if (run_->options.timing_only) return std::nullopt;
   if (contents != Contents::defined) return outputs.describe_uninitialised(*stage_, copy.destination, 0);
   if (is_local) return outputs.find_uninitialised(*stage_, copy.destination, data);
@@ -85,13 +101,20 @@ void Monitor::carries(const Copy& copy, const std::byte* data) {
   const View& destination = *copy.destination.view;
   if (destination.space != Space::hbm) {
     contents_.written(copy.destination);
+    if (destination.space == Space::smem) scalars_.written(copy.destination);
     return;
   }
-  const auto problem = run_->program.tensors[destination.index].is_output() ? find_garbage(copy, data) : std::nullopt;
+  const bool is_unstored = copy.is_block && contents_.of(copy.source) == Contents::untouched;
+  std::optional<std::string> problem;
+  if (run_->program.tensors[destination.index].is_output()) {
+    problem = is_unstored ? run_->outputs.describe_unstored(*stage_, copy.destination) : find_garbage(copy, data);
+  }
   if (copy.is_block) contents_.released(copy.source);
+  if (copy.is_block && copy.source.view->space == Space::smem) scalars_.released(copy.source);
   if (!problem) return;
   if (!run_->program.lenient) fault("{}", *problem);
-  warn(copy.destination, [&] { return *problem; });
+  warn(is_unstored ? WarningKind::unstored_block : WarningKind::uninitialised_output, at_.position, copy.destination,
+       [&] { return *problem; });
 }
 
 void Monitor::waits(const Place& awaited, const Place& counter, int semaphore, int64_t promised) {

@@ -3,11 +3,13 @@
 
 #include <cstddef>
 #include <optional>
+#include <span>
 #include <string>
 
 #include "sim/checker/contents.hpp"
 #include "sim/checker/races.hpp"
 #include "sim/checker/runaway.hpp"
+#include "sim/checker/unwritten_scalars.hpp"
 #include "sim/machine/run.hpp"
 #include "sim/state/copy.hpp"
 #include "sim/state/progress.hpp"
@@ -21,6 +23,10 @@ class Monitor {
 
   void launch(const Launch& launch);
 
+  // Comes before each instruction, even one that its guard skips.
+  void reaches(const Instruction& instruction, std::span<const int32_t> scalars) {
+    if (scalars_.any_in_registers()) follow_scalars(instruction, scalars);
+  }
   // A load or store, of a scalar or a tile. Returns false for a place out of bounds that a lenient program may read.
   bool accesses(const Instruction& instruction, const Place& place);
   void computes(const Instruction& instruction) {
@@ -39,15 +45,18 @@ class Monitor {
 
  private:
   void follow_contents(const Instruction& access, const Place& place);
+  void follow_scalars(const Instruction& instruction, std::span<const int32_t> scalars);
   [[nodiscard]] std::optional<std::string> find_garbage(const Copy& copy, const std::byte* data);
-  // Once for each tensor or buffer.
+  void warn_of_unwritten(const UnwrittenScalars::Read& read);
+  // About a place that the instruction at `position` names. The message is worded only if the warning is new.
   template <typename Describe>
-  void warn(const Place& place, const Describe& describe_problem);
+  void warn(WarningKind kind, int position, const Place& place, const Describe& describe_problem);
 
   Progress& at_;
   Run* run_ = nullptr;
   const Stage* stage_ = nullptr;
   ContentsChecker contents_;
+  UnwrittenScalars scalars_;
   RaceChecker races_;
   RunawayChecker runaway_;
 };

@@ -3,9 +3,7 @@
 
 #include <exception>
 #include <optional>
-#include <set>
 #include <span>
-#include <string>
 #include <vector>
 
 #include "isa/analysis/liveness.hpp"
@@ -28,7 +26,7 @@ struct Run {
   OutputChecker outputs{program};
   int64_t transfers = 0;
   int64_t printed_lines = 0;
-  std::set<std::string> warned_about;
+  FoldedWarnings warnings;
   bool has_run_away = false;
   // An exception must not leave a SystemC process, which would lose its type.
   std::exception_ptr failure;

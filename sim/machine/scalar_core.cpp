@@ -90,6 +90,7 @@ int ScalarCore::run_region(int region) {
   at_.region = &timing;
   for (const int position : launch_->work[region]) {
     at_.position = position;
+    monitor_.reaches(code[position], registers_.scalars);
     if (is_enabled(code[position])) execute(code[position]);
   }
   at_.position = launch_->regions[region].end - 1;
@@ -169,7 +170,8 @@ void ScalarCore::print_line(const Instruction& instruction) {
   if (++run.printed_lines <= max_printed_lines) {
     run.tell(&Listener::printed, format_print(instruction, registers_));
   } else if (run.printed_lines == max_printed_lines + 1) {
-    run.tell(&Listener::warned, fmt::format("only the first {} printed lines are shown", max_printed_lines));
+    run.warnings.add(
+        {WarningKind::print_limit, fmt::format("only the first {} printed lines are shown", max_printed_lines)});
   }
 }
 

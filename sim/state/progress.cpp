@@ -6,7 +6,7 @@
 
 namespace tpusim::sim {
 
-std::string in_context(const Program& program, const Stage& stage, const Progress& at, const std::string& message) {
+std::string describe_moment(const Program& program, const Stage& stage, const Progress& at) {
   std::vector<std::string> indices;
   for (size_t i = 0; i < at.step.size(); ++i) indices.push_back(fmt::format("{}={}", stage.grid[i].name, at.step[i]));
   std::vector<std::string> facts;
@@ -15,10 +15,13 @@ std::string in_context(const Program& program, const Stage& stage, const Progres
   if (indices.empty() && !stage.grid.empty()) facts.emplace_back("the start of the grid");
   if (stage.cores > 1) facts.push_back(fmt::format("core {}", at.core));
   facts.push_back(fmt::format("cycle {}", at.cycle()));
+  return join(facts);
+}
 
+std::string in_context(const Program& program, const Stage& stage, const Progress& at, const std::string& message) {
   std::string line = program.describe(stage.code[at.position].source);
   if (line.empty()) line = fmt::format("instruction {}", at.position);
-  return fmt::format("{}: {}\n  at {}", line, message, join(facts));
+  return fmt::format("{}: {}\n  at {}", line, message, describe_moment(program, stage, at));
 }
 
 }  // namespace tpusim::sim

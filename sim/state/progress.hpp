@@ -25,6 +25,8 @@ struct Progress {
   [[nodiscard]] Cycles cycle() const { return now + (region != nullptr ? timing().start : 0); }
 };
 
+// "stage first, grid step (i=2), core 0, cycle 2290"
+std::string describe_moment(const Program& program, const Stage& stage, const Progress& at);
 // The source line, the message, and then the grid step and the cycle.
 std::string in_context(const Program& program, const Stage& stage, const Progress& at, const std::string& message);
 

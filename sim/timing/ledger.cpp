@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace tpusim::sim {
 
@@ -25,6 +26,24 @@ void Ledger::settle(RegionTiming& timing, Cause idle_cause) const {
       left -= busy;
     }
     attribute(idle_cause, left);
+  }
+  share_out(timing, Cause::dma_issue, dma_work_);
+  share_out(timing, Cause::scalar, scalar_work_);
+}
+
+void Ledger::share_out(RegionTiming& timing, Cause cause, const std::vector<Work>& works) {
+  if (works.empty()) return;
+  const auto index = static_cast<size_t>(cause);
+  double total = 0;
+  for (const Work& work : works) total += work.cycles;
+  for (InstructionTiming& instruction : timing.instructions) instruction.causes[index] = 0;
+  // Rounding the running sum keeps the whole exact.
+  double so_far = 0;
+  Cycles given = 0;
+  for (const Work& work : works) {
+    so_far += work.cycles;
+    const Cycles due = std::lround(static_cast<double>(timing.causes[index]) * so_far / total);
+    timing.instructions[work.instruction].causes[index] += due - std::exchange(given, due);
   }
 }
 

@@ -108,7 +108,7 @@ TEST_CASE("expected files verify a user's kernel, and without any it is unverifi
   CHECK_FALSE(testing::run_kernel(doubling).verification);
   const testing::Ran undefined = run_against(R"("expected.y": )" + filled("nan.npy", {16, 128}, NAN));
   CHECK_FALSE(undefined.verification);
-  CHECK_THAT(undefined.counters.warnings.at(0), says("nothing was verified"));
+  CHECK_THAT(undefined.counters.warnings.at(0).text(), says("nothing was verified"));
 
   CHECK_THROWS_WITH(run_against(R"("expected.z": )" + six), says("expected.z: twice has no such output"));
   CHECK_THROWS_WITH(run_against(R"("expected.y": )" + filled("short.npy", {8, 128}, 6)),

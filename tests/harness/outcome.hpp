@@ -16,7 +16,7 @@ struct Outcome : sim::Listener {
   std::vector<std::string> warnings;
 
   void printed(const std::string& line) override { output += (output.empty() ? "" : " | ") + line; }
-  void warned(const std::string& message) override { warnings.push_back(message); }
+  void warned(const Warning& warning) override { warnings.push_back(warning.text()); }
 };
 
 inline Outcome outcome_of(const driver::Job& job, const sim::Options& options = {}) {

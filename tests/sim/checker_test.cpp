@@ -1,6 +1,7 @@
 // Kernels that are broken on purpose, and correct ones that come close.
 #include <fmt/core.h>
 
+#include <cmath>
 #include <regex>
 
 #include "harness/catch.hpp"
@@ -80,12 +81,11 @@ TEST_CASE("work beside a DMA is no race") {
 
 TEST_CASE("two cores must not write the same elements") {
   const std::string summing = "grid i: parallel(4)\nblock y[32, 128] at (0, 0)\ny[...] = i";
-  CHECK(complaints_about(job(summing, "v5e")) == "0 warnings");
   CHECK(fault_either_way(job(summing, "v4")) ==
         "test.tile:4: race: this writes y[0:32, 0:128], and core 1 writes there too, at cycle N; an axis marked "
         "parallel must give each of its steps its own part of the output\n  at grid step (i=1), core 0, cycle N");
 
-  CHECK_THAT(outcome_of(job("lenient()\n" + summing, "v4")).warnings.at(0), says("and core 1 writes there too"));
+  CHECK_THAT(outcome_of(job("lenient()\n" + summing, "v4")).warnings.at(1), says("and core 1 writes there too"));
 
   const auto rows_from = [](const std::string& start) {
     return job(
@@ -95,6 +95,16 @@ TEST_CASE("two cores must not write the same elements") {
   CHECK_THAT(fault_either_way(rows_from("ds(7 * i, 8)")),
              says("test.tile:5: race: this writes y[7:15, 0:128], and core 1 writes there too"));
   CHECK(complaints_about(rows_from("ds(i, 8, 4)")) == "0 warnings");
+}
+
+TEST_CASE("a summed axis that is marked parallel gets a warning, even on a chip with one core") {
+  const auto with_block_at = [](const std::string& index) {
+    return job("prefetch rows = [1, 0, 3, 2]\ngrid i: parallel(4), j: parallel(1)\nblock y[8, 128] at (" + index +
+               ", 0)\ny[...] = 1");
+  };
+  CHECK_THAT(outcome_of(with_block_at("j")).warnings.at(0),
+             says("test.tile:5: the axis i is marked parallel, but all its steps write the same block of y"));
+  for (const char* index : {"i", "3 - i", "rows[i]"}) CHECK(complaints_about(with_block_at(index)) == "0 warnings");
 }
 
 TEST_CASE("accesses out of bounds") {
@@ -198,6 +208,63 @@ TEST_CASE("a read of SMEM that nothing has written gets a warning") {
   CHECK_THAT(outcome.warnings[0], says("test.tile:4: this reads t[1] before anything has written it"));
 }
 
+TEST_CASE("so does an unwritten element among written ones, unless its value is discarded") {
+  const auto storing = [](const std::string& value) {
+    return job_without_output(
+        "scratch t: i32[4] in smem, f: f32[2] in smem\nt[0] = 1\nf[0] = 1\ngrid i: 2\nnext = t[i] + 1\na[...] = " +
+        value);
+  };
+  for (const sim::Options& options : {sim::Options{}, sim::Options{.timing_only = true}}) {
+    CHECK_THAT(outcome_of(storing("b[next & 7]"), options).warnings.at(0), says("test.tile:7: this reads t[1] before"));
+    CHECK_THAT(outcome_of(storing("f[i]"), options).warnings.at(0), says("test.tile:8: this reads f[1] before"));
+  }
+  CHECK(complaints_about(storing("where(i == 0, next, 0)")) == "0 warnings");
+  CHECK(complaints_about(storing("(i == 0) & (next > 0)")) == "0 warnings");
+  CHECK_THAT(
+      fault_either_way(job("grid i: 1\nblock y[4] at (0,) in smem\ny[0] = 1\ny[1] = 1\ny[3] = 1", "v5e", "y: i32[4]")),
+      says("uninitialised data reaches the output at y[2]"));
+}
+
+TEST_CASE("warnings of one kind are folded into one") {
+  const Outcome outcome = outcome_of(
+      job_without_output("scratch s: i32[9] in smem, t: i32[9] in smem\ngrid i: 9\nprint(s[i])\nprint(t[i])"));
+  REQUIRE(outcome.warnings.size() == 1);
+  CHECK_THAT(outcome.warnings[0],
+             says("test.tile:5: this reads s[0] before anything has written it. Likewise t at test.tile:6\n"));
+}
+
+TEST_CASE("NaN in an output that nothing verifies gets a warning, unless an input holds one") {
+  const std::string blocks = "grid i: 4\nblock x[8, 128] at (i, 0), y[8, 128] at (i, 0)\n";
+  CHECK_THAT(outcome_of(job(blocks + "y[...] = x[...]\nif i == 2:\n    y[3] = sqrt(-1 - abs(x[0]))")).warnings.at(0),
+             says("test.tile:4: 128 of the 4096 elements of the output y are NaN, from y[19, 0] on"));
+  const Tensor nans = Tensor::from_floats({DType::f32, {8, 128}}, std::vector(1024, NAN));
+  const std::string heading = "kernel test(x: f32[8, 128]) -> (y: f32[8, 128]):";
+  CHECK(complaints_about(
+            kernel_job(with_body(heading, "grid i: 1\nblock x[8, 128] at (0, 0), y[8, 128] at (0, 0)\ny[...] = x[...]"),
+                       {{"x", nans}})) == "0 warnings");
+}
+
+TEST_CASE("a race is found among thousands of scattered DMAs, on one semaphore or many") {
+  const auto scattering = [](const std::string& semaphore, const std::string& last_tile) {
+    return job(fmt::format(R"(
+    scratch each: semaphore[2049]
+    a[...] = 0
+    for j in loop(2049):
+        tile = j * 769 % 2048 if j < 2048 else {1}
+        start_copy(a, y.at[ds(8 * (tile % 32), 8), ds(128 * (tile // 32), 128)], each.at[{0}])
+        if j == 1024:
+            wait_copy(a, each.at[0])
+    for j in loop(1, 2049):
+        wait_copy(a, each.at[{0}]))",
+                           semaphore, last_tile),
+               "v5e", "y: f32[256, 8192]");
+  };
+  for (const std::string semaphore : {"0", "j"}) {
+    CHECK(complaints_about(scattering(semaphore, "0")) == "0 warnings");
+    CHECK_THAT(fault_of(scattering(semaphore, "769")), says("race: this DMA overwrites y[8:16, 3072:3200] while"));
+  }
+}
+
 TEST_CASE("an update in place reads through a second block") {
   const auto updating = [](const std::string& source) {
     return job("old = x\ngrid i: 4\nblock old[8, 128] at (i, 0), x[8, 128] at (i, 0)\nx[...] = " + source + "[...] + 1",
@@ -245,7 +312,7 @@ TEST_CASE("--trap-nan names the instruction that makes a NaN, and ignores paddin
     masked = where((iota((24, 1), 0) == 5) & (i == 1), -inf, x[...])
     shifted = masked - reduce_max(masked, 1)
     y[...] = exp(shifted))");
-  CHECK(complaints_about(subtracting) == "0 warnings");
+  CHECK_THAT(outcome_of(subtracting).warnings.at(0), says("are NaN, from y[29, 0] on; --trap-nan"));
   const std::string message = fault_of(subtracting, {.trap_nan = true});
   CHECK_THAT(message, says("test.tile:6: the first NaN is made by `"));
   CHECK_THAT(message, says("sub "));
