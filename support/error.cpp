@@ -41,4 +41,15 @@ std::string suggest(std::string_view unknown, const std::vector<std::string>& ch
   return where_listed.empty() ? guess(nearest) : std::string(where_listed);
 }
 
+std::optional<std::string> misspelt_choice(std::string_view unknown, const std::vector<std::string>& choices) {
+  constexpr size_t long_name = 8;
+  const std::string typed = lower_case(unknown);
+  const auto distance = [&](const std::string& choice) { return edit_distance(typed, lower_case(choice)); };
+  const auto nearest = std::ranges::min_element(choices, {}, distance);
+  if (nearest == choices.end()) return std::nullopt;
+  // Two swapped letters count as two edits.
+  const size_t allowed = typed.size() >= long_name || std::ranges::is_permutation(typed, *nearest) ? 2 : 1;
+  return distance(*nearest) <= allowed ? std::optional(*nearest) : std::nullopt;
+}
+
 }  // namespace tpusim

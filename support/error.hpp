@@ -3,6 +3,7 @@
 
 #include <fmt/core.h>
 
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -36,9 +37,13 @@ template <typename... Args>
   throw Error(ErrorKind::fault, fmt::format(message, std::forward<Args>(args)...));
 }
 
-// The way out of an unknown name: "did you mean 'x'?" if a choice is near, else the choices. If they are too many, it
-// is `where_listed`, or without that the nearest.
+// Ends the message about an unknown name: "did you mean 'x'?" if a choice is near, or else a list of the choices.
+// In place of a list that is too long, it gives `where_listed`, or the nearest choice if that is empty.
 std::string suggest(std::string_view unknown, const std::vector<std::string>& choices,
                     std::string_view where_listed = "");
+
+// The choice that `unknown` is a slip of the fingers for. It is stricter than suggest(), for where an unknown name may
+// well be meant as it is.
+std::optional<std::string> misspelt_choice(std::string_view unknown, const std::vector<std::string>& choices);
 
 }  // namespace tpusim

@@ -7,6 +7,7 @@
 
 #include "support/error.hpp"
 #include "support/files.hpp"
+#include "support/number_text.hpp"
 #include "support/strict_json.hpp"
 #include "support/text.hpp"
 
@@ -33,15 +34,25 @@ std::string dump(const Json& value, int indent) {
          before.size() - line_start + 1, reason, shown);
 }
 
+Json json_or_text(std::string_view text) {
+  Json parsed = Json::parse(text, nullptr, false);
+  return parsed.is_discarded() ? Json(text) : std::move(parsed);
+}
+
+[[noreturn]] void refuse_number(const Json& value, std::string_view what, std::string_view wanted) {
+  const std::string text = value.is_string() ? value.get<std::string>() : "";
+  const bool is_grouped = text.find_first_of("0123456789") == 0 &&
+                          text.find_first_not_of("0123456789,.' \u00A0\u202F") == std::string::npos && !numeric(value);
+  refuse("{} is {}; give {}{}", what, excerpt(value), wanted,
+         is_grouped ? ", with a point for any decimals and no thousands separators" : "");
+}
+
 }  // namespace
 
 std::optional<Json> numeric(const Json& value) {
   if (value.is_number()) return value;
   if (!value.is_string()) return std::nullopt;
-  const auto& text = value.get_ref<const std::string&>();
-  if (text.find_first_not_of("0123456789+-.eE ") != std::string::npos) return std::nullopt;
-  Json parsed = Json::parse(text, nullptr, false);
-  return parsed.is_number() ? std::optional<Json>(std::move(parsed)) : std::nullopt;
+  return parse_number(value.get_ref<const std::string&>());
 }
 
 std::optional<int64_t> whole_number(const Json& number) {
@@ -81,10 +92,26 @@ std::pair<std::string, Json> parse_assignment(std::string_view assignment) {
     refuse("--set {}: give KEY=VALUE, such as tiling.block_q=1024", assignment);
   }
   const std::string key(assignment.substr(0, equals));
-  const std::string value(assignment.substr(equals + 1));
-  if (value.starts_with('{') || value.starts_with('[')) return {key, parse_json(value, "--set " + key)};
-  Json parsed = Json::parse(value, nullptr, false);
-  return {key, parsed.is_discarded() ? Json(value) : std::move(parsed)};
+  return {key, parse_value(assignment.substr(equals + 1), "--set " + key)};
+}
+
+Json parse_value(std::string_view text, const std::string& what) {
+  if (text.starts_with('{') || text.starts_with('[')) return parse_json(text, what);
+  if (text.find(',') != std::string_view::npos) {
+    Json list = split_list(text);
+    if (std::ranges::all_of(list, [](const Json& item) { return numeric(item).has_value(); })) return list;
+  }
+  return json_or_text(text);
+}
+
+Json split_list(std::string_view text) {
+  Json list = Json::array();
+  for (size_t start = 0; start < text.size();) {
+    const size_t end = std::min(text.find(',', start), text.size());
+    list.push_back(json_or_text(trimmed(text.substr(start, end - start))));
+    start = end + 1;
+  }
+  return list;
 }
 
 void set_path(Json& document, std::string_view key, Json value) {
@@ -130,13 +157,13 @@ void check_format(const Json& format, std::string_view what) {
 int64_t as_integer(const Json& value, std::string_view what) {
   const std::optional<Json> number = numeric(value);
   const std::optional<int64_t> whole = number ? whole_number(*number) : std::nullopt;
-  if (!whole) refuse("{} is {}; give a whole number", what, excerpt(value));
+  if (!whole) refuse_number(value, what, "a whole number");
   return *whole;
 }
 
 double as_number(const Json& value, std::string_view what) {
   const std::optional<Json> number = numeric(value);
-  if (!number) refuse("{} is {}; give a number", what, excerpt(value));
+  if (!number) refuse_number(value, what, "a number");
   return number->get<double>();
 }
 

@@ -17,14 +17,18 @@ namespace tpusim {
 
 using Json = nlohmann::ordered_json;
 
-// Takes a byte-order mark, UTF-16, comments and trailing commas. Refuses a repeated key, and bad syntax by line.
+// Takes what decode_text() and strict_json() do. Refuses bad syntax by its line.
 Json parse_json(std::string_view bytes, const std::string& file_name);
 Json read_json(const std::filesystem::path& file);
 // Indented, with a final newline. Bytes that are not UTF-8 are replaced.
 std::string write_json(const Json& value);
 
-// "tiling.block_q=1024", as --set takes it. A value that is not JSON is text.
+// "tiling.block_q=1024", as --set takes it.
 std::pair<std::string, Json> parse_assignment(std::string_view assignment);
+// A value that was typed after --set or in a cell: JSON, or numbers with commas between them, or else text.
+Json parse_value(std::string_view text, const std::string& what);
+// "256,512" or "bf16, f32" as a list. An item that is not JSON is text.
+Json split_list(std::string_view text);
 // Sets a dotted key of a document, and makes the objects on the way.
 void set_path(Json& document, std::string_view key, Json value);
 
@@ -39,13 +43,13 @@ void check_keys(const Json& object, const std::vector<std::string>& keys, std::s
 // Refuses any "format" but 1.
 void check_format(const Json& format, std::string_view what);
 
-// These take other spellings of the same value too: 512.0 and "512", or "True" and 1.
+// These take other spellings of the same value too: 512.0, "512" and "0.5k", or "True" and 1.
 int64_t as_integer(const Json& value, std::string_view what);
 double as_number(const Json& value, std::string_view what);
 bool as_boolean(const Json& value, std::string_view what);
 std::string as_text(const Json& value, std::string_view what);
 
-// The same spellings, for a caller that takes several kinds of value. Each is empty if the value is of another kind.
+// These take those spellings too, but give nothing for a value of another kind where the above refuse it.
 std::optional<Json> numeric(const Json& value);
 std::optional<int64_t> whole_number(const Json& number);
 std::optional<bool> truth_value(const Json& value);

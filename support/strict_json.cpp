@@ -2,21 +2,28 @@
 
 #include <algorithm>
 #include <cctype>
+#include <nlohmann/json.hpp>
 #include <set>
 #include <string_view>
 #include <utility>
 #include <vector>
 
 #include "support/error.hpp"
+#include "support/number_text.hpp"
 
 namespace tpusim {
 namespace {
 
+bool needs_quotes(std::string_view word) {
+  if (word == "Infinity" || word == "-Infinity" || word == "NaN") return true;
+  return word.find_first_of("_kKM") != std::string_view::npos && parse_number(word);
+}
+
 class Scanner {
  public:
-  Scanner(std::string& text, const std::string& file_name) : text_(text), file_name_(file_name) {}
+  Scanner(std::string text, const std::string& file_name) : text_(std::move(text)), file_name_(file_name) {}
 
-  void scan() {
+  std::string scan() {
     while (at_ < text_.size()) {
       const std::string_view rest = std::string_view(text_).substr(at_);
       if (rest.starts_with("//") || rest.starts_with('#')) {
@@ -31,6 +38,7 @@ class Scanner {
         take_token();
       }
     }
+    return with_quotes();
   }
 
  private:
@@ -50,7 +58,7 @@ class Scanner {
         if (previous_ == ",") text_[previous_.data() - text_.data()] = ' ';
         break;
       case '\0': fail("this is not a text file");
-      default: break;
+      default: skip_word(); break;
     }
     ++at_;
     previous_ = std::string_view(text_).substr(start, at_ - start);
@@ -60,6 +68,28 @@ class Scanner {
     for (++at_; at_ < text_.size() && text_[at_] != '"' && text_[at_] != '\n'; ++at_) {
       if (text_[at_] == '\\') ++at_;
     }
+  }
+
+  // Stops on the word's last character.
+  void skip_word() {
+    const auto is_in_word = [&](size_t at) {
+      return std::isalnum(static_cast<unsigned char>(text_[at])) != 0 || text_[at] == '_' || text_[at] == '.' ||
+             text_[at] == '-';
+    };
+    const size_t start = at_;
+    while (is_in_word(at_) && is_in_word(at_ + 1)) ++at_;
+    if (needs_quotes(std::string_view(text_).substr(start, at_ + 1 - start)))
+      quotes_.insert(quotes_.end(), {start, at_ + 1});
+  }
+
+  [[nodiscard]] std::string with_quotes() const {
+    std::string quoted;
+    size_t copied = 0;
+    for (const size_t quote : quotes_) {
+      quoted.append(text_, copied, quote - copied) += '"';
+      copied = quote;
+    }
+    return quoted.append(text_, copied);
   }
 
   void note_key() {
@@ -77,18 +107,18 @@ class Scanner {
     refuse("{}:{}: {}", file_name_, 1 + std::ranges::count(std::string_view(text_).substr(0, at_), '\n'), problem);
   }
 
-  std::string& text_;
+  std::string text_;
   const std::string& file_name_;
   size_t at_ = 0;
   std::string_view previous_;                          // the last token
   std::vector<std::set<std::string_view>> open_keys_;  // of each object or list that is open
+  std::vector<size_t> quotes_;                         // where one is to be added
 };
 
 }  // namespace
 
 std::string strict_json(std::string text, const std::string& file_name) {
-  Scanner(text, file_name).scan();
-  return text;
+  return Scanner(std::move(text), file_name).scan();
 }
 
 }  // namespace tpusim

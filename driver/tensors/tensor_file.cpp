@@ -2,9 +2,12 @@
 
 #include <algorithm>
 
+#include "driver/tensors/formats/integer_table.hpp"
 #include "driver/tensors/formats/stored_array.hpp"
+#include "support/csv.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
+#include "support/text.hpp"
 #include "support/within.hpp"
 
 namespace tpusim::driver {
@@ -22,7 +25,14 @@ size_t pick_array(const TensorPath& path, const std::string& tensor, const std::
   return found - names.begin();
 }
 
-// By the file's first bytes, whatever its extension says.
+formats::StoredArray open_table(const TensorPath& path, const std::string& tensor) {
+  const formats::IntegerTable table = formats::read_table_file(path.file, path.array, tensor);
+  const std::string_view bytes(reinterpret_cast<const char*>(table.values.data()),
+                               table.values.size() * sizeof(int32_t));
+  return {.element = formats::Element::i32, .shape = table.shape, .data = formats::copy_of(bytes)};
+}
+
+// A binary format is told by the file's first bytes, whatever its extension says.
 formats::StoredArray open_format(const TensorPath& path, const std::string& tensor) {
   const int64_t size = formats::size_of_file(path.file);
   const std::string start = formats::file_range(path.file, 0, size)->read(std::min<int64_t>(size, 64));
@@ -30,11 +40,15 @@ formats::StoredArray open_format(const TensorPath& path, const std::string& tens
   if (start.empty()) refuse("the file is empty; save or copy it again");
   if (start.starts_with("\x93NUMPY")) return formats::open_npy(formats::file_range(path.file, 0, size));
   if (start.starts_with("PK\3\4") || start.starts_with("PK\5\6")) return formats::open_npz(path.file, pick);
-  if (start.size() > 8 && start[8] == '{') return formats::open_safetensors(path.file, pick);
+  if (start.size() > 8 && start.compare(6, 3, "\0\0{", 3) == 0) return formats::open_safetensors(path.file, pick);
   if (start.starts_with("\x80")) refuse("it is a Python pickle, which is never loaded; save the array with numpy.save");
   if (start.starts_with("version https://git-lfs"))
     refuse("it is a Git LFS pointer; fetch the data with `git lfs pull`");
-  refuse("it is not a .npy, .npz or .safetensors file; save the array with numpy.save");
+  if (is_csv_name(path.file.native()) || lower_case(path.file.native()).ends_with(".json"))
+    return open_table(path, tensor);
+  refuse(
+      "it is not a .npy, .npz or .safetensors file; save the array with numpy.save, or integers as .csv, .txt or "
+      ".json");
 }
 
 formats::StoredArray open_array(const TensorPath& path, const std::string& tensor) {

@@ -1,4 +1,4 @@
-// Tensors in .npy, .npz and .safetensors files.
+// Tensors in .npy, .npz and .safetensors files, and tables of integers in text files.
 #pragma once
 
 #include <filesystem>

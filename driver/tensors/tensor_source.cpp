@@ -1,10 +1,10 @@
 #include "driver/tensors/tensor_source.hpp"
 
-#include <cmath>
 #include <nlohmann/json.hpp>
 #include <span>
 #include <utility>
 
+#include "driver/tensors/formats/integer_table.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
@@ -13,43 +13,18 @@ namespace tpusim::driver {
 namespace {
 
 TensorPath read_path(const std::string& text, const std::filesystem::path& folder) {
-  for (const std::string_view archive : {".npz:", ".safetensors:"}) {
+  for (const std::string_view archive : {".npz:", ".safetensors:", ".json:", ".csv:", ".tsv:", ".txt:"}) {
     const size_t at = lower_case(text).find(archive);
-    if (at == std::string::npos) continue;
+    if (at == std::string::npos || file_exists(folder / text)) continue;
     const size_t colon = at + archive.size() - 1;
     return {resolve_path(folder, text.substr(0, colon)), text.substr(colon + 1)};
   }
   return {resolve_path(folder, text), ""};
 }
 
-void flatten(const Json& list, std::span<const int64_t> shape, const std::string& what, std::vector<int32_t>& values) {
-  if (!list.is_array() || std::ssize(list) != shape.front()) {
-    refuse("{} is {}; give a list of {}, like the first row. Pad the shorter rows", what, excerpt(list), shape.front());
-  }
-  for (size_t i = 0; i < list.size(); ++i) {
-    const std::string element = fmt::format("{}[{}]", what, i);
-    if (shape.size() > 1) {
-      flatten(list[i], shape.subspan(1), element, values);
-      continue;
-    }
-    if (list[i].is_number_float() && list[i] != std::floor(list[i].get<double>())) {
-      refuse("{} is {}, but a list holds integers; save the tensor as a .npy file", element, excerpt(list[i]));
-    }
-    const int64_t value = list[i].is_boolean() ? int64_t{list[i].get<bool>()} : as_integer(list[i], element);
-    if (!std::in_range<int32_t>(value)) refuse("{} is {}, which does not fit 32 bits", element, value);
-    values.push_back(static_cast<int32_t>(value));
-  }
-}
-
 InlineTensor read_table(const Json& list, const std::string& what) {
-  Shape shape;
-  for (const Json* row = &list; row->is_array(); row = &row->front()) {
-    if (row->empty()) refuse("{} has an empty list; give at least one number", what);
-    shape.push_back(std::ssize(*row));
-  }
-  Fill fill{.kind = Fill::Kind::values};
-  flatten(list, shape, what, fill.values);
-  return {shape, fill};
+  formats::IntegerTable table = formats::table_of_list(list, what);
+  return {table.shape, Fill{.kind = Fill::Kind::values, .values = std::move(table.values)}};
 }
 
 InlineTensor uniform(double low, double high, const std::string& what) {

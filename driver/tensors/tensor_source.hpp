@@ -13,7 +13,7 @@
 
 namespace tpusim::driver {
 
-// A .npy file, or an array in a .npz or .safetensors file.
+// A file of one tensor, an array in a .npz or .safetensors file, or a list or column in a text file.
 struct TensorPath {
   std::filesystem::path file;
   std::string array;  // "" for the one named like the tensor, or the file's only one
@@ -25,7 +25,7 @@ struct InlineTensor {
   std::optional<Fill> fill;
 };
 
-// A tensor in memory is converted like one from a file, but the report's `job` cannot name it.
+// A tensor in memory is converted like one from a file. It has no path, so a report's `job` leaves it out.
 using TensorSource = std::variant<InlineTensor, TensorPath, std::shared_ptr<const Tensor>>;
 
 // Paths start at `folder`.

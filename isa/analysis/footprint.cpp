@@ -76,8 +76,8 @@ void check_hbm(const Program& program, const Chip& chip) {
   }
   const auto capacity = static_cast<int64_t>(chip.hbm.capacity_gib * kib * kib * kib);
   if (total <= capacity) return;
-  overflow(fmt::format("{} needs {} of HBM, and {} has {}", program.name, format_bytes(total), chip.name,
-                       format_bytes(capacity)),
+  overflow(fmt::format("{} needs {} of HBM, and {} has {}", program.name, format_bytes_beside(total, capacity),
+                       chip.name, format_bytes_beside(capacity, total)),
            items, "Use a smaller shape, or a chip with more HBM.");
 }
 
@@ -97,8 +97,8 @@ void check_vmem(const Program& program, const std::string& name, const Footprint
           ? fmt::format("Use smaller blocks, or set vmem_limit_mib to {}: {} has {}.",
                         cdiv(used.vmem_bytes(), kib * kib), chip.name, format_bytes(capacity))
           : fmt::format("Use smaller blocks: {} has {} in all.", chip.name, format_bytes(capacity));
-  overflow(fmt::format("{} needs {} of VMEM, and the limit is {}", name, format_bytes(used.vmem_bytes()),
-                       format_bytes(limit)),
+  overflow(fmt::format("{} needs {} of VMEM, and the limit is {}", name, format_bytes_beside(used.vmem_bytes(), limit),
+                       format_bytes_beside(limit, used.vmem_bytes())),
            items, way_out);
 }
 
@@ -146,8 +146,8 @@ void check_capacity(const Program& program, const Chip& chip, int64_t vmem_limit
     const auto smem = static_cast<int64_t>(chip.smem.capacity_kib * kib);
     if (used.smem_bytes > smem) {
       overflow(
-          fmt::format("{} needs {} of SMEM, and {} has {}", name, format_bytes(used.smem_bytes), chip.name,
-                      format_bytes(smem)),
+          fmt::format("{} needs {} of SMEM, and {} has {}", name, format_bytes_beside(used.smem_bytes, smem), chip.name,
+                      format_bytes_beside(smem, used.smem_bytes)),
           items_of(used.smem),
           "Make the largest table smaller. A page table shrinks with fewer or shorter sequences, or larger pages.");
     }

@@ -1,4 +1,4 @@
-// Times measured on real chips, one JSON object to a line. docs/accuracy.md gives the format.
+// Times measured on real chips, as JSON lines or a table. docs/accuracy.md gives the format.
 #pragma once
 
 #include <filesystem>
@@ -15,6 +15,7 @@ struct Measurement {
   double measured_us = 0;
   double outside_kernel_us = 0;  // the part of that time spent around the kernel, which is not simulated
   std::string source;
+  std::vector<std::string> unused_keys;  // of its row, other than remarks
 };
 
 std::vector<Measurement> read_measurements(const std::filesystem::path& file);

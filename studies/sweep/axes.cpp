@@ -45,7 +45,9 @@ std::vector<Json> read_range(const Json& range, const std::string& what, int64_t
 }
 
 // Each once, with 512.0 and "512" as 512.
-std::vector<Json> read_list(const Json& list, const std::string& what) {
+std::vector<Json> read_list(const Json& given, const std::string& what) {
+  const bool has_commas = given.is_string() && given.get<std::string>().find(',') != std::string::npos;
+  const Json list = has_commas ? split_list(given.get<std::string>()) : given;
   if (!list.is_array()) refuse("{} is {}; give a list of values, such as [256, 512], or a range", what, excerpt(list));
   if (list.empty()) refuse("{} is an empty list; give it a value, or remove the key", what);
   std::vector<Json> values;

@@ -167,7 +167,8 @@ void check_hbm_capacity(const ModelJob& job) {
   std::string message = fmt::format("{}{} needs {} of HBM on each chip of {}, which has {}\n",
                                     job.sharding == Sharding::automatic ? "no sharding fits; the leanest, " : "",
                                     to_string(layout) + (job.sharding == Sharding::automatic ? "," : ""),
-                                    format_bytes(memory.total()), job.slice.name, format_bytes(hbm_capacity(job)));
+                                    format_bytes_beside(memory.total(), hbm_capacity(job)), job.slice.name,
+                                    format_bytes_beside(hbm_capacity(job), memory.total()));
   for (const auto& [part, bytes] : memory.parts()) {
     if (bytes > 0) message += fmt::format("  {:<12}{:>12}\n", part, format_bytes(bytes));
   }

@@ -66,6 +66,28 @@ TEST_CASE("a value may be spelled several ways") {
                     "m.json: unknown key 'bacth'; did you mean 'batch'?");
 }
 
+TEST_CASE("a size may have a suffix or underscores") {
+  for (const char* size : {"8k", "8K", "8_192", " 8k "}) CHECK(as_integer(size, "n") == 8192);
+  CHECK(as_integer("1.5k", "n") == 1536);
+  CHECK(as_integer("1M", "n") == 1048576);
+  for (const char* text : {"k", "8kk", "_8", "8__192", "8_", "1.2k", "1m", "8 k", "1e300k"}) CHECK_FALSE(numeric(text));
+  CHECK_THROWS_WITH(as_integer("8,192", "n"), says("no thousands separators"));
+}
+
+TEST_CASE("sizes and what Python writes for infinity need no quotes") {
+  const Json read =
+      parse_json(R"({"a": [8k,8_192, -1e-3], "b": [0.0, Infinity, -Infinity,NaN], "NaN": "8k"})", "a.json");
+  CHECK(read.dump() == R"({"a":["8k","8_192",-0.001],"b":[0.0,"Infinity","-Infinity","NaN"],"NaN":"8k"})");
+  CHECK_THROWS_WITH(as_number(read["b"][1], "eps"), R"(eps is "Infinity"; give a number)");
+}
+
+TEST_CASE("only numbers with commas between them are taken for a list") {
+  CHECK(parse_value("100, 2k,", "n").dump() == R"([100,"2k"])");
+  CHECK(parse_value("a,b.npy", "n") == "a,b.npy");
+  CHECK(parse_value(R"("1,2")", "n") == "1,2");
+  CHECK(split_list("bf16, true,1").dump() == R"(["bf16",true,1])");
+}
+
 TEST_CASE("an assignment sets a dotted key") {
   Json document{{"a", 1}};
   for (const char* assignment : {"b.c=[1, 2,]", "b.d=v5e", "b.e=a=b", "a=true"}) {

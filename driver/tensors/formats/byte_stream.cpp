@@ -23,6 +23,17 @@ class FileRange final : public ByteStream {
   InputFile file_;
 };
 
+class BytesInMemory final : public ByteStream {
+ public:
+  explicit BytesInMemory(std::string_view bytes) : ByteStream(std::ssize(bytes)), bytes_(bytes) {}
+
+ private:
+  void fill(std::span<char> out) override { taken_ += bytes_.copy(out.data(), out.size(), taken_); }
+
+  std::string bytes_;
+  size_t taken_ = 0;
+};
+
 }  // namespace
 
 void ByteStream::read(std::span<char> out) {
@@ -49,6 +60,8 @@ std::unique_ptr<ByteStream> file_range(const std::filesystem::path& file, int64_
   if (offset < 0 || size < 0 || size > size_of_file(file) - offset) refuse_truncated();
   return std::make_unique<FileRange>(file, offset, size);
 }
+
+std::unique_ptr<ByteStream> copy_of(std::string_view bytes) { return std::make_unique<BytesInMemory>(bytes); }
 
 void refuse_truncated() { refuse("the file is truncated or damaged; save or copy it again"); }
 

@@ -1,4 +1,4 @@
-// A part of a file, read from front to back.
+// A part of a file, or bytes in memory, read from front to back.
 #pragma once
 
 #include <cstddef>
@@ -31,6 +31,7 @@ class ByteStream {
 int64_t size_of_file(const std::filesystem::path& file);
 // Refuses a range that the file does not hold.
 std::unique_ptr<ByteStream> file_range(const std::filesystem::path& file, int64_t offset, int64_t size);
+std::unique_ptr<ByteStream> copy_of(std::string_view bytes);
 
 [[noreturn]] void refuse_truncated();
 // Of a field in a header. Refuses one past the end of `bytes`, and a size or offset too large for any file.
