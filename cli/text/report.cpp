@@ -9,7 +9,8 @@
 
 #include "cli/text/table.hpp"
 #include "cli/text/terminal.hpp"
-#include "isa/type.hpp"
+#include "cli/text/verification.hpp"
+#include "driver/verify/verification_json.hpp"
 #include "support/text.hpp"
 
 namespace tpusim::cli {
@@ -46,32 +47,8 @@ std::string element_text(const Json& value) {
   return value.is_string() ? value.get<std::string>() : fmt::format("{:.6g}", value.get<double>());
 }
 
-std::string mismatches(const Json& report) {
-  Table table("lrrl");
-  table.add_heading({"Worst elements", "got", "expected", "written by"});
-  for (const Json& element : report.at("verification").at("worst")) {
-    std::string writer = "nothing";
-    if (const Json& step = element.at("step"); !step.is_null()) {
-      writer = step.empty() ? "no grid step" : "grid step " + settings_text(step);
-      if (report.at("stages").size() > 1) writer += " of " + element.at("stage").get<std::string>();
-    }
-    table.add({element.at("output").get<std::string>() + to_string(element.at("index").get<Shape>()),
-               element_text(element.at("got")), element_text(element.at("expected")), writer});
-  }
-  return "\n" + table.text();
-}
-
 std::string trust_text(const Json& report) {
   return "Accuracy: " + printable(report.at("trust").at("text").get<std::string>()) + "\n";
-}
-
-std::string unverified_outputs(const Json& report) {
-  std::vector<std::string> names;
-  for (const auto& [name, tensor] : report.at("hbm").at("tensors").items()) {
-    const bool is_output = tensor.at("role") == "output" || tensor.at("role") == "in_out";
-    if (is_output && !report.at("verification").at("outputs").contains(name)) names.push_back(name);
-  }
-  return names.empty() ? "" : fmt::format("\n{}: {}", styled(Style::caution, "Not verified"), printable(join(names)));
 }
 
 std::string job_text(const Json& report) {
@@ -220,21 +197,7 @@ std::string verification_text(const Json& report) {
     return fmt::format("{}: {}\n", styled(Style::caution, "Not verified"),
                        report.at("timing_only") == true ? "timing only" : reason);
   }
-  const bool passed = verification.at("passed");
-  const Json& reference = verification.at("reference");
-  std::string text =
-      fmt::format("{} against {}: relative L2 error {:.1e}, tolerance {:.2g}",
-                  passed ? styled(Style::good, "Verified") : styled(Style::bad, "WRONG"),
-                  reference.is_null() ? "the expected files" : "the " + reference.get<std::string>() + " reference",
-                  verification.at("relative_l2_error").get<double>(), verification.at("tolerance").get<double>());
-  if (const int64_t count = verification.at("not_finite"); count > 0) {
-    text += fmt::format("; NaN or infinite in {} of {} elements", format_count(count),
-                        format_count(verification.at("compared")));
-  }
-  if (const int64_t count = verification.at("skipped"); count > 0) {
-    text += fmt::format("; {} undefined elements skipped", format_count(count));
-  }
-  return text + unverified_outputs(report) + "\n" + (passed ? "" : mismatches(report));
+  return verification_text(driver::read_verification(verification), report.at("stages").size() > 1);
 }
 
 std::string report_text(const Json& report) {

@@ -1,10 +1,12 @@
-// Writing to the terminal, and how figures read there.
+// Writing to the terminal.
 #pragma once
 
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
+
+#include "support/figures.hpp"
 
 namespace tpusim::cli {
 
@@ -22,16 +24,6 @@ enum class Style : uint8_t { bold, good, bad, caution };
 // Plain unless standard output is a terminal and NO_COLOR is unset.
 std::string styled(Style style, const std::string& text);
 
-// "1,234,567"
-std::string format_count(int64_t count);
-// "61.2 µs", "5.02 ms"
-std::string format_time(double microseconds);
-// "17.2 G", to go before a unit
-std::string format_metric(double value);
-// "71%", "2.4%"
-std::string format_share(double share);
-// "1.25x", or "-" against zero
-std::string format_ratio(double value, double base);
 // A share as a bar of fixed width.
 std::string format_bar(double share);
 

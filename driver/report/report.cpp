@@ -7,6 +7,7 @@
 
 #include "driver/report/source_lines.hpp"
 #include "driver/report/trust.hpp"
+#include "driver/verify/verification_json.hpp"
 #include "isa/analysis/footprint.hpp"
 
 namespace tpusim::driver {
@@ -163,50 +164,6 @@ Json lines_json(const CompiledJob& compiled, const traces::Counters& counters) {
   return lines;
 }
 
-Json comparison_json(const Comparison& comparison) {
-  return {{"passed", comparison.passed},
-          {"relative_l2_error", comparison.relative_l2_error},
-          {"max_abs_error", comparison.max_abs_error},
-          {"compared", comparison.compared},
-          {"skipped", comparison.skipped},
-          {"not_finite", comparison.not_finite}};
-}
-
-// JSON has no numbers for these.
-Json element_json(double value) {
-  if (std::isnan(value)) return "nan";
-  if (std::isinf(value)) return value > 0 ? "inf" : "-inf";
-  return value;
-}
-
-Json mismatch_json(const Program& program, const Mismatch& mismatch) {
-  Json object{{"output", mismatch.output},
-              {"index", mismatch.index},
-              {"got", element_json(mismatch.got)},
-              {"expected", element_json(mismatch.expected)},
-              {"stage", nullptr},
-              {"step", nullptr}};
-  if (!mismatch.writer) return object;
-  const Stage& stage = program.stages[mismatch.writer->stage];
-  object["stage"] = stage.name;
-  object["step"] = Json::object();
-  for (size_t axis = 0; axis < std::min(mismatch.writer->indices.size(), stage.grid.size()); ++axis) {
-    object["step"][stage.grid[axis].name] = mismatch.writer->indices[axis];
-  }
-  return object;
-}
-
-Json verification_json(const Program& program, const Verification& verification) {
-  Json object = comparison_json(verification);
-  object["reference"] = verification.reference.empty() ? Json() : Json(verification.reference);
-  object["tolerance"] = verification.tolerance;
-  object["outputs"] = Json::object();
-  for (const auto& [name, comparison] : verification.outputs) object["outputs"][name] = comparison_json(comparison);
-  object["worst"] = Json::array();
-  for (const Mismatch& mismatch : verification.worst) object["worst"].push_back(mismatch_json(program, mismatch));
-  return object;
-}
-
 Json warning_json(const Warning& warning) {
   Json also = Json::array();
   for (const Warning& other : warning.alike) also.push_back({{"file", other.where.file}, {"line", other.where.line}});
@@ -243,7 +200,7 @@ Json make_report(const CompiledJob& compiled, const Result& result) {
     report["warnings"].push_back(warning.text());
     report["warning_details"].push_back(warning_json(warning));
   }
-  report["verification"] = result.verification ? verification_json(program, *result.verification) : Json();
+  report["verification"] = result.verification ? to_json(*result.verification) : Json();
   return report;
 }
 

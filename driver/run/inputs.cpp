@@ -5,10 +5,12 @@
 
 namespace tpusim::driver {
 
-Tensors load_inputs(const CompiledJob& compiled, const sim::Options& options) {
+Tensors load_inputs(const CompiledJob& compiled, const sim::Options& options, const Progress& progress) {
   const Job& job = compiled.job;
   Tensors hbm;
-  for (int index = 0; index < std::ssize(compiled.program.tensors); ++index) {
+  Phase phase(progress, "Making the inputs", std::ssize(compiled.program.tensors),
+              options.timing_only ? "" : "--timing-only needs none");
+  for (int index = 0; index < std::ssize(compiled.program.tensors); ++index, phase.advance()) {
     const HbmTensor& tensor = compiled.program.tensors[index];
     if (!tensor.is_input() && tensor.role != Role::constant) continue;
     if (!sim::needs_values(compiled.program, index, options)) continue;

@@ -1,16 +1,14 @@
 #include "driver/run/run.hpp"
 
-#include <algorithm>
 #include <new>
 
 #include "driver/run/capacity.hpp"
 #include "driver/run/inputs.hpp"
-#include "driver/tensors/supplied.hpp"
+#include "driver/verify/verifier.hpp"
 #include "isa/analysis/footprint.hpp"
 #include "sim/checker/nan_output.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
-#include "support/within.hpp"
 
 namespace tpusim::driver {
 namespace {
@@ -32,70 +30,12 @@ void check_host_memory(const Program& program, bool verifies) {
   ::operator delete(all_at_once);
 }
 
-// Takes the inputs out of HBM, but for those that `originals` kept because the run changed them.
-Tensors take_inputs(const Program& program, Tensors& hbm, Tensors originals) {
-  for (const HbmTensor& tensor : program.tensors) {
-    if (tensor.role == Role::input) originals.insert(hbm.extract(tensor.name));
-  }
-  return originals;
-}
-
-reference::Outputs reference_outputs(const CompiledJob& compiled, const Tensors& inputs) {
-  const Job& job = compiled.job;
-  Settings settings = job.shape;
-  settings.insert(job.params.begin(), job.params.end());
-  reference::Outputs outputs = reference::compute(job.reference, inputs, settings);
-
-  std::vector<std::string> names;
-  for (const auto& [name, expected] : outputs) names.push_back(name);
-  bool any_in_common = false;
-  for (const HbmTensor& tensor : compiled.program.tensors) {
-    const auto expected = outputs.find(tensor.name);
-    if (!tensor.is_output() || expected == outputs.end()) continue;
-    any_in_common = true;
-    if (expected->second.shape == tensor.type.shape) continue;
-    refuse("the {} reference gives {} the shape {}, but the kernel's is {}", job.reference, tensor.name,
-           to_string(expected->second.shape), to_string(tensor.type.shape));
-  }
-  if (!any_in_common)
-    refuse("the {} reference computes {}; give the kernel's outputs those names", job.reference, join(names));
-  return outputs;
-}
-
-reference::Outputs expected_outputs(const CompiledJob& compiled, const Tensors& inputs) {
-  const Job& job = compiled.job;
-  reference::Outputs outputs;
-  if (!job.reference.empty()) outputs = within(job.name, [&] { return reference_outputs(compiled, inputs); });
-  for (const HbmTensor& tensor : compiled.program.tensors) {
-    const auto source = job.expected.find(tensor.name);
-    if (source == job.expected.end()) continue;
-    const Tensor stored = within(fmt::format("{}: expected.{}", job.name, tensor.name), [&] {
-      return load_tensor(source->second, tensor, is_float(tensor.type.dtype) ? DType::f32 : DType::i32, job.seed);
-    });
-    outputs[tensor.name] = {tensor.type.shape, exact_values(stored, 0, stored.size())};
-  }
-  return outputs;
-}
-
-Verification verify_run(const CompiledJob& compiled, const Tensors& inputs, const Tensors& outputs,
-                        const traces::WriterListener& writers) {
-  Verification verification = verify(outputs, expected_outputs(compiled, inputs), compiled.job.tolerance.value_or(0));
-  verification.reference = compiled.job.reference;
-  const std::vector<HbmTensor>& tensors = compiled.program.tensors;
-  for (Mismatch& mismatch : verification.worst) {
-    const auto tensor = std::ranges::find(tensors, mismatch.output, &HbmTensor::name) - tensors.begin();
-    mismatch.writer = writers.writer_of(static_cast<int>(tensor), mismatch.index);
-  }
-  return verification;
-}
-
 }  // namespace
 
 Result run(const CompiledJob& compiled, const RunOptions& options) {
   const Program& program = compiled.program;
   const bool timing_only = options.simulation.timing_only;
-  const bool verifies =
-      options.verify && !timing_only && !(compiled.job.reference.empty() && compiled.job.expected.empty());
+  const bool verifies = options.verify && !timing_only && can_verify(compiled.job);
   if (options.suggest_tiling) {
     check_job_capacity(compiled);
   } else {
@@ -103,17 +43,12 @@ Result run(const CompiledJob& compiled, const RunOptions& options) {
   }
   if (!timing_only) check_host_memory(program, verifies);
 
-  Tensors hbm = load_inputs(compiled, options.simulation);
-  Tensors originals;
-  for (const HbmTensor& tensor : program.tensors) {
-    if (verifies && tensor.role == Role::in_out) originals[tensor.name] = hbm.at(tensor.name);
-  }
-
+  Tensors hbm = load_inputs(compiled, options.simulation, options.progress);
   traces::CounterListener counters(program);
-  traces::WriterListener writers(program);
   std::vector<sim::Listener*> listeners = options.listeners;
   listeners.push_back(&counters);
-  if (verifies) listeners.push_back(&writers);
+  std::optional<Verifier> verifier;
+  if (verifies) listeners.push_back(&verifier.emplace(compiled, hbm).listener());
 
   for (const Warning& warning : compiled.warnings) {
     for (sim::Listener* listener : listeners) listener->warned(warning);
@@ -126,11 +61,7 @@ Result run(const CompiledJob& compiled, const RunOptions& options) {
   for (const HbmTensor& tensor : program.tensors) {
     if (tensor.is_output() && !timing_only) result.outputs.insert(hbm.extract(tensor.name));
   }
-  if (verifies) {
-    const Tensors inputs = take_inputs(program, hbm, std::move(originals));
-    hbm.clear();
-    result.verification = verify_run(compiled, inputs, result.outputs, writers);
-  }
+  if (verifier) result.verification = verifier->finish(std::move(hbm), result.outputs, options.progress);
   const auto warn = [&](const Warning& warning) {
     result.counters.warnings.push_back(warning);
     for (sim::Listener* listener : options.listeners) listener->warned(warning);

@@ -11,6 +11,7 @@
 #include "driver/job/compiled_job.hpp"
 #include "driver/verify/verify.hpp"
 #include "sim/simulate.hpp"
+#include "support/progress.hpp"
 #include "traces/counters.hpp"
 
 namespace tpusim::driver {
@@ -20,6 +21,7 @@ struct RunOptions {
   bool verify = true;
   bool suggest_tiling = true;  // off, a VMEM overflow is refused without a search for a tiling that fits
   std::vector<sim::Listener*> listeners;
+  Progress progress;
 };
 
 struct Result {

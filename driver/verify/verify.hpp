@@ -8,7 +8,6 @@
 
 #include "isa/values/tensor.hpp"
 #include "kernels/reference/reference.hpp"
-#include "traces/writers.hpp"
 
 namespace tpusim::driver {
 
@@ -21,19 +20,26 @@ struct Comparison {
   int64_t not_finite = 0;  // and should be; the errors leave these out
 };
 
+// The grid step that wrote an element.
+struct Writer {
+  std::string stage;
+  std::vector<std::pair<std::string, int64_t>> step;  // each axis's name and index
+};
+
 struct Mismatch {
   std::string output;
   std::vector<int64_t> index;
   double got = 0;
   double expected = 0;
-  std::optional<traces::GridStep> writer;
+  std::optional<Writer> writer;
 };
 
 struct Verification : Comparison {
   std::string reference;  // "" if only files were compared with
   double tolerance = 0;
   std::vector<std::pair<std::string, Comparison>> outputs;
-  std::vector<Mismatch> worst;  // of the outputs that failed, the worst first
+  std::vector<Mismatch> worst;          // of the outputs that failed, the worst first
+  std::vector<std::string> unverified;  // the outputs that nothing was expected of
 };
 
 // `count` elements from the flat index `first` on. A double holds every element type exactly.

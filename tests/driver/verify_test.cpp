@@ -85,7 +85,7 @@ TEST_CASE("verification fails for a wrong mask, scale or index map") {
     REQUIRE(ran.verification->worst.size() == 5);
     for (const Mismatch& mismatch : ran.verification->worst) {
       REQUIRE(mismatch.writer);
-      CHECK(mismatch.writer->indices == std::vector{static_cast<int32_t>(mismatch.index[2] / 128)});
+      CHECK(mismatch.writer->step.at(0).second == mismatch.index[2] / 128);
     }
   }
 }

@@ -1,0 +1,13 @@
+// A report's `verification`, written and read back. docs/report.md gives its fields.
+#pragma once
+
+#include "driver/verify/verify.hpp"
+#include "support/json.hpp"
+
+namespace tpusim::driver {
+
+Json to_json(const Verification& verification);
+// Of any release. Throws a Json::exception if a released field is missing.
+Verification read_verification(const Json& object);
+
+}  // namespace tpusim::driver
