@@ -1,12 +1,15 @@
 #include "isa/chip.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cmath>
+#include <optional>
 #include <type_traits>
 #include <vector>
 
 #include "isa/type.hpp"
 #include "support/error.hpp"
+#include "support/text.hpp"
 
 namespace tpusim {
 namespace {
@@ -82,17 +85,35 @@ constexpr std::array figures{
 #undef FIGURE
 #undef ROW
 
+// A datasheet has many figures that the model has no use for, so an unknown key need not be a misspelling.
+[[noreturn]] void refuse_figure(std::string_view key) {
+  std::string unit(key.substr(0, key.find('.') + 1));
+  if (std::ranges::none_of(figures, [&](const ChipFigure& figure) { return figure.key.starts_with(unit); }))
+    unit.clear();
+  std::vector<std::string> names;
+  for (const ChipFigure& figure : figures) {
+    if (figure.key.starts_with(unit)) names.emplace_back(figure.key.substr(unit.size()));
+  }
+  const std::string name(key.substr(unit.size()));
+  std::optional<std::string> meant = misspelt_choice(name, names);
+  for (const std::string& longer : names) {
+    if (!meant && (longer.starts_with(name) || longer.ends_with("." + name))) meant = longer;
+  }
+  if (meant) refuse("a chip has no figure '{}'; did you mean '{}{}'?", key, unit, *meant);
+  refuse("tpusim does not model a chip's '{}'; leave it out. {}", key,
+         unit.empty() ? "`tpusim chips v5e` lists the figures that it has"
+                      : fmt::format("Of {} it has {}", key.substr(0, unit.size() - 1), join(names)));
+}
+
 }  // namespace
 
 std::span<const ChipFigure> chip_figures() { return figures; }
 
 const ChipFigure& chip_figure(std::string_view key) {
-  std::vector<std::string> keys;
   for (const ChipFigure& figure : figures) {
     if (figure.key == key) return figure;
-    keys.emplace_back(figure.key);
   }
-  refuse("a chip has no figure '{}'; {}", key, suggest(key, keys));
+  refuse_figure(key);
 }
 
 void set_figure(Chip& chip, std::string_view key, double value) {

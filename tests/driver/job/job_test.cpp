@@ -58,6 +58,12 @@ TEST_CASE("a chip derives from another through names and files") {
 
 TEST_CASE("a wrong chip is refused by key") {
   CHECK_THROWS_WITH(chip_from(R"({"base": "v5e", "mxu": {"cuont": 8}})"), says("did you mean 'mxu.count'?"));
+  CHECK_THROWS_WITH(chip_from(R"({"base": "v5e", "hbm.bandwidth": 8})"),
+                    says("did you mean 'hbm.bandwidth_gb_per_s'?"));
+  for (const std::string key : {"hbm.channels", "tdp_watts", "smem.banks", "sparse_core.count"}) {
+    CHECK_THROWS_WITH(chip_from(R"({"base": "v5e", ")" + key + R"(": 8})"),
+                      says("does not model a chip's '" + key + "'"));
+  }
   CHECK_THROWS_WITH(chip_from(R"({"base": "v5e", "cores": 1.5})"), says("cores is 1.5; give a whole number"));
   CHECK_THROWS_WITH(chip_from(R"({"base": "v5e", "mxu.count": 2, "mxu": {"count": 8}})"), says("given twice"));
   CHECK_THROWS_WITH(chip_from(R"({"clock_ghz": 1})"), says("the chip lacks cores"));
