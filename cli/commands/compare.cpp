@@ -53,10 +53,11 @@ Json report_for(const Arguments& arguments, size_t side) {
   }
   driver::Job job = job_of(arguments, side);
   driver::apply_assignments(job, own);
-  const driver::CompiledJob compiled = within(job.name, [&] { return driver::compile_job(job); });
-  ConsoleListener console(compiled.program, true);
-  const driver::RunOptions options{.simulation = {.timing_only = arguments.has("timing-only")},
-                                   .listeners = {&console}};
+  ProgressBar bar;
+  const driver::CompiledJob compiled = within(job.name, [&] { return driver::compile_to_run(job, bar.progress()); });
+  ConsoleListener console(bar, true);
+  const driver::RunOptions options{
+      .simulation = {.timing_only = arguments.has("timing-only")}, .listeners = {&console}, .progress = bar.progress()};
   return make_report(compiled, run(compiled, options));
 }
 

@@ -29,24 +29,23 @@ driver::RunOptions options_of(const Arguments& arguments) {
           .verify = !arguments.has("no-verify")};
 }
 
-Json advice_for(const driver::CompiledJob& compiled) {
-  ProgressBar bar;
-  return sweep::advise(compiled, {.progress = std::bind_front(&ProgressBar::show, &bar)});
-}
-
 int run(const Arguments& arguments) {
   driver::RunOptions options = options_of(arguments);
   const std::optional<std::string> folder = arguments.value("save-outputs");
   if (folder) check_folder(*folder);
-  const driver::CompiledJob compiled = driver::compile_job(job_of(arguments));
-  const Json advice = arguments.has("advise") ? advice_for(compiled) : Json();
+  ProgressBar bar;
+  options.progress = bar.progress();
+  const driver::CompiledJob compiled = driver::compile_to_run(job_of(arguments), options.progress);
+  const Json advice = arguments.has("advise") ? sweep::advise(compiled, {.progress = options.progress}) : Json();
   driver::Recorder recorder(compiled, recording_of(arguments));
-  ConsoleListener console(compiled.program, arguments.has("json"));
+  ConsoleListener console(bar, arguments.has("json"));
   options.listeners.push_back(&console);
 
   const driver::Result result = recorder.run(options);
-  console.erase_progress();
-  if (folder) driver::save_tensors(*folder, result.outputs);
+  if (folder) {
+    const Phase phase(options.progress, "Saving the outputs");
+    driver::save_tensors(*folder, result.outputs);
+  }
 
   Json report = driver::make_report(compiled, result);
   if (!advice.is_null()) report["advice"] = advice;

@@ -65,7 +65,7 @@ Swept rank_file(const Arguments& arguments, const std::string& file) {
 Swept sweep_operand(const Arguments& arguments, sweep::Options options) {
   if (arguments.operands.empty()) refuse("JOB is missing. For example: tpusim sweep flash_attention");
   ProgressBar bar;
-  options.progress = std::bind_front(&ProgressBar::show, &bar);
+  options.progress = bar.progress();
   auto subject = transformer::load_job_or_model(arguments.operands[0]);
   std::visit([&](auto& file) { apply_assignments(file, arguments.values("set")); }, subject);
   if (const auto* job = std::get_if<driver::Job>(&subject))

@@ -1,13 +1,13 @@
-// How far a batch of work has come, and how long the rest will take.
+// One line that shows what is being done, how long the rest will take, and the quicker way.
 #pragma once
 
 #include <chrono>
-#include <cstddef>
-#include <string_view>
+
+#include "support/progress.hpp"
 
 namespace tpusim::cli {
 
-// Appears on standard error, if that is a terminal.
+// Appears on standard error, if that is a terminal, and goes when its phase ends.
 class ProgressBar {
  public:
   ProgressBar() = default;
@@ -15,15 +15,18 @@ class ProgressBar {
   ProgressBar& operator=(const ProgressBar&) = delete;
   ~ProgressBar() { erase(); }
 
-  // A batch begins with none done. The bar goes when all are.
-  void show(std::string_view activity, size_t done, size_t total);
+  // The bar must outlive it. It is empty without a terminal.
+  Progress progress();
+  // Makes way for other output, until the phase next advances.
+  void erase();
 
  private:
   using Clock = std::chrono::steady_clock;
 
-  void erase();
+  void show(const PhaseState& phase);
 
   bool is_shown_ = false;
+  bool has_phase_ = false;
   Clock::time_point start_;
   Clock::time_point next_update_;
 };

@@ -88,11 +88,12 @@ std::string way_out(const CompiledJob& compiled) {
 
 }  // namespace
 
-void check_job_capacity(const CompiledJob& compiled) {
+void check_job_capacity(const CompiledJob& compiled, const Progress& progress) {
   try {
     check_capacity(compiled.program, compiled.chip(), vmem_limit_bytes(compiled.job));
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::does_not_fit || measure(compiled).excess_bytes == 0) throw;
+    const Phase phase(progress, "Looking for a tiling that fits");
     throw Error(error.kind(), error.what() + way_out(compiled));
   }
 }

@@ -4,6 +4,7 @@
 
 #include "driver/run/capacity.hpp"
 #include "driver/run/inputs.hpp"
+#include "driver/run/simulation_progress.hpp"
 #include "driver/verify/verifier.hpp"
 #include "isa/analysis/footprint.hpp"
 #include "sim/checker/nan_output.hpp"
@@ -32,12 +33,17 @@ void check_host_memory(const Program& program, bool verifies) {
 
 }  // namespace
 
+CompiledJob compile_to_run(const Job& job, const Progress& progress) {
+  const Phase phase(progress, "Compiling");
+  return compile_job(job);
+}
+
 Result run(const CompiledJob& compiled, const RunOptions& options) {
   const Program& program = compiled.program;
   const bool timing_only = options.simulation.timing_only;
   const bool verifies = options.verify && !timing_only && can_verify(compiled.job);
   if (options.suggest_tiling) {
-    check_job_capacity(compiled);
+    check_job_capacity(compiled, options.progress);
   } else {
     check_capacity(program, compiled.chip(), vmem_limit_bytes(compiled.job));
   }
@@ -49,6 +55,8 @@ Result run(const CompiledJob& compiled, const RunOptions& options) {
   listeners.push_back(&counters);
   std::optional<Verifier> verifier;
   if (verifies) listeners.push_back(&verifier.emplace(compiled, hbm).listener());
+  SimulationProgress progress(program, timing_only, options.progress);
+  if (options.progress) listeners.push_back(&progress);
 
   for (const Warning& warning : compiled.warnings) {
     for (sim::Listener* listener : listeners) listener->warned(warning);

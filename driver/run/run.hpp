@@ -32,6 +32,9 @@ struct Result {
   std::optional<Verification> verification;  // empty when nothing was compared
 };
 
+// compile_job(), shown as a phase.
+CompiledJob compile_to_run(const Job& job, const Progress& progress);
+
 // Throws an Error of any kind. Outputs that differ from those expected are a result, not an error.
 Result run(const CompiledJob& compiled, const RunOptions& options = {});
 

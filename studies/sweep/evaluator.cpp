@@ -152,7 +152,9 @@ void Evaluator::run_elsewhere(const std::vector<Point*>& points, const Take& tak
 }
 
 void Evaluator::show_progress(std::string_view activity, size_t done, size_t total) const {
-  if (options_.progress) options_.progress(activity, done, total);
+  if (options_.progress)
+    options_.progress(
+        {std::string(activity), "", static_cast<int64_t>(total), static_cast<int64_t>(done), done == total});
 }
 
 Json Evaluator::recall(const Point& point, const std::string& kind) {

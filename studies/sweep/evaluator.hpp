@@ -11,6 +11,7 @@
 
 #include "studies/sweep/store.hpp"
 #include "studies/sweep/subject.hpp"
+#include "support/progress.hpp"
 
 namespace tpusim::sweep {
 
@@ -21,7 +22,7 @@ struct Options {
   bool verify = true;
   std::optional<std::filesystem::path> folder;  // keeps each result
   std::vector<std::string> runner;              // a command that times the points in place of the workers
-  std::function<void(std::string_view activity, size_t done, size_t total)> progress;
+  Progress progress;
   std::function<void(size_t count)> reused;  // called when results come from the folder
 };
 
