@@ -16,12 +16,6 @@ namespace tpusim {
 namespace assembler {
 namespace {
 
-// As in the kernel language.
-Fill default_fill(DType dtype) {
-  if (is_float(dtype)) return {};
-  return dtype == DType::boolean ? Fill{Fill::Kind::uniform, 0, 1} : Fill{Fill::Kind::uniform, -127, 127};
-}
-
 class TextParser {
  public:
   TextParser(std::string_view text, const std::string& file_name) : in_(text, file_name), path_(file_name) {

@@ -14,10 +14,16 @@ namespace tpusim::compiler {
 
 class Builder {
  public:
-  Builder(Stage& stage, ir::Block& block) : stage_(&stage), block_(&block) {}
+  // All must outlive it. Only `own_type` needs the program.
+  Builder(Stage& stage, ir::Block& block, const Program* program = nullptr)
+      : stage_(&stage), block_(&block), program_(program) {}
 
   [[nodiscard]] Stage& stage() const { return *stage_; }
   [[nodiscard]] ir::Block& block() const { return *block_; }
+  // That of the tensor or buffer that it is a view of.
+  [[nodiscard]] const Type& own_type(const View& view) const {
+    return view.space == Space::hbm ? program_->tensors[view.index].type : stage_->buffers[view.index].type;
+  }
   [[nodiscard]] SourceLine source() const { return source_; }
   void set_source(SourceLine source) { source_ = source; }
 
@@ -51,6 +57,7 @@ class Builder {
  private:
   Stage* stage_;
   ir::Block* block_;
+  const Program* program_;
   SourceLine source_;
   int emitted_ = 0;
 };

@@ -1,4 +1,4 @@
-tpusim_component(driver USES isa assembler compiler sim traces kernels PRIVATE Eigen3::Eigen PkgConfig::LIBZIP)
+tpusim_component(driver USES isa assembler compiler sim traces kernels PRIVATE PkgConfig::LIBZIP)
 
 file(GLOB_RECURSE embedded CONFIGURE_DEPENDS
   ${PROJECT_SOURCE_DIR}/kernels/*.tile

@@ -35,6 +35,7 @@ constexpr std::array figures{
   FIGURE(mxu.transposed_push_cycles_per_row, 0.01, 16, "the same, transposing on the way"),
   FIGURE(mxu.latency_cycles, 1, 10000, "from feeding a row to its result"),
   FIGURE(mxu.int8_speedup, 0, 8, "int8 rate against bf16; 0 if it has none"),
+  OPTIONAL_FIGURE(mxu.int4_speedup, 0, 16, 2 * chip.mxu.int8_speedup, "int4 rate against bf16; 0 if it has none"),
   FIGURE(mxu.fp8_speedup, 0, 8, "fp8 rate against bf16; 0 if it has none"),
   FIGURE(mxu.accumulates, 0, 1, "1 if partial sums add up inside the array, 0 if in the vector ALUs"),
   FIGURE(vpu.slots, 1, 64, "vector ALU operations issued each cycle"),

@@ -25,6 +25,7 @@ struct Chip {
     double transposed_push_cycles_per_row = 0;
     int latency_cycles = 0;
     int int8_speedup = 0;
+    int int4_speedup = 0;
     int fp8_speedup = 0;
     int accumulates = 0;
   } mxu;

@@ -21,6 +21,7 @@ enum class Specials : uint8_t {
   none,      // every code is a number, so a value that is too large becomes the largest
   ieee,      // the highest exponent holds the infinities and the NaNs
   nan_last,  // the highest code of each sign is NaN, and there is no infinity
+  nan_zero,  // the code of -0 is the only NaN, and there is no infinity
 };
 
 struct DTypeInfo {
@@ -49,6 +50,7 @@ std::optional<DType> parse_dtype(std::string_view text);
 
 constexpr bool is_float(DType dtype) { return info(dtype).kind == NumberKind::floating; }
 constexpr bool is_unsigned(DType dtype) { return info(dtype).kind == NumberKind::unsigned_integer; }
+constexpr bool is_integer(DType dtype) { return info(dtype).kind == NumberKind::signed_integer || is_unsigned(dtype); }
 
 constexpr int word_bits = 32;
 // An element's size on the chip.
@@ -59,6 +61,9 @@ constexpr int packing(DType dtype) { return word_bits / bit_size(dtype); }
 constexpr int64_t chip_bytes(DType dtype, int64_t count) { return (count * bit_size(dtype) + 7) / 8; }
 // An element's size in the host's arrays, where none takes less than a byte, as in NumPy.
 constexpr int byte_size(DType dtype) { return (bit_size(dtype) + 7) / 8; }
+
+// There is one for each width that any type has.
+DType integer_type(int bits, bool is_unsigned = false);
 
 struct IntegerRange {
   int64_t lowest;

@@ -52,6 +52,7 @@ enum class Cost : uint8_t {
   reduce,
   transpose,
   roll,
+  gather,
   product,
 };
 

@@ -30,7 +30,7 @@ class OpcodeTable {
     }
   }
 
-  // The instruction must be one that needs an entry.
+  // An instruction that needs no entry has an empty one.
   constexpr const Value& operator[](Opcode opcode) const { return values_[static_cast<size_t>(opcode)]; }
 
  private:

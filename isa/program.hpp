@@ -48,8 +48,8 @@ struct Range {
 struct View {
   Space space = Space::vmem;
   int index = 0;  // into Program::tensors for HBM, else into Stage::buffers
-  // The whole buffer as this view sees it: its own type, or the same bytes reshaped. Loads and stores may also see a
-  // wider element type, whose words pack neighbouring rows as `bitcast` does.
+  // The whole buffer as this view sees it: its own type, or the same bytes reshaped. Its element type may have another
+  // width: neighbouring rows of the narrower type then share an element of the wider, as in `bitcast`.
   Type whole;
   std::vector<Range> ranges;  // one for each axis of `whole`
 

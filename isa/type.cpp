@@ -16,6 +16,12 @@ std::optional<DType> parse_dtype(std::string_view text) {
   return std::nullopt;
 }
 
+DType integer_type(int bits, bool is_unsigned) {
+  const NumberKind kind = is_unsigned ? NumberKind::unsigned_integer : NumberKind::signed_integer;
+  return std::ranges::find_if(dtype_table, [&](const DTypeInfo& row) { return row.kind == kind && row.bits == bits; })
+      ->dtype;
+}
+
 void check_shape(const Shape& shape) {
   if (shape.size() > max_rank) refuse("the shape {} has more than {} dimensions", to_string(shape), max_rank);
   int64_t elements = 1;

@@ -32,6 +32,7 @@ struct Type {
   [[nodiscard]] int rank() const { return static_cast<int>(shape.size()); }
   // On the chip, without padding.
   [[nodiscard]] int64_t bytes() const { return chip_bytes(dtype, element_count(shape)); }
+  [[nodiscard]] int64_t host_bytes() const { return element_count(shape) * byte_size(dtype); }
   bool operator==(const Type&) const = default;
 };
 

@@ -31,7 +31,7 @@ constexpr std::array<Operator, 19> operators{{
     {"//", Opcode::s_divide, Opcode::quotient, Takes::integers},
     {"%", Opcode::s_modulo, Opcode::remainder, Takes::integers},
     {"quot", Opcode::s_quotient, Opcode::quotient, Takes::integers},
-    {"rem", Opcode::s_remainder, Opcode::remainder, Takes::integers},
+    {"rem", Opcode::s_remainder, Opcode::remainder, Takes::numbers},
     {"<<", Opcode::s_shift_left, Opcode::shift_left, Takes::integers},
     {">>", Opcode::s_shift_right, Opcode::shift_right, Takes::integers},
     {"shift_logical", Opcode::s_shift_logical, Opcode::shift_logical, Takes::integers},
@@ -99,25 +99,28 @@ Value as_float(Builder& builder, const Value& value) {
   return value.is<Scalar>() ? convert(builder, value, DType::f32) : value;
 }
 
+bool holds_exactly(DType dtype, double number) {
+  auto rounded = static_cast<float>(number);
+  round_to(dtype, &rounded, 1);
+  return rounded == number;
+}
+
 Value divide(Builder& builder, const Value& left, const Value& right) {
   if (left.is<TileValue>() && !is_float(left.tile("").type.dtype))
     refuse("'/' needs floats, but has {}; convert it with f32(...), or use //", describe(left));
   const Value inverse =
       right.is_number() ? fold_binary("/", 1.0, right) : mathematical(builder, Opcode::reciprocal, right);
-  return same(left, 1.0) ? inverse : binary(builder, "*", as_float(builder, left), inverse);
-}
-
-Value power_by_logarithm(Builder& builder, const Value& base, const Value& exponent) {
-  return mathematical(builder, Opcode::exp, binary(builder, "*", mathematical(builder, Opcode::log, base), exponent));
-}
-
-// A logarithm takes neither a negative base nor 0 ** 0, and an integer exponent allows both.
-Value integer_power(Builder& builder, const Value& base, const Value& exponent) {
-  const Value size = power_by_logarithm(builder, mathematical(builder, Opcode::absolute, base), exponent);
-  const Value is_negative = binary(builder, "<", base, int64_t{0});
-  const Value with_sign = where(builder, is_negative, mathematical(builder, Opcode::negate, size), size);
-  const Value by_parity = where(builder, binary(builder, "&", exponent, int64_t{1}), with_sign, size);
-  return where(builder, binary(builder, "==", exponent, int64_t{0}), 1.0, by_parity);
+  if (same(left, 1.0)) return inverse;
+  const Value dividend = as_float(builder, left);
+  int exponent = 0;
+  const bool is_power_of_two = right.is_number() && std::abs(std::frexp(right.number(""), &exponent)) == 0.5;
+  const DType dtype = common_dtype(dividend, inverse);
+  if (is_power_of_two && holds_exactly(dtype, inverse.number(""))) return binary(builder, "*", dividend, inverse);
+  return Elementwise(builder)
+      .add(dividend, dtype, "one side")
+      .add(as_float(builder, right), dtype, "one side")
+      .add(inverse, dtype, "one side")
+      .emit(Opcode::divide, dtype);
 }
 
 Value power(Builder& builder, const Value& base, const Value& exponent) {
@@ -134,15 +137,23 @@ Value power(Builder& builder, const Value& base, const Value& exponent) {
     const Value square = binary(builder, "*", root, root);
     return whole % 2 == 0 ? square : binary(builder, "*", square, base);
   }
-  return exponent.fits_scalar() ? integer_power(builder, base, exponent) : power_by_logarithm(builder, base, exponent);
+  // A logarithm that is known now saves most of the work, but a narrow product with it would be far off.
+  const bool is_f32 = exponent.is<TileValue>() && exponent.tile("").type.dtype == DType::f32;
+  if (is_f32 && base.is_number() && base.number("") > 0) {
+    return mathematical(builder, Opcode::exp, binary(builder, "*", std::log(base.number("")), exponent));
+  }
+  return mathematical(builder, Opcode::power, base, exponent);
 }
 
-// Elsewhere a constant may be a bit pattern, such as 0xF0 for i8. Here it would count as a negative number.
+// Elsewhere a constant may be a bit pattern, such as 0xF0 for i8. Here it would count as another number.
 void check_signed_range(const Operator& applied, const Value& operand, DType dtype) {
   const bool wraps =
       applied.takes == Takes::bits || applied.symbol == "+" || applied.symbol == "-" || applied.symbol == "*";
   if (wraps || is_float(dtype) || !operand.is<int64_t>()) return;
   const int64_t largest = dtype == DType::boolean ? INT32_MAX : range_of(dtype).highest;
+  if (is_unsigned(dtype) && operand.integer("") < 0) {
+    refuse("{} is negative, and {} has no sign; convert the tile to a signed type", operand.integer(""), name(dtype));
+  }
   if (operand.integer("") > largest)
     refuse("{} is past {}, the largest {}; convert the tile to a wider type", operand.integer(""), largest,
            name(dtype));
@@ -155,6 +166,15 @@ Value on_scalars(Builder& builder, const Operator& applied, const Value& left, c
   const Operand result =
       builder.scalar(applied.on_scalars, left.scalar("the left side"), right.scalar("the right side"));
   return from_operand(result, is_logic || has(applied.on_scalars, Traits::compares));
+}
+
+void check_taken(Opcode opcode, const Value& tile) {
+  const Type& type = tile.tile("the argument").type;
+  if (type.dtype != DType::boolean && has(opcode, is_float(type.dtype) ? Traits::on_floats : Traits::on_integers))
+    return;
+  const bool takes_floats = has(opcode, Traits::on_floats);
+  refuse("this needs {}, but has {}; convert it with {}(...)", takes_floats ? "floats" : "integers", to_string(type),
+         takes_floats ? "f32" : "i32");
 }
 
 Value convert_constant(Builder& builder, const Value& value, DType dtype) {
@@ -207,18 +227,25 @@ Value unary(Builder& builder, std::string_view symbol, const Value& value) {
 }
 
 Value mathematical(Builder& builder, Opcode opcode, const Value& value) {
-  const bool takes_integers = has(opcode, Traits::on_integers);
-  if (takes_integers && value.fits_scalar()) {
+  if ((opcode == Opcode::negate || opcode == Opcode::absolute) && value.fits_scalar()) {
     const Value negated = binary(builder, "-", int64_t{0}, value);
     return opcode == Opcode::negate ? negated : binary(builder, "max", value, negated);
   }
-  if (value.is_number()) return compute_function(opcode, value.number(""));
-  const Value operand = as_float(builder, value);
-  const Type& type = operand.tile("the argument").type;
-  if (type.dtype == DType::boolean || (!takes_integers && !is_float(type.dtype))) {
-    refuse("this needs floats, but has {}; convert it with f32(...)", to_string(type));
+  const bool takes_floats = has(opcode, Traits::on_floats);
+  if (takes_floats && value.is_number()) return compute_function(opcode, value.number(""));
+  const Value operand = takes_floats ? as_float(builder, value) : as_tile(builder, value, DType::i32);
+  const DType dtype = operand.tile("the argument").type.dtype;
+  check_taken(opcode, operand);
+  return Elementwise(builder).add(operand, dtype, "").emit(opcode, dtype);
+}
+
+Value mathematical(Builder& builder, Opcode opcode, const Value& left, const Value& right) {
+  const bool has_tile = left.is<TileValue>() || right.is<TileValue>();
+  const DType dtype = has_tile ? common_dtype(left, right) : has(opcode, Traits::on_floats) ? DType::f32 : DType::i32;
+  for (const Value* side : {&left, &right}) {
+    if (side->is<TileValue>()) check_taken(opcode, *side);
   }
-  return Elementwise(builder).add(operand, type.dtype, "").emit(opcode, type.dtype);
+  return Elementwise(builder).add(left, dtype, "one side").add(right, dtype, "one side").emit(opcode, dtype);
 }
 
 Value where(Builder& builder, const Value& mask, const Value& if_set, const Value& otherwise) {
@@ -253,37 +280,10 @@ Value convert(Builder& builder, const Value& value, DType dtype) {
   if (dtype == DType::boolean) return value.is_truth() ? value : binary(builder, "!=", value, int64_t{0});
   if (value.is<double>() || (value.is_number() && is_float(dtype))) return convert_constant(builder, value, dtype);
   if (is_float(dtype)) return convert(builder, as_tile(builder, value, DType::i32), dtype);
+  if (is_unsigned(dtype) && bit_size(dtype) < word_bits) return binary(builder, "&", value, range_of(dtype).highest);
   const int64_t spare_bits = word_bits - bit_size(dtype);
   const Operand raised = builder.scalar(Opcode::s_shift_left, value.scalar("the integer"), spare_bits);
   return from_operand(builder.scalar(Opcode::s_shift_right, raised, spare_bits));
-}
-
-Value reduce(Builder& builder, Opcode opcode, const TileValue& tile, int64_t axis) {
-  if (tile.type.dtype == DType::boolean) refuse("a mask cannot be reduced; convert it with i32(...)");
-  axis = resolve_index(axis, tile.type.rank(), "the axis");
-  Type type = tile.type;
-  type.shape[axis] = 1;
-  return TileValue{builder.tile(opcode, type, {materialize(builder, tile), axis}), type};
-}
-
-Value product(Builder& builder, const TileValue& left, const TileValue& right, std::string_view precision) {
-  const Type& a = left.type;
-  const Type& b = right.type;
-  if (a.rank() != 2 || b.rank() != 2 || a.shape[1] != b.shape[0]) {
-    refuse("a product needs matrices [m, k] and [k, n], but has {} and {}", to_string(a), to_string(b));
-  }
-  const bool is_integer = a.dtype == DType::i8 && b.dtype == DType::i8;
-  if (!is_integer && !(is_float(a.dtype) && is_float(b.dtype))) {
-    refuse("a product needs floats or i8 on both sides, but has {} and {}; convert one", to_string(a), to_string(b));
-  }
-  if (precision != "default" && precision != "highest") {
-    refuse(R"(the precision is "{}"; give "default" or "highest")", precision);
-  }
-  const int64_t passes = precision == "highest" && (a.dtype == DType::f32 || b.dtype == DType::f32) ? 6 : 1;
-  const Type type{is_integer ? DType::i32 : DType::f32, {a.shape[0], b.shape[1]}};
-  const TileRegister weights = right.transpose_of ? *right.transpose_of : materialize(builder, right);
-  const Opcode opcode = right.transpose_of ? Opcode::matmul_nt : Opcode::matmul;
-  return TileValue{builder.tile(opcode, type, {materialize(builder, left), weights, passes}), type};
 }
 
 }  // namespace tpusim::compiler

@@ -12,11 +12,14 @@ const std::map<std::string, Value, std::less<>>& all_builtins() {
         {"inf", std::numeric_limits<double>::infinity()},
         {"nan", std::numeric_limits<double>::quiet_NaN()},
         {"int8", DType::i8},
+        {"int4", DType::i4},
+        {"fp4", DType::fp4_e2m1},
         {"semaphore", TensorType{{DType::i32, {}}, true}},
         {"chip", ChipPart{}},
     };
     for (const DTypeInfo& row : dtype_table) values.emplace(name(row.dtype), row.dtype);
-    for (const std::span<const Builtin> group : {operation_builtins(), constant_builtins(), fact_builtins()}) {
+    for (const std::span<const Builtin> group :
+         {math_builtins(), operation_builtins(), constant_builtins(), fact_builtins()}) {
       for (const Builtin& builtin : group) values.emplace(builtin.name, BuiltinFunction{&builtin, make_list(Values())});
     }
     return values;

@@ -31,6 +31,7 @@ struct Builtin {
   Value (*call)(const Context& context, const Values& arguments);
 };
 
+std::span<const Builtin> math_builtins();
 std::span<const Builtin> operation_builtins();
 std::span<const Builtin> constant_builtins();
 std::span<const Builtin> fact_builtins();

@@ -1,4 +1,5 @@
 // The built-in functions that make constants: ranges, lists and the generators of inputs.
+#include <algorithm>
 #include <array>
 #include <cmath>
 
@@ -32,6 +33,29 @@ Value length(const Context& /*context*/, const Values& arguments) {
   return static_cast<int64_t>(value.is<std::string>() ? value.text("").size() : value.list("the argument")->size());
 }
 
+Value enumerate(const Context& /*context*/, const Values& arguments) {
+  const List elements = arguments[0].list("the argument");
+  int64_t number = arguments[1].is<None>() ? 0 : arguments[1].integer("the start");
+  if (number > max_elements) refuse("enumerate cannot start as high as {}", number);
+  Values pairs;
+  for (const Value& element : *elements) pairs.emplace_back(make_list(Values{number++, element}));
+  return make_list(std::move(pairs));
+}
+
+// As in Python, it ends with the shortest list.
+Value zip(const Context& /*context*/, const Values& arguments) {
+  std::vector<List> lists;
+  for (const Value& argument : arguments) lists.push_back(argument.list("each argument"));
+  const auto size_of = [](const List& list) { return list->size(); };
+  Values tuples(lists.empty() ? 0 : size_of(std::ranges::min(lists, {}, size_of)));
+  for (size_t i = 0; i < tuples.size(); ++i) {
+    Values tuple;
+    for (const List& list : lists) tuple.push_back((*list)[i]);
+    tuples[i] = make_list(std::move(tuple));
+  }
+  return make_list(std::move(tuples));
+}
+
 Value truncate(const Context& /*context*/, const Values& arguments) {
   constexpr double largest = 9e18;
   if (!arguments[0].is<double>()) return arguments[0].integer("the argument");
@@ -59,6 +83,8 @@ constexpr auto constant_table = std::to_array<Builtin>({
     {"unrolled", "start stop? step?", count<Count::Unroll::always>},
     {"powers_of_two", "low high", powers_of_two},
     {"len", "list", length},
+    {"enumerate", "list start?", enumerate},
+    {"zip", "*", zip},
     {"int", "x", truncate},
     {"float", "x", to_float},
     {"normal", "mean deviation", generator<Fill::Kind::normal>},

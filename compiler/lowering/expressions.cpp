@@ -158,9 +158,10 @@ Value Interpreter::attribute(const Value& object, const std::string& name) {
   std::vector<std::string> known;
   if (const auto* part = object.get<ChipPart>()) return chip_attribute(request_.chip, part->prefix + name);
   if (const auto* dtype = object.get<DType>()) {
-    if (name == "bytes") return int64_t{byte_size(*dtype)};
+    if (name == "bits") return int64_t{bit_size(*dtype)};
+    if (name == "bytes") return bit_size(*dtype) < 8 ? Value(bit_size(*dtype) / 8.0) : Value(chip_bytes(*dtype, 1));
     if (name == "is_float") return is_float(*dtype);
-    known = {"bytes", "is_float"};
+    known = {"bits", "bytes", "is_float"};
   } else if (object.is<TileValue, Reference>()) {
     const bool is_tile = object.is<TileValue>();
     const Type type = is_tile ? object.tile("").type : object.view("").type();

@@ -364,9 +364,7 @@ const Fill& Header::fill(int tensor) {
   Entry* const input = declared.is_input() ? entry(declared.name) : nullptr;
   if (input == nullptr || std::exchange(input->has_fill, true)) return program_.tensors[tensor].fill;
 
-  constexpr double largest_int8 = 127;
-  Fill fill = is_float(declared.type.dtype) ? Fill() : Fill{Fill::Kind::uniform, -largest_int8, largest_int8};
-  if (declared.type.dtype == DType::boolean) fill = {Fill::Kind::uniform, 0, 1};
+  Fill fill = default_fill(declared.type.dtype);
   const auto supplied = request_.inputs.find(declared.name);
   if (supplied != request_.inputs.end() && supplied->second.fill) {
     fill = *supplied->second.fill;

@@ -205,7 +205,8 @@ TileValue transpose(Builder& builder, const TileValue& tile, Shape axes) {
     operands.emplace_back(axis);
   }
   TileValue result{builder.tile(Opcode::transpose, stored_type, operands), type};
-  if (rank == 2 && stored == tile.type.shape) result.transpose_of = source;
+  std::swap(in_order[rank - 2], in_order[rank - 1]);
+  if (axes == in_order && stored == tile.type.shape) result.transpose_of = source;
   return result;
 }
 
@@ -234,6 +235,33 @@ TileValue concatenate(Builder& builder, const Values& tiles, int64_t axis) {
 TileValue roll(Builder& builder, const TileValue& tile, const Operand& shift, int64_t axis) {
   axis = resolve_index(axis, tile.type.rank(), "the axis");
   return {builder.tile(Opcode::roll, tile.type, {materialize(builder, tile), axis, shift}), tile.type};
+}
+
+TileValue roll_strided(Builder& builder, const TileValue& tile, const Operand& shift, int64_t axis, int64_t stride,
+                       int64_t stride_axis) {
+  axis = resolve_index(axis, tile.type.rank(), "the axis");
+  stride_axis = resolve_index(stride_axis, tile.type.rank(), "the stride's axis");
+  if (stride_axis == axis) refuse("the stride's axis must be another than the one that is rolled");
+  const std::vector<Operand> operands{materialize(builder, tile), axis, shift, stride % tile.type.shape[axis],
+                                      stride_axis};
+  return {builder.tile(Opcode::roll_strided, tile.type, operands), tile.type};
+}
+
+TileValue gather(Builder& builder, const TileValue& tile, const TileValue& indices, int64_t axis) {
+  axis = resolve_index(axis, tile.type.rank(), "the axis");
+  if (!is_integer(indices.type.dtype) || indices.type.rank() != tile.type.rank()) {
+    refuse("the indices are {}; give integers with as many axes as {}", to_string(indices.type), to_string(tile.type));
+  }
+  Shape others = tile.type.shape;
+  others[axis] = 1;
+  const std::optional<Shape> shape = broadcast_shapes(others, indices.type.shape);
+  if (!shape)
+    refuse("{} and its indices {} may differ along axis {} only", to_string(tile.type), to_string(indices.type), axis);
+  Shape source_shape = *shape;
+  source_shape[axis] = tile.type.shape[axis];
+  const TileRegister source = materialize(builder, broadcast(tile, source_shape));
+  const Type type{tile.type.dtype, *shape};
+  return {builder.tile(Opcode::gather, type, {source, axis, materialize(builder, broadcast(indices, *shape))}), type};
 }
 
 }  // namespace tpusim::compiler

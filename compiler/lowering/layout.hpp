@@ -31,5 +31,10 @@ TileValue index_tile(Builder& builder, const TileValue& tile, const Values& indi
 TileValue transpose(Builder& builder, const TileValue& tile, Shape axes = {});
 TileValue concatenate(Builder& builder, const Values& tiles, int64_t axis);
 TileValue roll(Builder& builder, const TileValue& tile, const Operand& shift, int64_t axis);
+// The shift grows by `stride` with each step along `stride_axis`.
+TileValue roll_strided(Builder& builder, const TileValue& tile, const Operand& shift, int64_t axis, int64_t stride,
+                       int64_t stride_axis);
+// As NumPy's take_along_axis.
+TileValue gather(Builder& builder, const TileValue& tile, const TileValue& indices, int64_t axis);
 
 }  // namespace tpusim::compiler

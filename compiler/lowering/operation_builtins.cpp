@@ -1,4 +1,4 @@
-// The built-in functions that become instructions.
+// The built-in functions that make tiles, rearrange them, and move them between memories.
 #include <array>
 
 #include "compiler/lowering/arithmetic.hpp"
@@ -8,49 +8,6 @@
 
 namespace tpusim::compiler {
 namespace {
-
-constexpr int64_t one = 1;
-
-template <Opcode opcode>
-Value apply(const Context& context, const Values& arguments) {
-  return mathematical(context.builder(), opcode, arguments[0]);
-}
-
-template <Opcode opcode>
-Value reduction(const Context& context, const Values& arguments) {
-  return reduce(context.builder(), opcode, arguments[0].tile("x"), arguments[1].integer("the axis"));
-}
-
-// Joins the arguments, or the elements of the only one, from left to right.
-Value fold(const Context& context, std::string_view symbol, const Values& arguments) {
-  if (arguments.size() == 1 && arguments[0].is<TileValue>())
-    refuse("this takes a list; for a tile, use reduce_{}(x, axis)", symbol == "+" ? "sum" : symbol);
-  const List values = arguments.size() == 1 ? arguments[0].list("a single argument") : make_list(arguments);
-  if (values->empty() && symbol == "+") return int64_t{0};
-  if (values->empty()) refuse("{} needs at least one value", symbol);
-  Value result = values->front();
-  for (size_t i = 1; i < values->size(); ++i) result = binary(context.builder(), symbol, result, (*values)[i]);
-  return result;
-}
-
-Value divide_up(const Context& context, const Values& arguments) {
-  Builder& builder = context.builder();
-  const Value raised = binary(builder, "+", arguments[0], binary(builder, "-", arguments[1], one));
-  if (!raised.is<TileValue>()) return binary(builder, "//", raised, arguments[1]);
-  // A tile's quotient rounds toward zero, which is already up for a negative one.
-  const Value is_positive = binary(builder, ">", arguments[0], int64_t{0});
-  return binary(builder, "//", where(builder, is_positive, raised, arguments[0]), arguments[1]);
-}
-
-Value next_multiple(const Context& context, const Values& arguments) {
-  return binary(context.builder(), "*", divide_up(context, arguments), arguments[1]);
-}
-
-Value dot(const Context& context, const Values& arguments) {
-  const Value& precision = arguments[2].is<None>() ? *context.kernel().find("precision") : arguments[2];
-  return product(context.builder(), arguments[0].tile("the left side"), arguments[1].tile("the right side"),
-                 precision.text("the precision"));
-}
 
 Value full(const Context& context, const Values& arguments) {
   const Value& value = arguments[1];
@@ -73,6 +30,15 @@ Value bitcast_method(const Context& context, const Values& arguments) {
   const DType dtype = arguments[1].dtype("the argument");
   if (arguments[0].is<TileValue>()) return bitcast(context.builder(), arguments[0].tile(""), dtype);
   return Reference{bitcast_view(context.builder(), arguments[0].view(""), dtype)};
+}
+
+Value rotate(const Context& context, const Values& arguments) {
+  const TileValue& tile = arguments[0].tile("x");
+  const Operand shift = arguments[1].scalar("the shift");
+  const int64_t axis = arguments[2].integer("the axis");
+  if (arguments[3].is<None>() && arguments[4].is<None>()) return roll(context.builder(), tile, shift, axis);
+  return roll_strided(context.builder(), tile, shift, axis, arguments[3].integer("the stride"),
+                      arguments[4].integer("the stride's axis"));
 }
 
 Value stretch(const Context& /*context*/, const Values& arguments) {
@@ -123,40 +89,12 @@ using A = const Values&;
 
 // clang-format off
 constexpr auto operation_table = std::to_array<Builtin>({
-    {"exp", "x", apply<Opcode::exp>},
-    {"exp2", "x", apply<Opcode::exp2>},
-    {"log", "x", apply<Opcode::log>},
-    {"log1p", "x", apply<Opcode::log1p>},
-    {"tanh", "x", apply<Opcode::tanh>},
-    {"sqrt", "x", apply<Opcode::sqrt>},
-    {"rsqrt", "x", apply<Opcode::rsqrt>},
-    {"reciprocal", "x", apply<Opcode::reciprocal>},
-    {"sin", "x", apply<Opcode::sin>},
-    {"cos", "x", apply<Opcode::cos>},
-    {"erf", "x", apply<Opcode::erf>},
-    {"abs", "x", apply<Opcode::absolute>},
-    {"floor", "x", apply<Opcode::floor>},
-    {"ceil", "x", apply<Opcode::ceil>},
-    {"round", "x", apply<Opcode::round>},
-    {"reduce_sum", "x axis", reduction<Opcode::reduce_sum>},
-    {"reduce_max", "x axis", reduction<Opcode::reduce_max>},
-    {"reduce_min", "x axis", reduction<Opcode::reduce_min>},
-    {"cdiv", "a b", divide_up},
-    {"round_up", "a b", next_multiple},
-    {"dot", "a b precision?", dot},
     {"full", "shape value dtype?", full},
     {".reshape", "*", reshape_method},
     {".bitcast", "x dtype", bitcast_method},
     {"ds", "start size step? most?", stretch},
     {"start_copy", "source destination semaphore", copy},
     {"print", "*", print},
-    {"min", "*", [](C c, A a) { return fold(c, "min", a); }},
-    {"max", "*", [](C c, A a) { return fold(c, "max", a); }},
-    {"sum", "list", [](C c, A a) { return fold(c, "+", a); }},
-    {"quot", "a b", [](C c, A a) { return fold(c, "quot", a); }},
-    {"rem", "a b", [](C c, A a) { return fold(c, "rem", a); }},
-    {"shift_logical", "a b", [](C c, A a) { return fold(c, "shift_logical", a); }},
-    {"where", "mask a b", [](C c, A a) { return where(c.builder(), a[0], a[1], a[2]); }},
     {"last", "axis", [](C c, A a) { return c.stages.last(a[0]); }},
     {"parallel", "extent", [](C, A a) -> Value { return Parallel{a[0].count("the extent")}; }},
     {"broadcast", "x shape", [](C c, A a) { return full(c, {a[1], a[0], {}}); }},
@@ -166,8 +104,9 @@ constexpr auto operation_table = std::to_array<Builtin>({
       return transpose(c.builder(), a[0].tile("x"), a[1].is<None>() ? Shape() : a[1].shape("the axes")); }},
     {"concatenate", "tiles axis", [](C c, A a) -> Value {
       return concatenate(c.builder(), *a[0].list("the tiles"), a[1].integer("the axis")); }},
-    {"roll", "x shift axis", [](C c, A a) -> Value {
-      return roll(c.builder(), a[0].tile("x"), a[1].scalar("the shift"), a[2].integer("the axis")); }},
+    {"roll", "x shift axis stride? stride_axis?", rotate},
+    {"gather", "x indices axis", [](C c, A a) -> Value {
+      return gather(c.builder(), a[0].tile("x"), a[1].tile("the indices"), a[2].integer("the axis")); }},
     {"store", "destination value mask?", [](C c, A a) {
       store(c.builder(), a[0].view("the destination"), a[1], a[2]);
       return Value(); }},

@@ -1,6 +1,7 @@
 #include "compiler/lowering/references.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "compiler/lowering/arithmetic.hpp"
 #include "compiler/lowering/layout.hpp"
@@ -40,6 +41,21 @@ bool regroup(Builder& builder, Range& range, int64_t& length, int64_t from, int6
   return true;
 }
 
+// The same for a bitcast, whose start and size may be set at run time. The chip needs them to be whole words too.
+bool repack_rows(Builder& builder, Range& range, int64_t& length, int64_t from, int64_t to) {
+  const auto recounted = [&](std::optional<ScalarRegister> rows) -> std::optional<ScalarRegister> {
+    if (!rows) return std::nullopt;
+    return builder.in_register(from > to ? builder.scalar(Opcode::s_multiply, *rows, from / to)
+                                         : builder.scalar(Opcode::s_divide, *rows, to / from));
+  };
+  const std::optional<ScalarRegister> base = recounted(std::exchange(range.base, std::nullopt));
+  const std::optional<ScalarRegister> count = recounted(std::exchange(range.count, std::nullopt));
+  const bool stays_whole = regroup(builder, range, length, from, to);
+  range.base = base;
+  range.count = count;
+  return stays_whole;
+}
+
 // Succeeds if `shape` differs from the view's only by axes of size 1.
 std::optional<View> with_unit_axes(Builder& builder, const View& view, const Shape& shape) {
   const Shape from = view.type().shape;
@@ -56,9 +72,9 @@ std::optional<View> with_unit_axes(Builder& builder, const View& view, const Sha
   return index_view(builder, view, indices);
 }
 
+// Whether its rows are not those of the tensor or buffer that it is a view of.
 bool is_packed(const Builder& builder, const View& view) {
-  return view.space != Space::hbm &&
-         bit_size(view.whole.dtype) != bit_size(builder.stage().buffers[view.index].type.dtype);
+  return bit_size(view.whole.dtype) != bit_size(builder.own_type(view).dtype);
 }
 
 void check_on_core(const View& view) {
@@ -74,9 +90,8 @@ bool is_scalar_cell(const View& view) {
   return view.space == Space::smem && view.type().shape.empty() && !is_float(view.whole.dtype);
 }
 
-void check_copy(const Builder& builder, const View& view, const View& semaphore) {
+void check_copy(const View& view, const View& semaphore) {
   if (view.space == Space::semaphore) refuse("a semaphore cannot be copied; it is the last argument");
-  if (is_packed(builder, view)) refuse("a DMA cannot use a view that packs rows into wider words; copy the original");
   if (semaphore.space != Space::semaphore || element_count(semaphore.type().shape) != 1) {
     Value(Reference{semaphore}).must_be("the last argument", "one semaphore");
   }
@@ -133,19 +148,17 @@ View reshape_view(Builder& builder, const View& view, const Shape& shape) {
 }
 
 View bitcast_view(Builder& builder, const View& view, DType dtype) {
-  if (view.space != Space::vmem) refuse("only a reference to VMEM can be bitcast");
+  if (view.space == Space::semaphore) refuse("a semaphore has no bits to cast");
   if (dtype == DType::boolean || view.whole.dtype == DType::boolean) refuse("a mask has no bits to cast; convert it");
   View result = view;
   result.whole.dtype = dtype;
   const int from = bit_size(view.whole.dtype);
   const int to = bit_size(dtype);
   if (from == to) return result;
-  if (to < bit_size(builder.stage().buffers[view.index].type.dtype)) {
-    refuse("a reference can be bitcast to a wider type only; load it, then bitcast the tile");
-  }
+  if (view.space == Space::smem) refuse("SMEM has no rows to pack; bitcast to a type of the same width");
   const size_t rows = view.ranges.size() - 2;
   if (view.ranges.size() < 2 || view.ranges[rows].squeezed ||
-      !regroup(builder, result.ranges[rows], result.whole.shape[rows], from, to)) {
+      !repack_rows(builder, result.ranges[rows], result.whole.shape[rows], from, to)) {
     refuse("the rows of this view do not pack into whole rows of {}; bitcast before slicing", name(dtype));
   }
   return result;
@@ -184,8 +197,8 @@ void store(Builder& builder, const View& view, const Value& value, const Value& 
 }
 
 void start_copy(Builder& builder, const View& source, const View& destination, const View& semaphore) {
-  check_copy(builder, source, semaphore);
-  check_copy(builder, destination, semaphore);
+  check_copy(source, semaphore);
+  check_copy(destination, semaphore);
   const Type from = source.type();
   const Type to = destination.type();
   if (from.dtype != to.dtype || element_count(from.shape) != element_count(to.shape)) {
@@ -195,7 +208,7 @@ void start_copy(Builder& builder, const View& source, const View& destination, c
 }
 
 void wait_copy(Builder& builder, const View& destination, const View& semaphore) {
-  check_copy(builder, destination, semaphore);
+  check_copy(destination, semaphore);
   builder.emit(Opcode::wait, {destination, semaphore});
 }
 

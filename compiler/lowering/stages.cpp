@@ -23,7 +23,7 @@ void check_block_layout(const std::string& name, const Shape& tensor, const Shap
 
 }  // namespace
 
-Stages::Stages(Program& program) : program_(program), builder_(outside_.stage, outside_.code) {}
+Stages::Stages(Program& program) : program_(program), builder_(outside_.stage, outside_.code, &program_) {}
 
 void Stages::check_unconditional(std::string_view statement) {
   if (&builder_.block() != &current().code && &builder_.block() != &current().step) {
@@ -42,12 +42,12 @@ void Stages::begin(const std::string& name) {
   for (const ir::StageCode& code : stages_) named.push_back({code.stage.name});
   stages_.push_back({{unused_name(name, named)}});
   is_open_ = true;
-  builder_ = Builder(current().stage, current().code);
+  builder_ = Builder(current().stage, current().code, &program_);
 }
 
 void Stages::end() {
   is_open_ = false;
-  builder_ = Builder(outside_.stage, outside_.code);
+  builder_ = Builder(outside_.stage, outside_.code, &program_);
 }
 
 std::deque<ir::StageCode> Stages::finish() {
@@ -109,7 +109,7 @@ Values Stages::grid(const std::vector<std::string>& names, const Values& extents
     if (steps > max_dimension) refuse("a grid may have {} steps; use larger blocks", max_dimension);
   }
   code.grid_source = builder_.source();
-  builder_ = Builder(code.stage, code.step);
+  builder_ = Builder(code.stage, code.step, &program_);
   return indices;
 }
 

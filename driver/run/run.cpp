@@ -18,7 +18,7 @@ namespace {
 void check_host_memory(const Program& program, bool verifies) {
   int64_t needed = 0;
   for (const HbmTensor& tensor : program.tensors) {
-    needed += tensor.type.bytes();
+    needed += tensor.type.host_bytes();
     if (verifies && tensor.is_output()) needed += element_count(tensor.type.shape) * int64_t{sizeof(double)};
   }
   void* const all_at_once = ::operator new(needed, std::nothrow);

@@ -17,9 +17,10 @@ Type stored_type(const TensorSource& source, const std::string& name) {
   return path != nullptr ? read_tensor_type(*path, name) : std::get<InMemory>(source)->type;
 }
 
-Tensor stored_values(const TensorSource& source, const std::string& name, DType dtype) {
+Tensor stored_values(const TensorSource& source, const std::string& name, DType dtype,
+                     std::optional<DType> declared = std::nullopt) {
   const auto* path = std::get_if<TensorPath>(&source);
-  return path != nullptr ? read_tensor(*path, name, dtype) : std::get<InMemory>(source)->converted(dtype);
+  return path != nullptr ? read_tensor(*path, name, dtype, declared) : std::get<InMemory>(source)->converted(dtype);
 }
 
 // As np.save() writes a plain integer. It stands for every element, like one number in a job.
@@ -54,7 +55,8 @@ void check_source(const TensorSource& source, const HbmTensor& tensor) {
 Tensor load_tensor(const TensorSource& source, const HbmTensor& tensor, DType dtype, uint64_t seed) {
   check_source(source, tensor);
   const bool is_stored = !std::holds_alternative<InlineTensor>(source);
-  if (is_stored && !is_one_number(stored_type(source, tensor.name))) return stored_values(source, tensor.name, dtype);
+  if (is_stored && !is_one_number(stored_type(source, tensor.name)))
+    return stored_values(source, tensor.name, dtype, tensor.type.dtype);
   const Fill fill = describe_input(tensor.name, source, false).fill.value_or(tensor.fill);
   return generate(fill, {dtype, tensor.type.shape}, seed, tensor.name);
 }

@@ -57,14 +57,11 @@ formats::StoredArray open_array(const TensorPath& path, const std::string& tenso
   return array;
 }
 
-std::string_view npy_descr(DType dtype) {
-  switch (dtype) {
-    case DType::boolean: return "|b1";
-    case DType::i8: return "|i1";
-    case DType::i16: return "<i2";
-    case DType::i32: return "<i4";
-    default: return "<f4";
-  }
+// NumPy lacks most narrow types, so floats go as float32, and integers in at least a byte.
+std::string npy_descr(DType dtype) {
+  if (dtype == DType::boolean) return "|b1";
+  if (is_float(dtype)) return "<f4";
+  return fmt::format("{}{}{}", byte_size(dtype) == 1 ? '|' : '<', is_unsigned(dtype) ? 'u' : 'i', byte_size(dtype));
 }
 
 template <typename Value>
@@ -75,7 +72,7 @@ void write_values(OutputFile& file, const std::vector<Value>& values) {
 void write_array(OutputFile& file, const Tensor& tensor) {
   constexpr int64_t chunk_elements = 1 << 16;
   file.write(formats::npy_header(npy_descr(tensor.type.dtype), tensor.type.shape));
-  if (tensor.type.dtype == DType::boolean) {
+  if (tensor.type.dtype == DType::boolean || (is_integer(tensor.type.dtype) && bit_size(tensor.type.dtype) < 8)) {
     const std::vector<int32_t> words = tensor.integers();
     write_values(file, std::vector<uint8_t>(words.begin(), words.end()));
   } else if (!is_float(tensor.type.dtype)) {
@@ -96,8 +93,8 @@ Type read_tensor_type(const TensorPath& path, const std::string& tensor) {
   return within(shown_path(path.file), [&] { return open_array(path, tensor).type(); });
 }
 
-Tensor read_tensor(const TensorPath& path, const std::string& tensor, DType dtype) {
-  return within(shown_path(path.file), [&] { return open_array(path, tensor).read(dtype); });
+Tensor read_tensor(const TensorPath& path, const std::string& tensor, DType dtype, std::optional<DType> declared) {
+  return within(shown_path(path.file), [&] { return open_array(path, tensor).read(dtype, declared.value_or(dtype)); });
 }
 
 void write_npy(const std::filesystem::path& file, const Tensor& tensor) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -14,7 +15,9 @@ namespace tpusim::driver {
 // `tensor` picks the array of an archive if the path names none.
 Type read_tensor_type(const TensorPath& path, const std::string& tensor);
 // Converted to `dtype`. Refuses a value that an integer type cannot hold.
-Tensor read_tensor(const TensorPath& path, const std::string& tensor, DType dtype);
+// A file may hold raw bytes, which only the kernel's type for the tensor explains. That is `dtype`, unless `declared`.
+Tensor read_tensor(const TensorPath& path, const std::string& tensor, DType dtype,
+                   std::optional<DType> declared = std::nullopt);
 
 // Floats are saved as float32.
 void write_npy(const std::filesystem::path& file, const Tensor& tensor);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "isa/analysis/liveness.hpp"
+#include "isa/product_rate.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 
@@ -107,9 +108,7 @@ void check_products(const Program& program, const Stage& stage, const Chip& chip
     if (info(instruction.opcode).cost != Cost::product) continue;
     const DType left = stage.type_of(instruction.operands[1]).dtype;
     const DType right = stage.type_of(instruction.operands[2]).dtype;
-    if (byte_size(left) > 1 || byte_size(right) > 1 ||
-        (is_float(left) ? chip.mxu.fp8_speedup : chip.mxu.int8_speedup) > 0)
-      continue;
+    if (product_speedup(chip, left, right) > 0) continue;
     const std::string line = program.describe(instruction.source);
     refuse("{}{}the matrix unit of {} does not take {}; use bf16 or another chip", line, line.empty() ? "" : ": ",
            chip.name, name(left));

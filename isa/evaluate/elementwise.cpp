@@ -1,5 +1,6 @@
 // Elementwise instructions of two or three operands, which broadcast.
 #include <algorithm>
+#include <cmath>
 #include <functional>
 #include <type_traits>
 #include <utility>
@@ -64,69 +65,96 @@ void map(Function function, Tile& result, const Tiles&... operands) {
   map_rows<Word>(function, rows, std::array{words_of<Word>(operands)...}, words_of<Result>(result));
 }
 
-// Makes a function of two tiles from a function of two words.
-template <typename Word>
-struct OnPairs {
-  void (*apply)(const Tile& a, const Tile& b, Tile& result) = nullptr;
+using PairFunction = void (*)(const Tile& a, const Tile& b, Tile& result);
 
-  OnPairs() = default;
-  template <typename Function>
-  constexpr OnPairs(Function /*unused*/)  // NOLINT(*-explicit-constructor)
-      : apply([](const Tile& a, const Tile& b, Tile& result) {
-          // A function with a third parameter is told the width of the type.
-          if constexpr (std::is_invocable_v<Function, Word, Word, int>) {
-            const int bits = bit_size(a.type().dtype);
-            map<Word>([bits](Word x, Word y) { return Function{}(x, y, bits); }, result, a, b);
-          } else {
-            map<Word>(Function{}, result, a, b);
-          }
-        }) {}
+// Applies a function of two words, which it sees as `Number`s. One with a third parameter is told the type's width.
+template <typename Number, typename Function>
+void map_pairs(const Tile& a, const Tile& b, Tile& result) {
+  using Word = std::conditional_t<std::is_same_v<Number, float>, float, int32_t>;
+  const auto function = [bits = bit_size(a.type().dtype)](Number x, Number y) {
+    if constexpr (std::is_invocable_v<Function, Number, Number, int>) {
+      return Function{}(x, y, bits);
+    } else {
+      return Function{}(x, y);
+    }
+  };
+  map<Word>(function, result, a, b);
+}
+
+template <typename Function>
+constexpr PairFunction on_floats(Function /*unused*/) {
+  return map_pairs<float, Function>;
+}
+
+struct IntegerPairFunction {
+  PairFunction on_signed = nullptr;
+  PairFunction on_unsigned = nullptr;
 };
+
+// For a function that gives the same bits whatever the sign. Unsigned words wrap, where signed ones would overflow.
+template <typename Function>
+constexpr IntegerPairFunction on_bits(Function /*unused*/) {
+  return {map_pairs<uint32_t, Function>, map_pairs<uint32_t, Function>};
+}
+
+template <typename Function>
+constexpr IntegerPairFunction by_sign(Function /*unused*/) {
+  return {map_pairs<int32_t, Function>, map_pairs<uint32_t, Function>};
+}
+
+constexpr int64_t widened(int32_t word) { return word; }
+constexpr uint64_t widened(uint32_t word) { return word; }
 
 template <Traits On>
 constexpr bool takes_pair(Opcode opcode) {
-  return has(opcode, On) && info(opcode).operands == "Tvv";
+  return has(opcode, On) && info(opcode).operands.starts_with("Tvv");
 }
 
 // clang-format off
-constexpr OpcodeTable<OnPairs<float>> float_pairs{takes_pair<Traits::on_floats>, {
-    {Opcode::add,           std::plus<>()},
-    {Opcode::subtract,      std::minus<>()},
-    {Opcode::multiply,      std::multiplies<>()},
-    {Opcode::minimum,       [](float a, float b) { return is_nan(a) || a < b ? a : b; }},
-    {Opcode::maximum,       [](float a, float b) { return is_nan(a) || a > b ? a : b; }},
-    {Opcode::equal,         std::equal_to<>()},
-    {Opcode::not_equal,     std::not_equal_to<>()},
-    {Opcode::less,          std::less<>()},
-    {Opcode::less_equal,    std::less_equal<>()},
+constexpr OpcodeTable<PairFunction> float_pairs{takes_pair<Traits::on_floats>, {
+    {Opcode::add,           on_floats(std::plus<>())},
+    {Opcode::subtract,      on_floats(std::minus<>())},
+    {Opcode::multiply,      on_floats(std::multiplies<>())},
+    {Opcode::divide,        on_floats(std::divides<>())},
+    {Opcode::remainder,     on_floats([](float a, float b) { return std::fmod(a, b); })},
+    {Opcode::power,         on_floats([](float a, float b) { return std::pow(a, b); })},
+    {Opcode::atan2,         on_floats([](float a, float b) { return std::atan2(a, b); })},
+    {Opcode::minimum,       on_floats([](float a, float b) { return is_nan(a) || a < b ? a : b; })},
+    {Opcode::maximum,       on_floats([](float a, float b) { return is_nan(a) || a > b ? a : b; })},
+    {Opcode::equal,         on_floats(std::equal_to<>())},
+    {Opcode::not_equal,     on_floats(std::not_equal_to<>())},
+    {Opcode::less,          on_floats(std::less<>())},
+    {Opcode::less_equal,    on_floats(std::less_equal<>())},
 }};
 
-// Unsigned words wrap, where signed ones would overflow.
-constexpr OpcodeTable<OnPairs<int32_t>> integer_pairs{takes_pair<Traits::on_integers>, {
-    {Opcode::add,           std::plus<uint32_t>()},
-    {Opcode::subtract,      std::minus<uint32_t>()},
-    {Opcode::multiply,      std::multiplies<uint32_t>()},
-    {Opcode::quotient,      [](int64_t a, int64_t b) { return b == 0 ? 0 : a / b; }},
-    {Opcode::remainder,     [](int64_t a, int64_t b) { return b == 0 ? 0 : a % b; }},
-    {Opcode::minimum,       [](int32_t a, int32_t b) { return std::min(a, b); }},
-    {Opcode::maximum,       [](int32_t a, int32_t b) { return std::max(a, b); }},
-    {Opcode::bit_and,       std::bit_and<>()},
-    {Opcode::bit_or,        std::bit_or<>()},
-    {Opcode::bit_xor,       std::bit_xor<>()},
-    {Opcode::shift_left,    [](uint32_t a, int32_t b) { return a << (b & 31); }},
-    {Opcode::shift_right,   [](int32_t a, int32_t b) { return a >> (b & 31); }},
-    {Opcode::shift_logical, [](uint32_t a, int32_t b, int bits) { return (a & low_bits(bits)) >> (b & 31); }},
-    {Opcode::equal,         std::equal_to<>()},
-    {Opcode::not_equal,     std::not_equal_to<>()},
-    {Opcode::less,          std::less<>()},
-    {Opcode::less_equal,    std::less_equal<>()},
+constexpr OpcodeTable<IntegerPairFunction> integer_pairs{takes_pair<Traits::on_integers>, {
+    {Opcode::add,           on_bits(std::plus<>())},
+    {Opcode::subtract,      on_bits(std::minus<>())},
+    {Opcode::multiply,      on_bits(std::multiplies<>())},
+    {Opcode::multiply_high, by_sign([](auto a, auto b, int bits) { return (widened(a) * b) >> bits; })},
+    {Opcode::quotient,      by_sign([](auto a, auto b) { return b == 0 ? 0 : widened(a) / b; })},
+    {Opcode::remainder,     by_sign([](auto a, auto b) { return b == 0 ? 0 : widened(a) % b; })},
+    {Opcode::minimum,       by_sign([](auto a, auto b) { return std::min(a, b); })},
+    {Opcode::maximum,       by_sign([](auto a, auto b) { return std::max(a, b); })},
+    {Opcode::bit_and,       on_bits(std::bit_and<>())},
+    {Opcode::bit_or,        on_bits(std::bit_or<>())},
+    {Opcode::bit_xor,       on_bits(std::bit_xor<>())},
+    {Opcode::shift_left,    on_bits([](auto a, auto b) { return a << (b & 31); })},
+    {Opcode::shift_right,   by_sign([](auto a, auto b) { return a >> (b & 31); })},
+    {Opcode::shift_logical, on_bits([](auto a, auto b, int bits) { return (a & low_bits(bits)) >> (b & 31); })},
+    {Opcode::equal,         on_bits(std::equal_to<>())},
+    {Opcode::not_equal,     on_bits(std::not_equal_to<>())},
+    {Opcode::less,          by_sign(std::less<>())},
+    {Opcode::less_equal,    by_sign(std::less_equal<>())},
 }};
 // clang-format on
 
 }  // namespace
 
 void binary(Opcode opcode, const Tile& a, const Tile& b, Tile& result) {
-  (is_float(a.type().dtype) ? float_pairs[opcode].apply : integer_pairs[opcode].apply)(a, b, result);
+  const DType dtype = a.type().dtype;
+  const auto [on_signed, on_unsigned] = integer_pairs[opcode];
+  (is_float(dtype) ? float_pairs[opcode] : is_unsigned(dtype) ? on_unsigned : on_signed)(a, b, result);
   if (!is_comparison(opcode)) round_to_type(result);
 }
 

@@ -9,7 +9,7 @@
 namespace tpusim {
 namespace {
 
-void gather(const int32_t* source, const Strides& strides, Tile& result) {
+void copy_strided(const int32_t* source, const Strides& strides, Tile& result) {
   const Rows<1> rows(result.type().shape, {strides});
   const int64_t length = rows.length();
   const int64_t stride = rows.stride(0);
@@ -31,9 +31,20 @@ void gather(const int32_t* source, const Strides& strides, Tile& result) {
   }
 }
 
-DType integer_as_wide_as(DType dtype) {
-  if (byte_size(dtype) == 4) return DType::i32;
-  return byte_size(dtype) == 2 ? DType::i16 : DType::i8;
+// Element i of the result comes from the index `index_of(i, its own index)` along the axis, modulo the axis's size.
+template <typename IndexOf>
+void pick_along(const Tile& source, int64_t axis, Tile& result, IndexOf index_of) {
+  const auto [outer, size, inner] = AroundAxis(result.type().shape, axis);
+  const int64_t source_size = source.type().shape[axis];
+  for (int64_t slab = 0, i = 0; slab < outer; ++slab) {
+    for (int64_t own = 0; own < size; ++own) {
+      for (int64_t within = 0; within < inner; ++within, ++i) {
+        const int64_t index = index_of(i, own) % source_size;
+        result.integers()[i] =
+            source.integers()[(slab * source_size + (index < 0 ? index + source_size : index)) * inner + within];
+      }
+    }
+  }
 }
 
 // Between two types of one width.
@@ -47,7 +58,7 @@ void reinterpret(DType from, const int32_t* source, DType to, int32_t* result, i
 }  // namespace
 
 void broadcast(const Tile& source, Tile& result) {
-  gather(source.integers(), strides_of(source.type().shape, result.type().shape.size()), result);
+  copy_strided(source.integers(), strides_of(source.type().shape, result.type().shape.size()), result);
 }
 
 void reshape(const Tile& source, Tile& result) { std::copy_n(source.integers(), source.size(), result.integers()); }
@@ -60,14 +71,14 @@ void slice(const Tile& source, std::span<const int64_t> starts_and_steps, Tile& 
     first += starts_and_steps[2 * axis] * strides[axis];
     strides[axis] *= starts_and_steps[2 * axis + 1];
   }
-  gather(first, strides, result);
+  copy_strided(first, strides, result);
 }
 
 void transpose(const Tile& source, std::span<const int64_t> axes, Tile& result) {
   const Strides dense = strides_of(source.type().shape, axes.size());
   Strides strides{};
   std::ranges::transform(axes, strides.begin(), [&](int64_t axis) { return dense[axis]; });
-  gather(source.integers(), strides, result);
+  copy_strided(source.integers(), strides, result);
 }
 
 void concatenate(std::span<const Tile* const> parts, int64_t axis, Tile& result) {
@@ -90,6 +101,19 @@ void roll(const Tile& source, int64_t axis, int64_t shift, Tile& result) {
   }
 }
 
+void roll_strided(const Tile& source, std::span<const int64_t> integers, Tile& result) {
+  const int64_t shift = integers[1];
+  const int64_t stride = integers[2];
+  const AroundAxis steps(source.type().shape, integers[3]);
+  pick_along(source, integers[0], result,
+             [&](int64_t i, int64_t own) { return own - shift - i / steps.inner % steps.size * stride; });
+}
+
+void gather(const Tile& source, int64_t axis, const Tile& indices, Tile& result) {
+  const int64_t own_bits = is_unsigned(indices.type().dtype) ? int64_t{UINT32_MAX} : -1;
+  pick_along(source, axis, result, [&](int64_t i, int64_t /*own*/) { return indices.integers()[i] & own_bits; });
+}
+
 void iota(int64_t axis, Tile& result) {
   const auto [outer, size, inner] = AroundAxis(result.type().shape, axis);
   int32_t* to = result.integers();
@@ -101,17 +125,16 @@ void iota(int64_t axis, Tile& result) {
 void bitcast(const Tile& source, Tile& result) {
   const DType from = source.type().dtype;
   const DType to = result.type().dtype;
-  if (byte_size(from) == byte_size(to))
-    return reinterpret(from, source.integers(), to, result.integers(), result.size());
+  if (bit_size(from) == bit_size(to)) return reinterpret(from, source.integers(), to, result.integers(), result.size());
 
   thread_local Tile bits;
   bits.reset(source.type());
-  reinterpret(from, source.integers(), integer_as_wide_as(from), bits.integers(), source.size());
+  reinterpret(from, source.integers(), integer_type(bit_size(from)), bits.integers(), source.size());
 
-  const bool packs = byte_size(from) < byte_size(to);
+  const bool packs = bit_size(from) < bit_size(to);
   Tile& wide = packs ? result : bits;
   Tile& narrow = packs ? bits : result;
-  const int width = 8 * std::min(byte_size(from), byte_size(to));
+  const int width = std::min(bit_size(from), bit_size(to));
   const int64_t parts = narrow.size() / wide.size();
   const int64_t columns = result.type().shape.back();
   if (packs) std::fill_n(wide.integers(), wide.size(), 0);
@@ -125,7 +148,7 @@ void bitcast(const Tile& source, Tile& result) {
       for (int64_t i = 0; i < columns; ++i) part[i] = whole[i] >> shift;
     }
   }
-  reinterpret(integer_as_wide_as(to), result.integers(), to, result.integers(), result.size());
+  reinterpret(integer_type(bit_size(to)), result.integers(), to, result.integers(), result.size());
 }
 
 }  // namespace tpusim

@@ -1,10 +1,12 @@
 // The matrix unit's arithmetic.
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "isa/evaluate/operations.hpp"
 #include "isa/evaluate/vector_math.hpp"
 #include "isa/values/number_format.hpp"
+#include "isa/values/rounding.hpp"
 
 namespace tpusim {
 namespace {
@@ -13,10 +15,22 @@ namespace {
 thread_local Tile copy_of_a;
 thread_local Tile copy_of_b;
 
+// Three passes multiply an operand's nearest bf16, and the nearest bf16 to what that leaves.
+float as_two_bf16(float value) {
+  const float high = nearest_bf16(value);
+  return std::isfinite(high) ? high + nearest_bf16(value - high) : high;
+}
+
 const float* as_multiplied(const Tile& operand, int64_t passes, Tile& copy) {
-  if (operand.type().dtype != DType::f32 || passes > 1) return operand.floats();
+  const DType dtype = operand.type().dtype;
+  const bool fits_bf16 = info(dtype).mantissa_bits <= info(DType::bf16).mantissa_bits;
+  if (is_float(dtype) && (fits_bf16 || passes == 6)) return operand.floats();
   copy.reset(operand.type());
-  convert_words(DType::f32, operand.floats(), DType::bf16, copy.floats(), copy.size());
+  if (is_float(dtype) && passes == 3) {
+    std::transform(operand.floats(), operand.floats() + operand.size(), copy.floats(), as_two_bf16);
+  } else {
+    convert_words(dtype, operand.floats(), DType::bf16, copy.floats(), copy.size());
+  }
   return copy.floats();
 }
 
@@ -29,9 +43,14 @@ const float* band_as_floats(const Tile& operand, int axis, int64_t first, int64_
   return copy.floats();
 }
 
-// A sum of 1024 products of two i8 is at most 2^24, and so exact in floats, which multiply fastest.
+int64_t largest_magnitude(const Tile& tile) {
+  const auto [lowest, highest] = range_of(tile.type().dtype);
+  return std::max(-lowest, highest);
+}
+
+// Floats multiply fastest, and are exact up to 2^24. So this adds up bands that are too shallow to pass that.
 void integer_product(const ProductShape& shape, const Tile& a, const Tile& b, Tile& result) {
-  constexpr int64_t exact_depth = 1024;
+  const int64_t exact_depth = (1 << 24) / (largest_magnitude(a) * largest_magnitude(b));
   thread_local Tile partial;
   partial.reset(result.type());
   const int64_t count = result.size();

@@ -46,13 +46,41 @@ void float_extreme(const AroundAxis& shape, const int32_t* source, int32_t* resu
   fold(shape, source, result, INT32_MIN, larger, key, word);
 }
 
+// The bits to flip in an integer, so that the one that is sought is the largest as an int32.
+int32_t order_flip(DType dtype, bool is_minimum) {
+  return (is_minimum ? -1 : 0) ^ (is_unsigned(dtype) ? INT32_MIN : 0);
+}
+
 void extreme(const Tile& source, int64_t axis, bool is_minimum, Tile& result) {
   const AroundAxis shape(source.type().shape, axis);
   const DType dtype = source.type().dtype;
   if (is_float(dtype)) return float_extreme(shape, source.integers(), result.integers(), is_minimum ? sign_bit : 0);
-  // Flipping every bit reverses the order of integers.
-  const auto flipped = [flip = is_minimum ? -1 : 0](int32_t word) { return word ^ flip; };
-  fold(shape, source.integers(), result.integers(), INT32_MIN, larger, flipped, flipped);
+  const auto ordered = [flip = order_flip(dtype, is_minimum)](int32_t word) { return word ^ flip; };
+  fold(shape, source.integers(), result.integers(), INT32_MIN, larger, ordered, ordered);
+}
+
+// `beats(a, b)` says whether a word is better than an earlier one.
+template <typename Word, typename Beats>
+void find_best(const AroundAxis& shape, const Word* source, int32_t* result, Beats beats) {
+  for (int64_t i = 0; i < shape.outer * shape.inner; ++i) {
+    const Word* const line = source + i / shape.inner * shape.size * shape.inner + i % shape.inner;
+    int32_t best = 0;
+    for (int32_t index = 1; index < shape.size; ++index) {
+      if (beats(line[index * shape.inner], line[best * shape.inner])) best = index;
+    }
+    result[i] = best;
+  }
+}
+
+void index_of_extreme(const Tile& source, int64_t axis, bool is_minimum, Tile& result) {
+  const AroundAxis shape(source.type().shape, axis);
+  const int32_t flip = order_flip(source.type().dtype, is_minimum);
+  if (!is_float(source.type().dtype)) {
+    return find_best(shape, source.integers(), result.integers(),
+                     [=](int32_t a, int32_t b) { return (a ^ flip) > (b ^ flip); });
+  }
+  find_best(shape, source.floats(), result.integers(),
+            [=](float a, float b) { return !is_nan(b) && (is_nan(a) || (is_minimum ? a < b : a > b)); });
 }
 
 }  // namespace
@@ -70,5 +98,8 @@ void reduce_sum(const Tile& source, int64_t axis, Tile& result) {
 
 void reduce_max(const Tile& source, int64_t axis, Tile& result) { extreme(source, axis, false, result); }
 void reduce_min(const Tile& source, int64_t axis, Tile& result) { extreme(source, axis, true, result); }
+
+void argmax(const Tile& source, int64_t axis, Tile& result) { index_of_extreme(source, axis, false, result); }
+void argmin(const Tile& source, int64_t axis, Tile& result) { index_of_extreme(source, axis, true, result); }
 
 }  // namespace tpusim

@@ -1,5 +1,6 @@
 // Elementwise instructions of one operand.
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <limits>
 #include <numbers>
@@ -43,28 +44,24 @@ inline float flushing_exp2(float x) {
                       scaled_exp(rounded_n, (x - (rounded_n - rounder)) * std::numbers::ln2_v<float>));
 }
 
-template <typename Word>
-using ArrayFunction = void (*)(const Word* source, Word* result, int64_t count);
+using ArrayFunction = void (*)(const float* source, float* result, int64_t count);
 
-template <typename Word, typename Function>
-void map_words(const Word* source, Word* result, int64_t count) {
-  std::transform(source, source + count, result, Function{});
+template <typename Function>
+constexpr ArrayFunction each(Function /*unused*/) {
+  return [](const float* source, float* result, int64_t count) {
+    std::transform(source, source + count, result, Function{});
+  };
 }
 
 struct FloatFunction {
   double (*exact)(double) = nullptr;
-  ArrayFunction<float> on_words = nullptr;
+  ArrayFunction on_words = nullptr;
 };
 
 // For a function that takes floats and doubles alike.
 template <typename Function>
 constexpr FloatFunction generic(Function function) {
-  return {function, map_words<float, Function>};
-}
-
-template <typename Word, typename Function>
-constexpr ArrayFunction<Word> each(Function /*unused*/) {
-  return map_words<Word, Function>;
+  return {function, each(function)};
 }
 
 template <Traits On>
@@ -83,8 +80,9 @@ constexpr OpcodeTable<FloatFunction> float_functions{takes_one<Traits::on_floats
     {Opcode::sqrt,       generic([](auto x) { return std::sqrt(x); })},
     {Opcode::rsqrt,      generic([](auto x) { return 1 / std::sqrt(x); })},
     {Opcode::reciprocal, generic([](auto x) { return 1 / x; })},
-    {Opcode::exp,        {[](double x) { return std::exp(x); }, each<float>([](float x) { return flushing_exp(x); })}},
-    {Opcode::exp2,       {[](double x) { return std::exp2(x); }, each<float>([](float x) { return flushing_exp2(x); })}},
+    {Opcode::log2,       generic([](auto x) { return std::log2(x); })},
+    {Opcode::exp,        {[](double x) { return std::exp(x); }, each([](float x) { return flushing_exp(x); })}},
+    {Opcode::exp2,       {[](double x) { return std::exp2(x); }, each([](float x) { return flushing_exp2(x); })}},
     {Opcode::log,        {[](double x) { return std::log(x); }, vector_log}},
     {Opcode::log1p,      {[](double x) { return std::log1p(x); }, vector_log1p}},
     {Opcode::tanh,       {[](double x) { return std::tanh(x); }, vector_tanh}},
@@ -94,9 +92,13 @@ constexpr OpcodeTable<FloatFunction> float_functions{takes_one<Traits::on_floats
 
 constexpr int32_t negated(int32_t x) { return static_cast<int32_t>(-static_cast<uint32_t>(x)); }
 
-constexpr OpcodeTable<ArrayFunction<int32_t>> integer_functions{takes_one<Traits::on_integers>, {
-    {Opcode::negate,     each<int32_t>([](int32_t x) { return negated(x); })},
-    {Opcode::absolute,   each<int32_t>([](int32_t x) { return x < 0 ? negated(x) : x; })},
+// These are rare enough to be called for each element.
+constexpr OpcodeTable<int32_t (*)(int32_t, DType)> integer_functions{takes_one<Traits::on_integers>, {
+    {Opcode::negate,        [](int32_t x, DType) { return negated(x); }},
+    {Opcode::absolute,      [](int32_t x, DType dtype) { return x < 0 && !is_unsigned(dtype) ? negated(x) : x; }},
+    {Opcode::count_ones,    [](int32_t x, DType dtype) { return std::popcount(x & low_bits(bit_size(dtype))); }},
+    {Opcode::leading_zeros, [](int32_t x, DType dtype) {
+      return std::countl_zero(x & low_bits(bit_size(dtype))) - (word_bits - bit_size(dtype)); }},
 }};
 // clang-format on
 
@@ -110,7 +112,8 @@ void unary(Opcode opcode, const Tile& source, Tile& result) {
   if (is_float(source.type().dtype)) {
     float_functions[opcode].on_words(source.floats(), result.floats(), result.size());
   } else {
-    integer_functions[opcode](source.integers(), result.integers(), result.size());
+    std::transform(source.integers(), source.integers() + source.size(), result.integers(),
+                   [&](int32_t x) { return integer_functions[opcode](x, source.type().dtype); });
   }
   round_to_type(result);
 }

@@ -24,22 +24,30 @@ class TypeRules {
     };
     // clang-format off
     static constexpr OpcodeTable<Rule> rules{has_own_rule, {
-        {Opcode::load,        &TypeRules::load},
-        {Opcode::broadcast,   &TypeRules::broadcast},
-        {Opcode::reshape,     &TypeRules::reshape},
-        {Opcode::slice,       &TypeRules::slice},
-        {Opcode::concatenate, &TypeRules::concatenate},
-        {Opcode::bitcast,     &TypeRules::bitcast},
-        {Opcode::iota,        &TypeRules::iota},
-        {Opcode::convert,     &TypeRules::convert},
-        {Opcode::select,      &TypeRules::select},
-        {Opcode::reduce_sum,  &TypeRules::reduce},
-        {Opcode::reduce_max,  &TypeRules::reduce},
-        {Opcode::reduce_min,  &TypeRules::reduce},
-        {Opcode::transpose,   &TypeRules::transpose},
-        {Opcode::roll,        &TypeRules::roll},
-        {Opcode::matmul,      &TypeRules::product},
-        {Opcode::matmul_nt,   &TypeRules::product},
+        {Opcode::load,           &TypeRules::load},
+        {Opcode::broadcast,      &TypeRules::broadcast},
+        {Opcode::reshape,        &TypeRules::reshape},
+        {Opcode::slice,          &TypeRules::slice},
+        {Opcode::concatenate,    &TypeRules::concatenate},
+        {Opcode::bitcast,        &TypeRules::bitcast},
+        {Opcode::iota,           &TypeRules::iota},
+        {Opcode::convert,        &TypeRules::convert},
+        {Opcode::convert_random, &TypeRules::convert_random},
+        {Opcode::select,         &TypeRules::select},
+        {Opcode::pack,           &TypeRules::pack},
+        {Opcode::unpack,         &TypeRules::unpack},
+        {Opcode::random,         &TypeRules::random},
+        {Opcode::reduce_sum,     &TypeRules::reduce},
+        {Opcode::reduce_max,     &TypeRules::reduce},
+        {Opcode::reduce_min,     &TypeRules::reduce},
+        {Opcode::argmax,         &TypeRules::reduce_to_index},
+        {Opcode::argmin,         &TypeRules::reduce_to_index},
+        {Opcode::transpose,      &TypeRules::transpose},
+        {Opcode::roll,           &TypeRules::roll},
+        {Opcode::roll_strided,   &TypeRules::roll_strided},
+        {Opcode::gather,         &TypeRules::gather},
+        {Opcode::matmul,         &TypeRules::product},
+        {Opcode::matmul_nt,      &TypeRules::product},
     }};
     // clang-format on
     return is_elementwise(row_.opcode) ? elementwise() : (this->*rules[row_.opcode])();
@@ -168,6 +176,57 @@ class TypeRules {
     return type;
   }
 
+  [[nodiscard]] Type reduce_to_index() const { return {DType::i32, reduce().shape}; }
+  [[nodiscard]] Type roll_strided() const { return with_axis(roll(), integer(4)); }
+  [[nodiscard]] Type random() const { return {DType::i32, stated().shape}; }
+
+  [[nodiscard]] Type gather() const {
+    Type type = with_axis(tile(0), integer(1));
+    type.shape[integer(1)] = with_axis(tile(2), integer(1)).shape[integer(1)];
+    if (!is_integer(tile(2).dtype) || tile(2).shape != type.shape) {
+      refuse("the indices into {} must be integers of the shape {}, not {}", to_string(tile(0)), to_string(type.shape),
+             to_string(tile(2)));
+    }
+    return type;
+  }
+
+  [[nodiscard]] Type convert_random() const {
+    Type type = convert();
+    const bool has_words =
+        is_integer(tile(1).dtype) && bit_size(tile(1).dtype) == word_bits && tile(1).shape == type.shape;
+    if (tile(0).dtype != DType::f32 || !has_words || bit_size(type.dtype) == word_bits) {
+      refuse("convert.rand takes an f32 tile and 32-bit integers of its shape, and makes a narrower type");
+    }
+    return type;
+  }
+
+  // Whether an element of this type may be cut into that many parts.
+  [[nodiscard]] static bool has_parts(DType dtype, int64_t count) {
+    return dtype == DType::f32 ? count == 2 : is_integer(dtype) && count >= 2 && bit_size(dtype) % count == 0;
+  }
+
+  [[nodiscard]] Type pack() const {
+    if (sources_.empty() || !has_parts(tile(0).dtype, std::ssize(sources_))) {
+      refuse("pack takes two tiles of f32, or as many of integers as share out their bits evenly");
+    }
+    for (size_t source = 1; source < sources_.size(); ++source) {
+      if (tile(source) != tile(0)) refuse("pack cannot join {} and {}", to_string(tile(0)), to_string(tile(source)));
+    }
+    return {integer_type(bit_size(tile(0).dtype)), tile(0).shape};
+  }
+
+  [[nodiscard]] Type unpack() const {
+    Type type = convert();
+    const int bits = bit_size(tile(0).dtype);
+    const int64_t parts = integer(1) > 0 && bits % integer(1) == 0 ? bits / integer(1) : 0;
+    if (!is_integer(tile(0).dtype) || bit_size(type.dtype) != bits || !has_parts(type.dtype, parts) || integer(2) < 0 ||
+        integer(2) >= parts) {
+      refuse("{} has no part {} of {} bits that widens to {}", to_string(tile(0)), integer(2), integer(1),
+             name(type.dtype));
+    }
+    return type;
+  }
+
   [[nodiscard]] Type product() const {
     const Type& a = tile(0);
     const Type& b = tile(1);
@@ -178,9 +237,11 @@ class TypeRules {
     if (a.rank() != 2 || b.rank() != 2 || a.shape[1] != b.shape[depth_axis]) {
       cannot(depth_axis == 0 ? "it takes [m, k] and [k, n]" : "it takes [m, k] and [n, k]");
     }
-    const bool on_floats = is_float(a.dtype) && is_float(b.dtype);
-    if (!on_floats && (a.dtype != DType::i8 || b.dtype != DType::i8)) cannot("it takes two floats or two i8");
-    if (integer(2) != 1 && integer(2) != 6) refuse("a product takes 1 pass or 6, not {}", integer(2));
+    const auto is_factor = [](DType dtype) { return is_float(dtype) || (is_integer(dtype) && bit_size(dtype) <= 8); };
+    if (!is_factor(a.dtype) || !is_factor(b.dtype)) cannot("it takes floats, and integers of up to 8 bits");
+    if (integer(2) != 1 && integer(2) != 3 && integer(2) != 6)
+      refuse("a product takes 1, 3 or 6 passes, not {}", integer(2));
+    const bool on_floats = is_float(a.dtype) || is_float(b.dtype);
     return {on_floats ? DType::f32 : DType::i32, {a.shape[0], b.shape[1 - depth_axis]}};
   }
 

@@ -12,7 +12,7 @@ namespace {
 struct Use {
   std::initializer_list<Space> spaces;
   std::string_view place;
-  bool may_widen = false;
+  bool may_repack = false;
   bool may_count = false;
   bool may_overhang = false;
   bool is_bounded = true;
@@ -58,7 +58,7 @@ class ViewCheck {
   void tile_access(const View& part) const {
     check(part, {.spaces = {Space::vmem, Space::smem},
                  .place = "VMEM or SMEM; copy it there with dma",
-                 .may_widen = true,
+                 .may_repack = true,
                  .is_bounded = !may_read_outside(part)});
   }
 
@@ -75,6 +75,7 @@ class ViewCheck {
     for (const View* end : {&view(0), &view(1)}) {
       check(*end, {.spaces = {Space::hbm, Space::vmem, Space::smem},
                    .place = "HBM, VMEM or SMEM",
+                   .may_repack = true,
                    .may_count = true,
                    .may_overhang = instruction_.opcode == Opcode::dma_block && end->space == Space::hbm});
     }
@@ -93,6 +94,7 @@ class ViewCheck {
   void wait() const {
     check(view(0), {.spaces = {Space::hbm, Space::vmem, Space::smem},
                     .place = "HBM, VMEM or SMEM",
+                    .may_repack = true,
                     .may_count = true,
                     .is_bounded = false});
     semaphore(view(1));
@@ -131,11 +133,15 @@ class ViewCheck {
       refuse("{} is {} and cannot be seen as {}: {}", program_.name_of(stage_, part), to_string(own),
              to_string(part.whole), reason);
     };
-    if (part.whole.bytes() != own.bytes()) cannot("the sizes in bytes differ");
-    if (bit_size(part.whole.dtype) < bit_size(own.dtype)) cannot("its elements are narrower; load it and use bitcast");
-    if (bit_size(part.whole.dtype) <= bit_size(own.dtype)) return;
-    if (!use.may_widen) cannot("only load and store may pack rows");
-    if (part.whole.rank() == 0) cannot("packing rows needs an axis of columns");
+    const auto bits_of = [](const Type& type) { return element_count(type.shape) * bit_size(type.dtype); };
+    if (bits_of(part.whole) != bits_of(own)) cannot("the sizes in bytes differ");
+    const int seen = bit_size(part.whole.dtype);
+    const int stored = bit_size(own.dtype);
+    if (seen == stored) return;
+    if (!use.may_repack) cannot("only tiles and DMAs may see another width");
+    if (part.space == Space::smem && std::min(seen, stored) < 8) cannot("SMEM has no rows to pack");
+    if (part.whole.rank() == 0 || own.rank() == 0) cannot("packing rows needs an axis of columns");
+    if (element_count(own.shape) % part.whole.shape.back() != 0) cannot("its rows do not make whole words");
   }
 
   static void check_form(const Range& range, const Use& use) {

@@ -51,7 +51,9 @@ struct NarrowFloatCodec {
   static constexpr uint32_t sign = 1U << (row.bits - 1);
   static constexpr uint32_t mantissa = low_bits(row.mantissa_bits);
   // What a magnitude that is too large becomes.
-  static constexpr uint32_t overflow_code = row.specials == Specials::ieee ? sign - 1 - mantissa : sign - 1;
+  static constexpr uint32_t overflow_code = row.specials == Specials::ieee       ? sign - 1 - mantissa
+                                            : row.specials == Specials::nan_zero ? sign
+                                                                                 : sign - 1;
   // Floats next to this one are as far apart as the subnormals, so an addition rounds to them.
   static constexpr uint32_t subnormal_anchor = smallest_normal + (dropped_bits << 23);
 
@@ -61,9 +63,11 @@ struct NarrowFloatCodec {
     const uint32_t normal = std::min((magnitude - rebias + half) >> dropped_bits, overflow_code);
     const uint32_t subnormal = bits_of(float_of(magnitude) + float_of(subnormal_anchor)) - subnormal_anchor;
     const uint32_t payload = (magnitude >> dropped_bits) & mantissa;
-    const uint32_t nan = overflow_code | (payload == 0 ? (mantissa + 1) / 2 : payload);
+    const uint32_t ieee_nan = overflow_code | (payload == 0 ? (mantissa + 1) / 2 : payload);
+    const uint32_t nan = row.specials == Specials::ieee ? ieee_nan : row.specials == Specials::none ? 0 : overflow_code;
     const uint32_t code = magnitude > infinity_bits ? nan : magnitude < smallest_normal ? subnormal : normal;
-    return static_cast<Code>(code | ((bits & sign_bit) >> (word_bits - row.bits)));
+    const bool has_sign = row.specials != Specials::nan_zero || code != 0;
+    return static_cast<Code>(has_sign ? code | ((bits & sign_bit) >> (word_bits - row.bits)) : 0);
   }
 
   static constexpr uint32_t decode(Code stored) {
@@ -71,8 +75,24 @@ struct NarrowFloatCodec {
     const uint32_t normal = (code << dropped_bits) + rebias;
     const uint32_t subnormal = bits_of(float_of(subnormal_anchor + code) - float_of(subnormal_anchor));
     const uint32_t special = infinity_bits | (code << dropped_bits);
-    const uint32_t magnitude = code >= overflow_code ? special : code <= mantissa ? subnormal : normal;
-    return magnitude | ((stored & sign) << (word_bits - row.bits));
+    const bool is_special = row.specials != Specials::none && code >= overflow_code;
+    const uint32_t magnitude = is_special ? special : code <= mantissa ? subnormal : normal;
+    const bool is_the_nan = row.specials == Specials::nan_zero && stored == sign;
+    return is_the_nan ? quiet_nan_bits : magnitude | ((stored & sign) << (word_bits - row.bits));
+  }
+};
+
+// fp8_e8m0, the scale of a block in the microscaling formats: the exponent of an f32. What is not positive becomes NaN.
+struct ExponentCodec {
+  using Code = uint8_t;
+  static constexpr uint32_t nan = 0xFF;
+  static constexpr uint32_t half = 1U << 22;  // also the lowest value, 2^-127, which is a subnormal f32
+
+  static constexpr Code encode(uint32_t bits) {
+    return static_cast<Code>(bits == 0 || bits >= infinity_bits ? nan : bits <= half ? 0 : (bits + half) >> 23);
+  }
+  static constexpr uint32_t decode(Code code) {
+    return code == nan ? quiet_nan_bits : std::max(uint32_t{code} << 23, half);
   }
 };
 
@@ -82,6 +102,8 @@ constexpr auto codec_of() {
     return IntegerCodec<Of>();
   } else if constexpr (Of == DType::f32 || Of == DType::bf16) {
     return WideFloatCodec<Of>();
+  } else if constexpr (Of == DType::fp8_e8m0) {
+    return ExponentCodec();
   } else {
     return NarrowFloatCodec<Of>();
   }

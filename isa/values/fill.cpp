@@ -9,37 +9,12 @@
 #include <unordered_map>
 
 #include "isa/values/number_format.hpp"
+#include "isa/values/random.hpp"
 #include "isa/values/rounding.hpp"
 #include "support/error.hpp"
 
 namespace tpusim {
 namespace {
-
-// SplitMix64 (Steele, Lea and Flood, 2014), by position, so that a loop can draw many numbers at once.
-class Random {
- public:
-  Random(uint64_t seed, std::string_view name) : key_(mix(seed)) {
-    for (const char letter : name) key_ = (*this)[static_cast<unsigned char>(letter)];
-  }
-
-  uint64_t operator[](int64_t position) const {
-    return mix(key_ + static_cast<uint64_t>(position + 1) * 0x9E3779B97F4A7C15);
-  }
-
-  // `bound` is at most 2^32.
-  [[nodiscard]] int64_t below(int64_t bound, int64_t position) const {
-    return static_cast<int64_t>((((*this)[position] >> 32) * static_cast<uint64_t>(bound)) >> 32);
-  }
-
- private:
-  static uint64_t mix(uint64_t bits) {
-    bits = (bits ^ (bits >> 30)) * 0xBF58476D1CE4E5B9;
-    bits = (bits ^ (bits >> 27)) * 0x94D049BB133111EB;
-    return bits ^ (bits >> 31);
-  }
-
-  uint64_t key_;
-};
 
 // For x in (0, 1]: x = m 2^e with m near 1, and log m = 2 atanh((m - 1) / (m + 1)).
 inline float series_log(float x) {
@@ -158,6 +133,13 @@ void check_whole_number(double value, DType dtype) {
 }
 
 }  // namespace
+
+Fill default_fill(DType dtype) {
+  if (is_float(dtype)) return dtype == DType::fp8_e8m0 ? Fill{Fill::Kind::uniform, 0.5, 2} : Fill();
+  // As symmetric quantization makes them, and small enough that their sums do not overflow.
+  const auto highest = static_cast<double>(std::min<int64_t>(range_of(dtype).highest, is_unsigned(dtype) ? 255 : 127));
+  return {Fill::Kind::uniform, range_of(dtype).lowest < 0 ? -highest : 0, highest};
+}
 
 void check_fill(const Fill& fill, const Type& type) {
   const bool is_finite = std::isfinite(fill.low) && std::isfinite(fill.high);

@@ -25,6 +25,9 @@ struct Fill {
   bool operator==(const Fill&) const = default;
 };
 
+// For an input whose kernel names no fill.
+Fill default_fill(DType dtype);
+
 // Refuses a fill that cannot make a tensor of this type.
 void check_fill(const Fill& fill, const Type& type);
 

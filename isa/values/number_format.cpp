@@ -94,11 +94,16 @@ void wrap_to(DType dtype, int32_t* values, int64_t count) {
 void convert_words(DType from, const void* source, DType to, void* result, int64_t count) {
   if (is_float(from) == is_float(to)) {
     round_words(to, source, result, count);
+  } else if (from == DType::u32) {
+    transform_elements<uint32_t>(source, result, count, [](uint32_t value) { return static_cast<float>(value); });
+    round_words(to, result, result, count);
   } else if (is_float(to)) {
     transform_elements<int32_t>(source, result, count, [](int32_t value) { return static_cast<float>(value); });
     round_words(to, result, result, count);
   } else if (to == DType::boolean) {
     transform_elements<float>(source, result, count, [](float value) { return value != 0 ? 1 : 0; });
+  } else if (to == DType::u32) {
+    transform_elements<float>(source, result, count, [](float value) { return saturate_unsigned(value); });
   } else {
     const IntegerRange range = range_of(to);
     transform_elements<float>(source, result, count, [range](float value) { return saturate(value, range); });

@@ -1,5 +1,6 @@
 // Moves elements between their stored form and the 32-bit words that tiles compute in.
-// A word holds a float for every floating-point type, and an int32 for integers and masks (0 or 1).
+// A word holds a float for every floating-point type, and an int32 for integers and masks (0 or 1). A u32 keeps its
+// bits.
 #pragma once
 
 #include <cstddef>
@@ -17,7 +18,8 @@ constexpr bool is_poison(uint32_t float_bits) { return (float_bits & 0x7FFF0000)
 void decode(DType dtype, const std::byte* stored, void* words, int64_t count);
 // Floats round to nearest even; integers wrap.
 void encode(DType dtype, const void* words, std::byte* stored, int64_t count);
-// Rounds floats in place to the nearest that `dtype` holds. Past its largest, fp8_e4m3 has only NaN.
+// Rounds floats in place to the nearest that `dtype` holds. Past its largest comes infinity, or else NaN, if it has
+// one.
 void round_to(DType dtype, float* values, int64_t count);
 // Wraps integers in place to the width of `dtype`. A mask becomes 1 where it is not zero.
 void wrap_to(DType dtype, int32_t* values, int64_t count);

@@ -11,6 +11,7 @@ namespace tpusim {
 
 constexpr uint32_t sign_bit = 0x80000000;
 constexpr uint32_t infinity_bits = 0x7F800000;
+constexpr uint32_t quiet_nan_bits = 0x7FC00000;
 
 constexpr uint32_t low_bits(int count) { return UINT32_MAX >> (word_bits - count); }
 constexpr uint32_t bits_of(float value) { return std::bit_cast<uint32_t>(value); }
@@ -32,6 +33,11 @@ constexpr int32_t saturate(float value, IntegerRange range) {
   const float castable = value > -limit ? (value < limit ? value : 0) : (is_nan(value) ? 0 : -limit);
   return std::clamp(value >= limit ? INT32_MAX : static_cast<int32_t>(castable), static_cast<int32_t>(range.lowest),
                     static_cast<int32_t>(range.highest));
+}
+
+// The same for u32, whose range no int32 holds.
+constexpr uint32_t saturate_unsigned(float value) {
+  return value >= 0x1p32F ? UINT32_MAX : static_cast<uint32_t>(value > 0 ? value : 0);
 }
 
 }  // namespace tpusim

@@ -32,9 +32,7 @@ Tensor from_stored(const Type& type, DType from, const void* source, size_t coun
 
 }  // namespace
 
-Tensor Tensor::zeros(const Type& type) {
-  return {type, std::vector<std::byte>(element_count(type.shape) * byte_size(type.dtype))};
-}
+Tensor Tensor::zeros(const Type& type) { return {type, std::vector<std::byte>(type.host_bytes())}; }
 
 Tensor Tensor::poisoned(const Type& type) {
   Tensor tensor = zeros(type);

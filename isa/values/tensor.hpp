@@ -1,4 +1,4 @@
-// A dense row-major array in its stored form: what HBM holds and what files carry.
+// A dense row-major array in its stored form: what HBM holds and what files carry. No element takes less than a byte.
 #pragma once
 
 #include <cstddef>

@@ -10,6 +10,8 @@ bool can_discard_operand(Opcode opcode, DType dtype) {
   switch (opcode) {
     case Opcode::select:
     case Opcode::concatenate:
+    case Opcode::gather:
+    case Opcode::pack:
     case Opcode::bit_and:
     case Opcode::bit_or: return true;
     case Opcode::multiply: return !is_float(dtype);  // by zero
@@ -23,7 +25,8 @@ void ContentsChecker::reset(const Stage& stage) {
   stage_ = &stage;
   buffers_.clear();
   for (const Buffer& buffer : stage.buffers) {
-    buffers_.push_back({buffer.type.bytes() / buffer.copies, std::vector(buffer.copies, Contents::untouched)});
+    buffers_.push_back({element_count(buffer.type.shape) * bit_size(buffer.type.dtype) / buffer.copies,
+                        std::vector(buffer.copies, Contents::untouched)});
   }
   is_uninitialised_.assign(stage.tile_types.size(), false);
 }
@@ -31,9 +34,9 @@ void ContentsChecker::reset(const Stage& stage) {
 std::span<Contents> ContentsChecker::copies_under(const Place& place) {
   Copies& copies = buffers_[place.view->index];
   if (copies.contents.size() == 1) return copies.contents;
-  const int64_t element = byte_size(place.view->whole.dtype);
-  const int64_t first = place.first_element() * element / copies.bytes_each;
-  const int64_t last = place.last_element() * element / copies.bytes_each;
+  const int64_t element = bit_size(place.view->whole.dtype);
+  const int64_t first = place.first_element() * element / copies.bits_each;
+  const int64_t last = place.last_element() * element / copies.bits_each;
   return std::span(copies.contents).subspan(first, last - first + 1);
 }
 

@@ -33,7 +33,7 @@ class ContentsChecker {
 
  private:
   struct Copies {
-    int64_t bytes_each = 0;
+    int64_t bits_each = 0;
     std::vector<Contents> contents;
   };
 

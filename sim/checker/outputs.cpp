@@ -43,8 +43,8 @@ std::optional<std::string> OutputChecker::note_write(const Place& place, const W
 std::optional<std::string> OutputChecker::find_uninitialised(const Stage& stage, const Place& place,
                                                              const std::byte* data) const {
   const DType dtype = place.view->whole.dtype;
-  const int64_t found =
-      dtype == DType::i32 ? find_fresh_integers(data, place.elements()) : find_poison(dtype, data, place.elements());
+  const int64_t found = is_integer(dtype) && bit_size(dtype) == word_bits ? find_fresh_integers(data, place.elements())
+                                                                          : find_poison(dtype, data, place.elements());
   if (found < 0) return std::nullopt;
   return describe_uninitialised(stage, place, found);
 }
@@ -85,11 +85,12 @@ std::vector<Warning> OutputChecker::find_unwritten() {
   for (int i = 0; i < std::ssize(logs_); ++i) {
     const HbmTensor& tensor = program_.tensors[i];
     const int64_t size = element_count(tensor.type.shape);
-    const int64_t missing = size - logs_[i].written_elements();
+    const int64_t missing = size - logs_[i].written_bits() / bit_size(tensor.type.dtype);
     if (tensor.role != Role::output || missing == 0) continue;
     const std::string message = fmt::format(
         "{} of the {} elements of the output {} are never written, from {}[{}] on; check its index map and the grid",
-        missing, size, tensor.name, tensor.name, join(unravel(logs_[i].first_unwritten(), tensor.type.shape)));
+        missing, size, tensor.name, tensor.name,
+        join(unravel(logs_[i].first_unwritten_bit() / bit_size(tensor.type.dtype), tensor.type.shape)));
     found.push_back({WarningKind::unwritten_output, message, where_written(program_, i), "", tensor.name});
   }
   return found;

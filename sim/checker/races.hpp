@@ -64,7 +64,7 @@ class RaceChecker {
     return place.view->index + (place.view->space == Space::hbm ? stage_->buffers.size() : 0);
   }
   [[nodiscard]] Extent extent_of(const Place& place, bool is_write) const {
-    const int element = byte_size(place.view->whole.dtype);
+    const int element = bit_size(place.view->whole.dtype);
     return {memory_of(place), is_write, place.first_element() * element, (place.last_element() + 1) * element};
   }
   [[nodiscard]] bool can_change(const Place& place) const;

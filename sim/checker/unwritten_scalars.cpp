@@ -10,7 +10,7 @@ void UnwrittenScalars::reset(const Stage& stage) {
   origins_.clear();
   is_written_.clear();
   for (const Buffer& buffer : stage.buffers) {
-    is_written_.emplace_back(buffer.space == Space::smem ? buffer.type.bytes() : 0);
+    is_written_.emplace_back(buffer.space == Space::smem ? buffer.type.host_bytes() : 0);
   }
 }
 
@@ -25,13 +25,13 @@ int64_t UnwrittenScalars::first_unwritten(const Place& place) const {
   for (Runs run(place); !run.done(); passed += run.bytes(), run.next()) {
     const std::span part = bytes.subspan(run.offset(), run.bytes());
     const auto found = std::ranges::find(part, 0);
-    if (found != part.end()) return (passed + (found - part.begin())) * place.elements() / place.bytes();
+    if (found != part.end()) return (passed + (found - part.begin())) * place.elements() / place.host_bytes();
   }
   return -1;
 }
 
 void UnwrittenScalars::loaded(ScalarRegister result, const Read& read) {
-  if (is_written_[read.place.view->index][read.place.first_element() * read.place.bytes()] != 0) return;
+  if (is_written_[read.place.view->index][read.place.first_element() * read.place.host_bytes()] != 0) return;
   origins_[result.id] = read;
 }
 

@@ -35,7 +35,7 @@ Place block_numbered(int64_t number, const View& lattice) {
 bool WriteLog::is_on_lattice(const Place& place) const {
   const View& view = *place.view;
   const View& first = pages_.empty() ? view : *lattice_;
-  if (!spans_.empty() || view.whole.shape != first.whole.shape) return false;
+  if (!spans_.empty() || view.whole != first.whole) return false;
   for (int axis = 0; axis < place.box.rank; ++axis) {
     const Range& range = view.ranges[axis];
     const int64_t start = place.box.start[axis];
@@ -53,7 +53,7 @@ std::optional<Writer> WriteLog::add(const Place& place, const Writer& writer) {
   lattice_ = place.view;
   const int64_t number = number_of_block(place);
   const Writer earlier = std::exchange(pages_[number / page_blocks][number % page_blocks], writer);
-  if (earlier.stage == nullptr) written_ += place.elements();
+  if (earlier.stage == nullptr) written_ += place.elements() * bit_size(place.view->whole.dtype);
   return earlier.conflicts(writer) ? std::optional(earlier) : std::nullopt;
 }
 
@@ -67,19 +67,19 @@ void WriteLog::turn_blocks_into_spans() {
   }
 }
 
-void WriteLog::split_at(int64_t element) {
-  const auto after = spans_.lower_bound(element);
+void WriteLog::split_at(int64_t bit) {
+  const auto after = spans_.lower_bound(bit);
   if (after == spans_.begin()) return;
   Span& span = std::prev(after)->second;
-  if (span.end > element) spans_.emplace_hint(after, element, Span{std::exchange(span.end, element), span.writer});
+  if (span.end > bit) spans_.emplace_hint(after, bit, Span{std::exchange(span.end, bit), span.writer});
 }
 
 std::optional<Writer> WriteLog::paint(const Place& place, const Writer& writer) {
-  const int element_bytes = byte_size(place.view->whole.dtype);
+  const int bits_per_host_byte = bit_size(place.view->whole.dtype) / byte_size(place.view->whole.dtype);
   std::optional<Writer> conflict;
   for (Runs run(place); !run.done(); run.next()) {
-    const int64_t begin = run.offset() / element_bytes;
-    const int64_t end = begin + run.bytes() / element_bytes;
+    const int64_t begin = run.offset() * bits_per_host_byte;
+    const int64_t end = begin + run.bytes() * bits_per_host_byte;
     split_at(begin);
     split_at(end);
     auto covered = spans_.lower_bound(begin);
@@ -93,11 +93,11 @@ std::optional<Writer> WriteLog::paint(const Place& place, const Writer& writer) 
   return conflict;
 }
 
-int64_t WriteLog::first_unwritten() {
+int64_t WriteLog::first_unwritten_bit() {
   turn_blocks_into_spans();
-  int64_t element = 0;
-  for (auto span = spans_.begin(); span != spans_.end() && span->first == element; ++span) element = span->second.end;
-  return element;
+  int64_t bit = 0;
+  for (auto span = spans_.begin(); span != spans_.end() && span->first == bit; ++span) bit = span->second.end;
+  return bit;
 }
 
 }  // namespace tpusim::sim

@@ -1,4 +1,4 @@
-// Which elements of one HBM tensor have been written, and by whom.
+// Which parts of one HBM tensor have been written, and by whom. It counts in bits, since views may differ in width.
 #pragma once
 
 #include <array>
@@ -28,9 +28,9 @@ class WriteLog {
   // Returns an earlier writer of some part of the place that conflicts with this one.
   std::optional<Writer> add(const Place& place, const Writer& writer);
 
-  [[nodiscard]] int64_t written_elements() const { return written_; }
+  [[nodiscard]] int64_t written_bits() const { return written_; }
   // In row-major order.
-  int64_t first_unwritten();
+  int64_t first_unwritten_bit();
 
  private:
   static constexpr int page_blocks = 16;
@@ -44,10 +44,10 @@ class WriteLog {
   [[nodiscard]] bool is_on_lattice(const Place& place) const;
   void turn_blocks_into_spans();
   std::optional<Writer> paint(const Place& place, const Writer& writer);
-  void split_at(int64_t element);
+  void split_at(int64_t bit);
 
   // Aligned blocks of one shape are equal or disjoint, so one entry each will do. After any other write, there is an
-  // entry for each contiguous span, keyed by its first element.
+  // entry for each contiguous span, keyed by its first bit.
   const View* lattice_ = nullptr;
   std::unordered_map<int64_t, Page> pages_;
   std::map<int64_t, Span> spans_;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "sim/state/tile_access.hpp"
+
 namespace tpusim::sim {
 
 Hbm::Hbm(const sc_core::sc_module_name& name) : sc_module(name) {
@@ -103,11 +105,12 @@ void Hbm::respond(const Request& request) {
   tlm::tlm_generic_payload& payload = *request.payload;
   Descriptor& descriptor = *payload.get_extension<Descriptor>();
   if (std::byte* const tensor = launch_->run.tensors[descriptor.place.view->index]) {
+    const DType stored = launch_->run.program.tensors[descriptor.place.view->index].type.dtype;
     if (payload.is_read()) {
-      descriptor.data.resize(descriptor.place.bytes());
-      gather(descriptor.place, tensor, descriptor.data.data());
+      descriptor.data.resize(descriptor.place.host_bytes());
+      gather(descriptor.place, tensor, stored, descriptor.data.data());
     } else if (!descriptor.data.empty()) {
-      scatter(descriptor.place, descriptor.data.data(), tensor);
+      scatter(descriptor.place, descriptor.data.data(), tensor, stored);
     }
   }
   payload.set_response_status(tlm::TLM_OK_RESPONSE);

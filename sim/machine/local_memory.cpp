@@ -9,10 +9,14 @@
 namespace tpusim::sim {
 namespace {
 
-void poison(const Place& place, std::byte* buffer) {
+void poison(const Place& place, Tensor& buffer) {
   const DType dtype = place.view->whole.dtype;
+  if (bit_size(dtype) != bit_size(buffer.type.dtype)) {
+    return scatter(place, Tensor::poisoned({dtype, {place.elements()}}).bytes.data(), buffer.bytes.data(),
+                   buffer.type.dtype);
+  }
   for (Runs run(place); !run.done(); run.next())
-    fill_with_poison(dtype, buffer + run.offset(), run.bytes() / byte_size(dtype));
+    fill_with_poison(dtype, &buffer.bytes[run.offset()], run.bytes() / byte_size(dtype));
 }
 
 }  // namespace
@@ -32,13 +36,13 @@ void LocalMemory::launch(const Launch& launch) {
 void LocalMemory::transport(tlm::tlm_generic_payload& payload, sc_core::sc_time& /*delay*/) {
   Descriptor& descriptor = *payload.get_extension<Descriptor>();
   const Place& place = descriptor.place;
-  std::vector<std::byte>& bytes = buffers_[place.view->index].bytes;
+  Tensor& buffer = buffers_[place.view->index];
   payload.set_response_status(tlm::TLM_OK_RESPONSE);
-  if (bytes.empty() || (payload.is_write() && descriptor.data.empty())) return;
+  if (buffer.bytes.empty() || (payload.is_write() && descriptor.data.empty())) return;
   if (payload.is_read()) {
-    descriptor.data.resize(place.bytes());
-    gather(place, bytes.data(), descriptor.data.data());
-    if (descriptor.is_block) poison(place, bytes.data());
+    descriptor.data.resize(place.host_bytes());
+    gather(place, buffer.bytes.data(), buffer.type.dtype, descriptor.data.data());
+    if (descriptor.is_block) poison(place, buffer);
     return;
   }
   if (descriptor.overhangs) {
@@ -47,9 +51,9 @@ void LocalMemory::transport(tlm::tlm_generic_payload& payload, sc_core::sc_time&
       const Range& range = place.view->ranges[axis];
       if (!range.count) whole.box.size[axis] = static_cast<int32_t>(range.size);
     }
-    poison(whole, bytes.data());
+    poison(whole, buffer);
   }
-  scatter(place, descriptor.data.data(), bytes.data());
+  scatter(place, descriptor.data.data(), buffer.bytes.data(), buffer.type.dtype);
 }
 
 void LocalMemory::schedule(Schedule& schedule, const Instruction& instruction) const {

@@ -1,5 +1,6 @@
 #include "sim/machine/monitor.hpp"
 
+#include "sim/state/tile_access.hpp"
 #include "support/error.hpp"
 
 namespace tpusim::sim {
@@ -91,8 +92,9 @@ std::optional<std::string> Monitor::find_garbage(const Copy& copy, const std::by
   if (run_->options.timing_only) return std::nullopt;
   if (contents != Contents::defined) return outputs.describe_uninitialised(*stage_, copy.destination, 0);
   if (is_local) return outputs.find_uninitialised(*stage_, copy.destination, data);
-  std::vector<std::byte> from_hbm(copy.source.bytes());
-  gather(copy.source, run_->tensors[copy.source.view->index], from_hbm.data());
+  std::vector<std::byte> from_hbm(copy.source.host_bytes());
+  const int tensor = copy.source.view->index;
+  gather(copy.source, run_->tensors[tensor], run_->program.tensors[tensor].type.dtype, from_hbm.data());
   return outputs.find_uninitialised(*stage_, copy.destination, from_hbm.data());
 }
 

@@ -1,13 +1,49 @@
 #include "sim/state/place.hpp"
 
 #include <algorithm>
-#include <cstring>
 #include <utility>
 
 #include "support/error.hpp"
 #include "support/text.hpp"
 
 namespace tpusim::sim {
+namespace {
+
+bool runs_overlap(const Place& one, const Place& other) {
+  const auto bits = [](const Place& place, int64_t host_bytes) {
+    return host_bytes * (bit_size(place.view->whole.dtype) / byte_size(place.view->whole.dtype));
+  };
+  Runs a(one);
+  Runs b(other);
+  while (!a.done() && !b.done()) {
+    const int64_t a_end = bits(one, a.offset() + a.bytes());
+    const int64_t b_end = bits(other, b.offset() + b.bytes());
+    if (bits(one, a.offset()) < b_end && bits(other, b.offset()) < a_end) return true;
+    (a_end < b_end ? a : b).next();
+  }
+  return false;
+}
+
+bool is_before_on_axis(const Place& left, int left_axis, const Place& right, int right_axis) {
+  const int64_t span = (left.box.size[left_axis] - 1) * left.view->ranges[left_axis].step;
+  return left.box.start[left_axis] + span < right.box.start[right_axis];
+}
+
+// A wide element lies across several rows of a narrower view, so rows and columns are compared apart.
+bool repacked_views_overlap(Place one, Place other) {
+  const int a = one.box.rank - 1;
+  const int b = other.box.rank - 1;
+  const int64_t columns = one.view->whole.shape.back();
+  if (columns != other.view->whole.shape.back() || one.view->ranges[a].step + other.view->ranges[b].step > 2) {
+    return runs_overlap(one, other);
+  }
+  if (is_before_on_axis(one, a, other, b) || is_before_on_axis(other, b, one, a)) return false;
+  one.box.start[a] = other.box.start[b] = 0;
+  one.box.size[a] = other.box.size[b] = static_cast<int32_t>(columns);
+  return runs_overlap(one, other);
+}
+
+}  // namespace
 
 std::string describe(const Program& program, const Stage& stage, const Place& place) {
   std::vector<std::string> indices;
@@ -70,29 +106,11 @@ void Runs::next() {
 bool overlap(const Place& one, const Place& other) {
   if (one.view->whole == other.view->whole) {
     for (int axis = 0; axis < one.box.rank; ++axis) {
-      const auto ends_before = [&](const Place& left, const Place& right) {
-        return left.box.start[axis] + (left.box.size[axis] - 1) * left.view->ranges[axis].step < right.box.start[axis];
-      };
-      if (ends_before(one, other) || ends_before(other, one)) return false;
+      if (is_before_on_axis(one, axis, other, axis) || is_before_on_axis(other, axis, one, axis)) return false;
     }
   }
-  Runs a(one);
-  Runs b(other);
-  while (!a.done() && !b.done()) {
-    if (a.offset() < b.offset() + b.bytes() && b.offset() < a.offset() + a.bytes()) return true;
-    (a.offset() < b.offset() ? a : b).next();
-  }
-  return false;
-}
-
-void gather(const Place& place, const std::byte* buffer, std::byte* dense) {
-  for (Runs run(place); !run.done(); run.next(), dense += run.bytes())
-    std::memcpy(dense, buffer + run.offset(), run.bytes());
-}
-
-void scatter(const Place& place, const std::byte* dense, std::byte* buffer) {
-  for (Runs run(place); !run.done(); run.next(), dense += run.bytes())
-    std::memcpy(buffer + run.offset(), dense, run.bytes());
+  if (bit_size(one.view->whole.dtype) != bit_size(other.view->whole.dtype)) return repacked_views_overlap(one, other);
+  return runs_overlap(one, other);
 }
 
 }  // namespace tpusim::sim

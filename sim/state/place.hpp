@@ -21,7 +21,8 @@ struct Place {
     for (int axis = 0; axis < box.rank; ++axis) count *= box.size[axis];
     return count;
   }
-  [[nodiscard]] int64_t bytes() const { return elements() * byte_size(view->whole.dtype); }
+  [[nodiscard]] int64_t bytes() const { return chip_bytes(view->whole.dtype, elements()); }
+  [[nodiscard]] int64_t host_bytes() const { return elements() * byte_size(view->whole.dtype); }
   // The index of its first element in the whole buffer, in row-major order.
   [[nodiscard]] int64_t first_element() const {
     int64_t flat = 0;
@@ -65,7 +66,7 @@ void check_bounds(const Program& program, const Stage& stage, const Place& place
 // How many separate pieces of HBM it is. HBM holds whole memory tiles of 8 x 128, a row of them after another.
 int64_t count_pieces(const Place& place);
 
-// Walks the contiguous runs of a place, in rising order.
+// Walks the contiguous runs of a place, in rising order. They count the bytes of a host array of the view's type.
 class Runs {
  public:
   explicit Runs(const Place& place);
@@ -89,8 +90,5 @@ class Runs {
 };
 
 bool overlap(const Place& one, const Place& other);
-// Between a place of `buffer` and a dense array.
-void gather(const Place& place, const std::byte* buffer, std::byte* dense);
-void scatter(const Place& place, const std::byte* dense, std::byte* buffer);
 
 }  // namespace tpusim::sim

@@ -15,6 +15,7 @@ namespace {
 std::string format_tile(const Tile& tile) {
   static constexpr int64_t most_shown = 8;
   const auto element = [&](int64_t i) {
+    if (is_unsigned(tile.type().dtype)) return std::to_string(static_cast<uint32_t>(tile.integers()[i]));
     return is_float(tile.type().dtype) ? fmt::format("{:.6g}", tile.floats()[i]) : std::to_string(tile.integers()[i]);
   };
   if (tile.type().rank() == 0) return element(0);
@@ -53,10 +54,8 @@ const Tile& Registers::value(const Operand& operand, DType dtype) {
     *literal.floats() = number != nullptr ? static_cast<float>(*number) : static_cast<float>(integer);
     round_to(dtype, literal.floats(), 1);
   } else {
-    const int32_t integer = number != nullptr ? static_cast<int32_t>(*number) : scalar(operand);
-    const int spare_bits = 32 - 8 * byte_size(dtype);
-    *literal.integers() =
-        dtype == DType::boolean ? static_cast<int32_t>(integer != 0) : (integer << spare_bits) >> spare_bits;
+    *literal.integers() = number != nullptr ? static_cast<int32_t>(*number) : scalar(operand);
+    wrap_to(dtype, literal.integers(), 1);
   }
   return literal;
 }

@@ -35,7 +35,8 @@ ReadyTimes reduce(Schedule& schedule, const Instruction& instruction, const Type
       return schedule.alu(source.at(from), unpacking);
     };
     Cycles folded = part(0);
-    for (int64_t i = 1; i < parts; ++i) folded = schedule.alu(std::max(folded, part(i)));
+    for (int64_t i = 1; i < parts; ++i)
+      folded = schedule.alu(std::max(folded, part(i)), info(instruction.opcode).slots);
     if (type.shape[axis] == 1 || !over_lanes) return schedule.alu(folded, over_sublanes ? sublane_reduction_slots : 0);
     return schedule.pop(schedule.issue(Resource::xlu, folded) + schedule.chip.xlu.latency_cycles);
   });
@@ -90,11 +91,38 @@ ReadyTimes roll(Schedule& schedule, const Instruction& instruction, const Type& 
   return rearrange(schedule, instruction.operands[1], result, movement);
 }
 
+// Each vreg of the result may draw on every vreg along the axis: a permutation of each, and a choice between them.
+ReadyTimes gather_along(Schedule& schedule, const Instruction& instruction, const Type& result) {
+  const Type& type = schedule.stage.type_of(instruction.operands[1]);
+  const int64_t axis = std::get<int64_t>(instruction.operands[2]);
+  const Cycles source = schedule.read(instruction.operands[1]).latest();
+  const ReadyTimes& indices = schedule.read(instruction.operands[3]);
+  const int rows = packing(type.dtype);
+  const bool over_lanes = axis == type.rank() - 1;
+  const int64_t parts = cdiv(type.shape[axis], over_lanes ? lanes : axis == type.rank() - 2 ? sublanes * rows : 1);
+  ReadyTimes ready(result.shape);
+  ready.fill(rows, [&](Cell cell) {
+    const Cycles start = std::max(source, indices.at(cell, rows));
+    Cycles chosen = start;
+    for (int64_t part = 0; part < parts; ++part) {
+      const Cycles permuted = over_lanes
+                                  ? schedule.pop(schedule.move_across_lanes(start) + schedule.chip.xlu.latency_cycles)
+                                  : schedule.alu(start);
+      chosen = schedule.alu(std::max(chosen, permuted), part == 0 ? 0 : 2);
+    }
+    return chosen;
+  });
+  return ready;
+}
+
 }  // namespace
 
 void cross_lane_unit_rules(Schedule& schedule, const Instruction& instruction) {
   const Cost cost = info(instruction.opcode).cost;
-  const auto rule = cost == Cost::reduce ? reduce : (cost == Cost::transpose ? transpose : roll);
+  const auto rule = cost == Cost::reduce      ? reduce
+                    : cost == Cost::transpose ? transpose
+                    : cost == Cost::gather    ? gather_along
+                                              : roll;
   schedule.write(rule(schedule, instruction, schedule.stage.type_of(instruction.operands.front())));
 }
 

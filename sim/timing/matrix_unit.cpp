@@ -3,6 +3,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "isa/product_rate.hpp"
 #include "sim/timing/rules.hpp"
 #include "sim/timing/schedule.hpp"
 
@@ -33,8 +34,7 @@ class Product {
         columns_(right_type_.shape[is_transposed_ ? 0 : 1]),
         result_({left_type_.shape[0], columns_}, -1),
         cells_per_feed_(std::min<int64_t>(packing(left_type_.dtype), result_.size().rows)) {
-    const bool is_narrow = packing(left_type_.dtype) == 4 && packing(right_type_.dtype) == 4;
-    speedup_ = is_narrow ? std::max(1, is_float(left_type_.dtype) ? mxu_.fp8_speedup : mxu_.int8_speedup) : 1;
+    speedup_ = std::max(1, product_speedup(schedule.chip, left_type_.dtype, right_type_.dtype));
     schedule.totals().flops += 2 * left_type_.shape[0] * depth_ * columns_;
   }
 

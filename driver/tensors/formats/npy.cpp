@@ -22,12 +22,12 @@ std::string_view value_of(std::string_view header, std::string_view key) {
 }
 
 void read_element(std::string_view value, StoredArray& array) {
-  // NumPy knows nothing of ml_dtypes' types: it saves bf16 and fp8_e4m3 as raw bytes, and fp8_e5m2 as a 1-byte float.
+  // NumPy knows nothing of ml_dtypes' types: it saves fp8_e5m2 as a 1-byte float, and the rest as raw bytes.
   static const std::map<std::string_view, Element> codes{
       {"b1", Element::boolean},  {"i1", Element::i8},       {"i2", Element::i16}, {"i4", Element::i32},
       {"i8", Element::i64},      {"u1", Element::u8},       {"u2", Element::u16}, {"u4", Element::u32},
       {"u8", Element::u64},      {"f2", Element::f16},      {"f4", Element::f32}, {"f8", Element::f64},
-      {"V1", Element::fp8_e4m3}, {"f1", Element::fp8_e5m2}, {"V2", Element::bf16}};
+      {"V1", Element::raw_byte}, {"f1", Element::fp8_e5m2}, {"V2", Element::bf16}};
   if (value.starts_with('[')) refuse("it holds records; save one field of them as an array of numbers");
   const std::string_view descr = value.substr(1, value.find(value.front(), 1) - 1);
   const std::string_view code = descr.substr(std::min(descr.find_first_not_of("<>|="), descr.size()));

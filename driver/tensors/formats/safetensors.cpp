@@ -17,7 +17,8 @@ Element element_named(const std::string& code) {
                                                          {"U64", Element::u64},          {"F16", Element::f16},
                                                          {"F32", Element::f32},          {"F64", Element::f64},
                                                          {"F8_E4M3", Element::fp8_e4m3}, {"F8_E5M2", Element::fp8_e5m2},
-                                                         {"BF16", Element::bf16}};
+                                                         {"BF16", Element::bf16},        {"F8_E8M0", Element::fp8_e8m0},
+                                                         {"F4", Element::fp4_pairs}};
   const auto known = codes.find(code);
   if (known == codes.end()) refuse("its element type '{}' is not supported; save it as float32 or int32", code);
   return known->second;

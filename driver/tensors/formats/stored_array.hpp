@@ -13,7 +13,26 @@
 
 namespace tpusim::driver::formats {
 
-enum class Element : uint8_t { boolean, i8, i16, i32, i64, u8, u16, u32, u64, fp8_e4m3, fp8_e5m2, bf16, f16, f32, f64 };
+enum class Element : uint8_t {
+  boolean,
+  i8,
+  i16,
+  i32,
+  i64,
+  u8,
+  u16,
+  u32,
+  u64,
+  fp8_e4m3,
+  fp8_e5m2,
+  fp8_e8m0,
+  bf16,
+  f16,
+  f32,
+  f64,
+  fp4_pairs,  // two in a byte, the first in its low bits
+  raw_byte,  // how NumPy saves most 1-byte types of ml_dtypes: the kernel's type if it is one of them, or else fp8_e4m3
+};
 
 struct StoredArray {
   Element element = Element::f32;
@@ -24,10 +43,10 @@ struct StoredArray {
 
   // Refuses a shape past the limits, and data of any other length than it needs.
   void check() const;
-  // With the chip's nearest element type.
+  // With an element type of the chip's that holds its values.
   [[nodiscard]] Type type() const;
-  // Uses up `data`.
-  [[nodiscard]] Tensor read(DType dtype) const;
+  // Uses up `data`. `declared` is the kernel's type for the tensor, which says what raw bytes are.
+  [[nodiscard]] Tensor read(DType dtype, DType declared) const;
 };
 
 // Chooses one of an archive's arrays, given their names.
