@@ -166,6 +166,15 @@ def sweep() -> Iterator[Row]:
         ours.wall < 10 and legal >= 60,
     )
 
+    seeds = '--set=sweep.seed={"from": 1, "to": 5000}'
+    sizes = [f"--set=sweep.tiling.{key}=[128, 256]" for key in ("block_q", "block_kv")]
+    command = tpusim("sweep", "flash_attention", "--timing-only", seeds, *sizes, shape={"q_heads": 1, "q_len": 256})
+    (largest,) = measure(["bash", "-o", "pipefail", "-c", '"$@" | wc -c', "bash", *command], cores=2)
+    against = f"its output: {int(largest.output) / 1e6:.0f} MB"
+    yield Row(
+        "`sweep --json` at the limit of 20,000 points", spent(largest), against, "300 MB", largest.megabytes < 300
+    )
+
 
 def model() -> Iterator[Row]:
     command = tpusim("model", "llama2_70b")

@@ -25,7 +25,7 @@ int list_chips(bool as_json) {
          fmt::format("{0} of {1}x{1}", chip.mxu.count, chip.mxu.size), fmt::format("{} MiB", chip.vmem.capacity_mib),
          fmt::format("{} GiB", chip.hbm.capacity_gib), fmt::format("{} GB/s", chip.hbm.bandwidth_gb_per_s)});
   }
-  print(as_json ? write_json({{"format", 1}, {"chips", chips}})
+  print(as_json ? write_json({{"format", 1}, {"kind", "chips"}, {"chips", chips}})
                 : table.text() +
                       "\nMXUs and VMEM are for each core. `tpusim chips NAME` gives every figure and its source.\n");
   return 0;

@@ -23,7 +23,7 @@ int list_kernels(bool as_json) {
     kernels.push_back({{"name", name}, {"summary", summary}});
     table.add({name, first_line(summary)});
   }
-  print(as_json ? write_json({{"format", 1}, {"kernels", kernels}})
+  print(as_json ? write_json({{"format", 1}, {"kind", "kernels"}, {"kernels", kernels}})
                 : table.text() + "\n`tpusim kernels NAME` describes one, and `tpusim run NAME` runs it.\n");
   return 0;
 }
@@ -39,25 +39,31 @@ Json options_json(const std::vector<compiler::Option>& options) {
   return object;
 }
 
-Json tensors_json(const Program& program, bool outputs) {
-  Json object = Json::object();
+using TensorTypes = nlohmann::ordered_map<std::string, std::string>;
+
+TensorTypes tensor_types(const Program& program, bool outputs) {
+  TensorTypes types;
   for (const HbmTensor& tensor : program.tensors) {
-    if (outputs ? tensor.is_output() : tensor.is_input()) object[tensor.name] = to_string(tensor.type);
+    if (outputs ? tensor.is_output() : tensor.is_input()) types[tensor.name] = to_string(tensor.type);
   }
-  return object;
+  return types;
 }
 
 Json kernel_json(const driver::CompiledJob& compiled) {
   const compiler::Signature& signature = compiled.signature;
+  Json shortlist = Json::array();
+  for (const Settings& tiling : signature.shortlist) shortlist.push_back(driver::to_json(tiling));
   return {{"format", 1},
+          {"kind", "kernel"},
           {"name", signature.name},
           {"summary", signature.summary},
-          {"inputs", tensors_json(compiled.program, false)},
+          {"inputs", tensor_types(compiled.program, false)},
           {"optional_inputs", signature.optional_inputs},
-          {"outputs", tensors_json(compiled.program, true)},
+          {"outputs", tensor_types(compiled.program, true)},
           {"shape", options_json(signature.shape)},
           {"params", options_json(signature.params)},
           {"tiling", options_json(signature.tiling)},
+          {"shortlist", shortlist},
           {"aliases", signature.aliases},
           {"reference", compiled.reference.empty() ? Json() : Json(compiled.reference)}};
 }
@@ -80,10 +86,10 @@ std::string kernel_text(const driver::CompiledJob& compiled) {
   Table tensors("ll");
   for (const bool outputs : {false, true}) {
     tensors.add_heading({outputs ? "outputs" : "inputs"});
-    const Json types = tensors_json(compiled.program, outputs);
-    for (const auto& [name, type] : types.items()) tensors.add({name, type});
+    const TensorTypes types = tensor_types(compiled.program, outputs);
+    for (const auto& [name, type] : types) tensors.add({name, type});
     for (const std::string& name : signature.optional_inputs) {
-      if (!outputs && !types.contains(name)) tensors.add({name, "optional"});
+      if (!outputs && types.count(name) == 0) tensors.add({name, "optional"});
     }
   }
   std::string text =

@@ -3,10 +3,10 @@
 #include "cli/arguments/job.hpp"
 #include "cli/arguments/trace.hpp"
 #include "cli/commands/commands.hpp"
+#include "cli/text/advice.hpp"
 #include "cli/text/console_listener.hpp"
 #include "cli/text/progress_bar.hpp"
 #include "cli/text/report.hpp"
-#include "cli/text/sweep.hpp"
 #include "cli/text/terminal.hpp"
 #include "driver/report/report.hpp"
 #include "driver/tensors/tensor_file.hpp"
@@ -36,7 +36,8 @@ int run(const Arguments& arguments) {
   ProgressBar bar;
   options.progress = bar.progress();
   const driver::CompiledJob compiled = driver::compile_to_run(job_of(arguments), options.progress);
-  const Json advice = arguments.has("advise") ? sweep::advise(compiled, {.progress = options.progress}) : Json();
+  std::optional<std::vector<sweep::Advice>> advice;
+  if (arguments.has("advise")) advice = sweep::advise(compiled, {.progress = options.progress});
   driver::Recorder recorder(compiled, recording_of(arguments));
   ConsoleListener console(bar, arguments.has("json"));
   options.listeners.push_back(&console);
@@ -48,11 +49,11 @@ int run(const Arguments& arguments) {
   }
 
   Json report = driver::make_report(compiled, result);
-  if (!advice.is_null()) report["advice"] = advice;
+  if (advice) report["advice"] = to_json(*advice);
   recorder.finish(result, report);
   if (const auto warning = recorder.warning()) print_problem("warning", *warning);
   print(arguments.has("json") ? write_json(report) : report_text(report));
-  if (!advice.is_null() && !arguments.has("json")) print(advice_text(report));
+  if (advice && !arguments.has("json")) print(advice_text(*advice));
   return exit_status_of(report);
 }
 

@@ -1,26 +1,24 @@
 #include <cstdio>
 #include <cstdlib>
+#include <iostream>
 
 #include "cli/arguments/job.hpp"
 #include "cli/commands/commands.hpp"
+#include "cli/text/notes.hpp"
 #include "cli/text/progress_bar.hpp"
-#include "cli/text/report.hpp"
 #include "cli/text/sweep.hpp"
 #include "cli/text/terminal.hpp"
-#include "driver/report/page.hpp"
-#include "studies/sweep/csv.hpp"
-#include "studies/sweep/job_subject.hpp"
-#include "studies/sweep/model_subject.hpp"
+#include "studies/sweep/document.hpp"
+#include "studies/sweep/files.hpp"
+#include "studies/sweep/interruption.hpp"
+#include "studies/sweep/notes.hpp"
+#include "studies/sweep/runner.hpp"
 #include "studies/sweep/sweep.hpp"
 #include "support/error.hpp"
+#include "support/files.hpp"
 
 namespace tpusim::cli {
 namespace {
-
-struct Swept {
-  Json document;
-  sweep::Criteria criteria;
-};
 
 int64_t count_flag(const Arguments& arguments, const std::string& flag, int64_t otherwise, int64_t most) {
   if (!arguments.has(flag)) return otherwise;
@@ -38,7 +36,7 @@ std::vector<std::string> runner_of(const Arguments& arguments) {
 }
 
 sweep::Options sweep_options_of(const Arguments& arguments) {
-  sweep::Options options{.verify = !arguments.has("timing-only"), .runner = runner_of(arguments)};
+  sweep::Options options{.runner = runner_of(arguments)};
   options.workers = static_cast<int>(count_flag(arguments, "jobs", options.workers, 1024));
   options.max_points = count_flag(arguments, "max-points", options.max_points, 1'000'000);
   if (const auto limit = arguments.value("time-limit")) {
@@ -54,51 +52,91 @@ sweep::Options sweep_options_of(const Arguments& arguments) {
   return options;
 }
 
-Swept rank_file(const Arguments& arguments, const std::string& file) {
-  if (!arguments.operands.empty()) refuse("--rank takes the place of a job; drop {}", arguments.operands[0]);
-  for (const char* flag : {"set", "runner", "scheduler"}) {
-    if (arguments.has(flag)) refuse("--rank runs nothing; drop --{}", flag);
+sweep::Files sweep_files_of(const Arguments& arguments) {
+  sweep::Files files{.page = arguments.value("html"), .csv = arguments.value("csv")};
+  if (const auto folder = arguments.value("out")) {
+    make_folder(*folder);
+    files.document = std::filesystem::path(*folder) / "sweep.json";
   }
-  return {sweep::rank_timed(read_json(file), file), sweep::one_group_criteria()};
+  files.check();
+  return files;
 }
 
-Swept sweep_operand(const Arguments& arguments, sweep::Options options) {
+// The job or model file to sweep, or else the document of points that --rank names.
+using SweepInput = std::variant<driver::Job, transformer::ModelFile, Json>;
+
+SweepInput sweep_input_of(const Arguments& arguments) {
+  if (const auto file = arguments.value("rank")) {
+    if (!arguments.operands.empty()) refuse("--rank takes the place of a job; drop {}", arguments.operands[0]);
+    for (const char* flag : {"set", "runner", "scheduler"}) {
+      if (arguments.has(flag)) refuse("--rank runs nothing; drop --{}", flag);
+    }
+    return SweepInput(std::in_place_type<Json>, read_json(*file));
+  }
   if (arguments.operands.empty()) refuse("JOB is missing. For example: tpusim sweep flash_attention");
-  ProgressBar bar;
-  options.progress = bar.progress();
-  auto subject = transformer::load_job_or_model(arguments.operands[0]);
-  std::visit([&](auto& file) { apply_assignments(file, arguments.values("set")); }, subject);
-  if (const auto* job = std::get_if<driver::Job>(&subject))
-    return {sweep::sweep_job(*job, options), sweep::kernel_criteria()};
-  return {sweep::sweep_model(std::get<transformer::ModelFile>(subject), options), sweep::model_criteria()};
+
+  // The runner's replies follow the job on standard input.
+  const bool is_first_line = arguments.operands[0] == "-" && arguments.values("runner") == sweep::parent_runner;
+  std::string line;
+  if (is_first_line) std::getline(std::cin, line);
+  auto loaded = is_first_line ? transformer::read_job_or_model(parse_json(line, "the job"), ".", "the job")
+                              : transformer::load_job_or_model(arguments.operands[0]);
+  return std::visit(
+      [&]<typename File>(File& file) {
+        apply_assignments(file, arguments.values("set"));
+        return SweepInput(std::in_place_type<File>, std::move(file));
+      },
+      loaded);
 }
 
-int exit_status_of_best(const Json& best) {
-  if (!best.contains("verification_error")) {
-    return best.at("report").contains("verification") ? exit_status_of(best.at("report")) : 0;
+sweep::Ranking ranking_of(const SweepInput& input, const Arguments& arguments, const sweep::Options& options) {
+  if (const auto* job = std::get_if<driver::Job>(&input)) return sweep::sweep_job(*job, options);
+  if (const auto* file = std::get_if<transformer::ModelFile>(&input)) return sweep::sweep_model(*file, options);
+  return sweep::rank_timed(std::get<Json>(input), *arguments.value("rank"));
+}
+
+// Returns the exit status.
+int print_verdict(const sweep::Ranking& ranking, bool as_json) {
+  const sweep::Verdict verdict = verdict_on_best(ranking);
+  if (as_json) {
+    write_document(ranking, sweep::Layout::indented, print);
+  } else if (!verdict.notes.empty()) {
+    print("\n" + notes_text(verdict.notes));
   }
-  const Json& error = best["verification_error"];
-  const bool is_wrong = error.at("kind") == "fault";
-  print_problem(is_wrong ? "error" : "warning",
-                "the best point could not be verified: " + error.at("message").get<std::string>());
-  return is_wrong ? 1 : 0;
+  if (verdict.is_wrong) {
+    print_problem("error", as_json ? verdict.notes.back().text : "the best point is wrong");
+  } else if (as_json && ranking.verification_error) {
+    print_problem("warning", verdict.notes.back().text);
+  }
+  return verdict.is_wrong ? 1 : 0;
 }
 
 int run_sweep(const Arguments& arguments) {
-  const sweep::Options options = sweep_options_of(arguments);
-  if (options.folder) make_folder(*options.folder);
-  // A file that cannot be written should not cost the sweep.
-  for (const char* flag : {"csv", "html"}) {
-    if (const auto file = arguments.value(flag); file && !std::filesystem::is_fifo(*file)) OutputFile{*file};
-  }
+  sweep::Options options = sweep_options_of(arguments);
+  const SweepInput input = sweep_input_of(arguments);
+  const sweep::InterruptionGuard guard;
+  sweep::Files files = sweep_files_of(arguments);
+  ProgressBar bar;
+  options.progress = bar.progress();
 
-  const auto timed = arguments.value("rank");
-  const auto [document, criteria] = timed ? rank_file(arguments, *timed) : sweep_operand(arguments, options);
-  if (options.folder) write_file(*options.folder / "sweep.json", write_json(document));
-  if (const auto file = arguments.value("csv")) write_file(*file, sweep::write_csv(document, criteria));
-  if (const auto file = arguments.value("html")) driver::write_page(*file, document);
-  print(arguments.has("json") ? write_json(document) : sweep_text(document, criteria, arguments.has("all")));
-  return exit_status_of_best(document.at("best"));
+  sweep::Ranking ranking = ranking_of(input, arguments, options);
+  // The files of an earlier, whole sweep are worth more than part of this one.
+  if (!ranking.is_complete) files = {};
+  const auto* job = std::get_if<driver::Job>(&input);
+  const bool verifies = job != nullptr && !arguments.has("timing-only");
+  if (verifies) {
+    ranking.verification_error = sweep::mishap("the sweep had not finished its run with values");
+    files.save_before_verifying(ranking);
+  } else {
+    files.save(ranking);
+  }
+  if (!arguments.has("json")) print(ranking_text(ranking, arguments.has("all")));
+
+  if (verifies) {
+    sweep::verify_best(ranking, *job, options);
+    files.save(ranking);
+  }
+  return print_verdict(ranking, arguments.has("json"));
 }
 
 }  // namespace
@@ -116,10 +154,12 @@ Command sweep_command() {
                     {"csv", "FILE", "write a row for each point"},
                     {"html", "FILE", "write a page with a heat map, the Pareto front and each point's report"},
                     {"all", "", "list every point, however many there are"},
-                    {"time-limit", "SECONDS", fmt::format("for each point; {:g} by default", defaults.time_limit_s)},
+                    {"time-limit", "SECONDS",
+                     fmt::format("for each point, and for verifying the best; {:g} by default", defaults.time_limit_s)},
                     {"max-points", "N", fmt::format("refuse a larger sweep; {} by default", defaults.max_points)},
                     {"scheduler", "ADDRESS", "time the points on a Dask cluster"},
-                    {"runner", "PROGRAM", "time the points with a program that reads and writes JSON lines"},
+                    {"runner", "PROGRAM",
+                     "time the points with a program that reads and writes JSON lines; - is the caller"},
                     {"rank", "FILE", "in place of JOB: rank points that were timed elsewhere"},
                     json_flag()},
           .examples = {"flash_attention --set shape.q_len=4096", "configs/sweeps/flash_blocks.json --html sweep.html",

@@ -1,16 +1,13 @@
-// Sweeps and advice, for the terminal.
+// A sweep's ranking, for the terminal.
 #pragma once
 
 #include <string>
 
-#include "studies/sweep/subject.hpp"
+#include "studies/sweep/ranking.hpp"
 
 namespace tpusim::cli {
 
-// Unless it `lists_all`, long tables are cut short.
-std::string sweep_text(const Json& document, const sweep::Criteria& criteria, bool lists_all);
-
-// Of a report's `advice`.
-std::string advice_text(const Json& report);
+// All but the verdict on the best point, which comes later. Unless it `lists_all`, long tables are cut short.
+std::string ranking_text(const sweep::Ranking& ranking, bool lists_all);
 
 }  // namespace tpusim::cli

@@ -87,7 +87,7 @@ ChipDescription read_object(const Json& object, const fs::path& folder, int dept
   ChipDescription chip = has_base ? read_value(object["base"], folder, depth + 1) : ChipDescription{{.name = "custom"}};
   Keys given;
   for (const auto& [key, value] : object.items()) {
-    if (key != "format" && key != "base" && key != "sources") set_entry(chip, key, value, given);
+    if (key != "format" && key != "kind" && key != "base" && key != "sources") set_entry(chip, key, value, given);
   }
   if (!has_base) complete_figures(chip, given);
   if (object.contains("sources")) {
@@ -160,7 +160,7 @@ Json to_json(const ChipDescription& chip) {
 }
 
 Json to_chip_file(const ChipDescription& chip) {
-  Json file{{"format", 1}, {"name", chip.figures.name}, {"description", chip.description}};
+  Json file{{"format", 1}, {"kind", "chip"}, {"name", chip.figures.name}, {"description", chip.description}};
   if (!chip.shipped.empty()) file["base"] = chip.shipped;
   Json sources = Json::object();
   for (const ChipFigure& figure : chip_figures()) {

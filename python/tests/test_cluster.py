@@ -6,6 +6,7 @@ import os
 import socket
 import subprocess
 import sys
+import tempfile
 
 import distributed
 import numpy as np
@@ -14,7 +15,7 @@ import pytest
 import tpusim
 import tpusim.pallas
 from test_sweeps import X, doubler
-from tpusim import _executable, _relay, _shipping
+from tpusim import _executable, _queries, _shipping
 
 KERNEL = """
 import parts.scaling
@@ -50,7 +51,8 @@ def folder(tmp_path_factory):
 def job(folder):
     private = folder / "private"
     (private / "parts").mkdir(parents=True)
-    (private / "parts/scaling.tile").write_text("def doubled(x):\n    return x * 2\n")
+    (private / "parts/scaling.tile").write_text("import factor\n\ndef doubled(x):\n    return x * FACTOR\n")
+    (private / "factor.tile").write_text("import parts.tiling\n\nFACTOR = 2\n")
     (private / "scale.tile").write_text(KERNEL)
     (private / "chip.json").write_text(json.dumps({"base": "v5e", "clock_ghz": 1.0}))
     np.save(private / "x.npy", np.ones((512, 128), np.float32))
@@ -67,7 +69,9 @@ def job(folder):
 def cluster(folder):
     """A client, and the processes of its two workers."""
     with contextlib.ExitStack() as stack:
-        scheduler = stack.enter_context(distributed.LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None))
+        scheduler = stack.enter_context(
+            distributed.LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0")
+        )
         workers = []
         for name in ("steady", "doomed"):
             spy = folder / name
@@ -107,9 +111,34 @@ def test_the_command_reaches_a_scheduler(cluster, job, folder):
     assert points_run(folder) >= before + 16
 
 
-def test_the_runner_can_start_once_for_each_stage(tmp_path):
-    with _relay.runner(lambda requests, replies, _: replies.writelines(map(str.upper, requests)), tmp_path) as program:
-        assert [subprocess.check_output(program, input=line) for line in (b"dq\n", b"dkv\n")] == [b"DQ\n", b"DKV\n"]
+def test_each_stage_is_tuned_in_a_round_of_its_own(cluster, tmp_path, monkeypatch):
+    deep = tmp_path / ("x" * 120)
+    deep.mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(deep))
+    shape = dict(batch=1, q_heads=1, kv_heads=1, q_len=256, kv_len=128, head_dim=128)
+    job = {"kernel": "naive_attention", "shape": shape}
+    assert tpusim.sweep(job, cluster[0], timing_only=True).document == tpusim.sweep(job, timing_only=True).document
+
+
+def test_lengths_stored_as_floats_arrive_whole(cluster):
+    shape = dict(q_heads=1, kv_heads=1, head_dim=128, page_size=16, max_kv_len=1024)
+    job = {"kernel": "paged_attention", "shape": shape, "sweep": {"tiling.pages_per_compute_block": [1, 32]}}
+    inputs = {"lengths": np.float64([1024, 700])}
+    here, there = (tpusim.sweep(job, client, inputs=inputs, timing_only=True).points for client in (None, cluster[0]))
+    assert [point["report"]["cycles"] for point in there] == [point["report"]["cycles"] for point in here]
+
+
+def test_a_refused_job_raises_as_it_does_here(cluster):
+    with pytest.raises(tpusim.InputError, match="did you mean 'tiling'"):
+        tpusim.sweep({"kernel": "matmul", "sweep": {"tilling.block_m": [128]}}, cluster[0])
+
+
+def test_a_point_past_the_time_limit_fails_alone(cluster):
+    job = {"kernel": "add", "chip": {"base": "v5e", "hbm": {"capacity_gib": 4096}}, "shape": {"cols": 8192}}
+    job |= {"tiling": {"block_rows": 8, "block_cols": 128}, "sweep": {"shape.rows": [16_000_000, 8]}}
+    slow, quick = tpusim.sweep(job, cluster[0], timing_only=True, time_limit=2).points
+    assert (slow["status"], quick["status"]) == ("failed", "ok")
+    assert "longer than the limit of 2 s" in slow["reason"]
 
 
 def test_tune(cluster, folder):
@@ -134,18 +163,45 @@ def test_a_worker_without_the_executable_stops_the_sweep(cluster, job, folder):
             spy.chmod(0o755)
 
 
-def test_only_the_header_of_floats_travels(job):
-    file = _shipping.File.read(job.with_name("x.npy"))
+def test_only_what_timing_needs_travels(job):
+    files = {os.path.relpath(file["path"], job.parent): file["header_only"] for file in _queries.files(resolved(job))}
+    assert files == dict.fromkeys(["scale.tile", "parts/scaling.tile", "factor.tile", "tables.npz"], False) | {
+        "x.npy": True
+    }
+    file = _shipping.File.read(job.with_name("x.npy"), header_only=True)
     assert (len(file.start), file.size) == (128, 128 + 512 * 128 * 4)
 
 
-def test_a_scheduler_that_does_not_answer(job):
+def resolved(job):
+    return _executable.query(["resolve", job])["job"]
+
+
+def sweep_at(address, job):
+    command = [sys.executable, "-m", "tpusim", "sweep", job, "--scheduler", address]
+    impatient = {**os.environ, "DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT": "0.2s"}
+    return subprocess.run(command, env=impatient, capture_output=True, text=True, check=False)
+
+
+@pytest.mark.parametrize(
+    ("scheme", "message"), [("tcp", "cannot reach a Dask scheduler at {}"), ("tls", "{} needs certificates")]
+)
+def test_a_scheduler_that_cannot_be_reached(job, scheme, message):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
-        address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
-        command = [sys.executable, "-m", "tpusim", "sweep", job, "--scheduler", address]
-        impatient = {**os.environ, "DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT": "0.2s"}
-        said = subprocess.run(command, env=impatient, capture_output=True, text=True, check=False)
-    assert said.returncode != 0
-    assert f"cannot reach a Dask scheduler at {address}" in said.stderr
+        address = f"{scheme}://127.0.0.1:{closed.getsockname()[1]}"
+        said = sweep_at(address, job)
+    assert said.returncode == 2
+    assert said.stderr.startswith(f"error: {message.format(address)}")
     assert "Traceback" not in said.stderr
+
+
+def test_a_scheduler_that_dies_is_named_as_the_cause(job):
+    with distributed.LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0") as scheduler:
+        command = [sys.executable, "-m", "tpusim", "sweep", job, "--scheduler", scheduler.scheduler_address]
+        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as sweep:
+            assert sweep.stderr.readline().startswith("waiting for workers")
+            scheduler.close()
+            said = sweep.stderr.read()
+    assert sweep.returncode == 2
+    assert said.startswith("error: the connection to the Dask scheduler is lost")
+    assert "Traceback" not in said

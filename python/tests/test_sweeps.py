@@ -12,7 +12,7 @@ from jax.experimental.pallas import tpu as pltpu
 import tpusim
 import tpusim.pallas
 from support import spec
-from tpusim import _shipping
+from tpusim import _queries, _shipping
 
 X = spec(4096, 1024)
 
@@ -96,3 +96,12 @@ def test_a_model_file_sweeps_here_and_on_a_worker():
     report = sweep.best["report"]
     assert f"{report['step_ms']:.1f} ms" in repr(sweep)
     assert _shipping.time_elsewhere(report["job"], {}) == report
+
+
+def test_a_chip_resolves_without_a_kernel(tmp_path):
+    (tmp_path / "fast.json").write_text('{"base": "TPU v4", "clock_ghz": 2}')
+    chip = _queries.chip(tmp_path / "fast.json")
+    assert (chip.value, chip.base, chip.figures["cores"]) == ({"base": "v4", "name": "fast", "clock_ghz": 2}, "v4", 2)
+    assert _queries.chip("trillium").value == "v6e"
+    with pytest.raises(tpusim.InputError, match="no chip is named 'v9'"):
+        _queries.chip("v9")

@@ -1,15 +1,13 @@
 """Sweeps a job, on this machine or a Dask cluster."""
 
-import contextlib
 import dataclasses
-import functools
 import os
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from tpusim import _executable, _jobs, _relay, _winners
+from tpusim import _executable, _jobs, _winners
 from tpusim._executable import Document
 from tpusim._page import Viewable
 from tpusim._run import check_verification, warn
@@ -64,11 +62,12 @@ def sweep(
     timing_only: bool = False,
     jobs: int | None = None,
     out: str | os.PathLike[str] | None = None,
+    time_limit: float | None = None,
 ) -> Sweep:
     """Times every point of the job's `sweep`, or else of the kernel's tiling candidates, and verifies the best.
 
     The points run on the Dask `client`, or else in `jobs` local processes. The folder `out` keeps each finished point,
-    so that the same call resumes.
+    so that the same call resumes. `time_limit` is in seconds, for each point and for verifying the best.
     """
     staged = _jobs.stage(job, inputs)
     arguments: list[str | Path] = ["sweep", *staged.arguments, *["--timing-only"] * timing_only]
@@ -76,13 +75,15 @@ def sweep(
         arguments += ["--jobs", str(jobs)]
     if out is not None:
         arguments += ["--out", Path(out)]
-    with contextlib.ExitStack() as stack:
-        if client is not None:
-            from tpusim.cluster import serve
+    if time_limit is not None:
+        arguments += [f"--time-limit={time_limit}"]
+    messages: _executable.Messages = "live" if sys.stderr.isatty() else "dropped"
+    if client is None:
+        document = _executable.query(arguments, staged.text, messages=messages)
+    else:
+        from tpusim.cluster import Dispatcher
 
-            runner = _relay.runner(functools.partial(serve, client), staged.workspace.path)
-            arguments += ["--runner", stack.enter_context(runner)]
-        document = _executable.query(arguments, staged.text, messages="live" if sys.stderr.isatty() else "dropped")
+        document = _executable.query_as_runner(arguments, staged.text, Dispatcher(client).answer, messages=messages)
     swept = Sweep(document, staged.workspace)
     check_verification(swept.best["report"], swept)
     if problem := swept.best.get("verification_error"):
@@ -93,8 +94,8 @@ def sweep(
     return swept
 
 
-def rank(timed: Sequence[Document], workspace: _jobs.Workspace) -> Sweep:
-    """Makes a sweep of points that have been timed already."""
+def rank(timed: Sequence[Document], workspace: _jobs.Workspace, group_by: Sequence[str] = ()) -> Sweep:
+    """Makes a sweep of points that have been timed already. Those that agree in the keys `group_by` form a group."""
     file = workspace.path / "points.json"
-    file.write_text(_jobs.to_json({"points": timed}))
+    file.write_text(_jobs.to_json({"points": timed, "group_by": group_by}))
     return Sweep(_executable.query(["sweep", "--rank", file]), workspace)

@@ -2,9 +2,10 @@
 
 #include <algorithm>
 #include <set>
+#include <span>
 
-#include "studies/sweep/job_subject.hpp"
-#include "studies/sweep/ranking.hpp"
+#include "sim/events.hpp"
+#include "studies/sweep/job_workload.hpp"
 #include "studies/sweep/tuning.hpp"
 
 namespace tpusim::sweep {
@@ -41,8 +42,23 @@ std::vector<Json> nearby_changes(const compiler::Signature& signature) {
   return all;
 }
 
-double gain_of(const Point& point, const Point& over) {
-  return over.result["cycles"].get<double>() / point.result["cycles"].get<double>();
+// A change that ran, and what its report says of its cycles.
+struct Trial {
+  const Point* point;
+  Cycles cycles = 0;
+  sim::CyclesByCause causes{};
+};
+
+Trial trial_of(const Point& point) {
+  const Json report = point.timed().report.unpack();
+  Trial trial{&point, report.at("cycles")};
+  for (size_t cause = 0; cause < trial.causes.size(); ++cause)
+    trial.causes[cause] = report.at("cycles_by_cause").at(sim::cause_names[cause]);
+  return trial;
+}
+
+double gain_of(const Trial& change, const Trial& over) {
+  return static_cast<double>(over.cycles) / static_cast<double>(change.cycles);
 }
 
 bool is_part_of(const Json& part, const Json& change) {
@@ -52,58 +68,74 @@ bool is_part_of(const Json& part, const Json& change) {
   return part.size() < change.size();
 }
 
-// It gains over every part of itself, and so over doing nothing.
-bool is_useful(const Point& change, const std::vector<Point>& all) {
-  return std::ranges::none_of(all, [&](const Point& other) {
-    return is_part_of(other.values, change.values) && gain_of(change, other) < least_useful_gain;
+// Whether it gains over every smaller part of itself, which includes changing nothing.
+bool is_useful(const Trial& change, const std::vector<Trial>& all) {
+  return std::ranges::none_of(all, [&](const Trial& other) {
+    return is_part_of(other.point->values, change.point->values) && gain_of(change, other) < least_useful_gain;
   });
 }
 
-Json advice_json(const Point& change, const Point& own) {
-  std::string cause;
-  int64_t most_removed = 0;
-  for (const auto& [name, cycles] : own.result["cycles_by_cause"].items()) {
-    const int64_t removed = cycles.get<int64_t>() - change.result["cycles_by_cause"][name].get<int64_t>();
-    if (removed > most_removed) std::tie(cause, most_removed) = std::pair(name, removed);
+Advice advice_from(const Trial& change, const Trial& own) {
+  Advice::Removal most;
+  for (size_t cause = 0; cause < own.causes.size(); ++cause) {
+    const int64_t removed = own.causes[cause] - change.causes[cause];
+    if (removed <= most.cycles) continue;
+    most = {std::string(sim::cause_names[cause]), removed,
+            static_cast<double>(removed) / static_cast<double>(own.causes[cause])};
   }
+  const Point& point = *change.point;
   const double gain = gain_of(change, own);
-  return {{"values", change.values},
-          {"time_us", change.result["time_us"]},
-          {"gain", gain},
-          {"tied", gain <= 1 + error_of(own.result)},
-          {"vmem_bytes", change.result["vmem"]["used_bytes"]},
-          {"removes", {{"cause", cause}, {"cycles", most_removed}}},
-          {"upstream_refusals", change.outline.notes["upstream_refusals"]}};
+  return {.values = point.values,
+          .time_us = point.timed().time,
+          .gain = gain,
+          .tied = gain <= 1 + own.point->timed().error(),
+          .vmem_bytes = static_cast<int64_t>(point.timed().space),
+          .removes = most,
+          .upstream_refusals = point.prepared.upstream_refusals};
 }
 
 }  // namespace
 
-Json advise(const driver::CompiledJob& compiled, const Options& options) {
+std::vector<Advice> advise(const driver::CompiledJob& compiled, const Options& options) {
   // Keys that the job leaves to their defaults follow a change, as they would under --set.
   driver::Job job = compiled.job;
   job.tiling = compiled.given_tiling;
-  Evaluator evaluator(job_subject(job), options);
+  Evaluator evaluator(job_workload(job), options);
   std::vector<Point> changes = points_with(nearby_changes(compiled.signature));
-  evaluator.outline(each_of(changes));
-  Json advice = Json::array();
-  if (changes.front().is_rejected()) return advice;
+  evaluator.prepare(each_of(changes));
+  if (changes.front().is_rejected()) return {};
 
   std::set<std::string> programs;
   for (Point& change : std::exchange(changes, {})) {
-    if (programs.insert(change.outline.program).second) changes.push_back(std::move(change));
+    if (programs.insert(change.prepared.program).second) changes.push_back(std::move(change));
   }
   evaluator.time(each_of(changes));
-  if (changes.front().is_rejected()) return advice;
-  std::erase_if(changes, [](const Point& change) { return change.is_rejected(); });
+  if (changes.front().is_rejected()) return {};
 
-  std::vector<const Point*> useful;
+  std::vector<Trial> trials;
   for (const Point& change : changes) {
-    if (!change.values.empty() && is_useful(change, changes)) useful.push_back(&change);
+    if (change.is_ok()) trials.push_back(trial_of(change));
   }
-  std::ranges::stable_sort(useful,
-                           [&](const Point* a, const Point* b) { return is_better(*a, *b, evaluator.criteria()); });
-  for (const Point* change : useful) advice.push_back(advice_json(*change, changes.front()));
+  std::vector<Advice> advice;
+  for (const Trial& change : std::span(trials).subspan(1)) {
+    if (is_useful(change, trials)) advice.push_back(advice_from(change, trials.front()));
+  }
+  std::ranges::stable_sort(advice, {}, [](const Advice& each) { return std::pair(each.time_us, each.vmem_bytes); });
   return advice;
+}
+
+Json to_json(const std::vector<Advice>& advice) {
+  Json list = Json::array();
+  for (const Advice& change : advice) {
+    list.push_back({{"values", change.values},
+                    {"time_us", change.time_us},
+                    {"gain", change.gain},
+                    {"tied", change.tied},
+                    {"vmem_bytes", change.vmem_bytes},
+                    {"removes", {{"cause", change.removes.cause}, {"cycles", change.removes.cycles}}},
+                    {"upstream_refusals", change.upstream_refusals}});
+  }
+  return list;
 }
 
 }  // namespace tpusim::sweep

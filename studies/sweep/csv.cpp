@@ -9,8 +9,7 @@ namespace {
 
 std::string cell_of(const Json& value) {
   if (value.is_null()) return "";
-  std::string text =
-      value.is_string() ? value.get<std::string>() : value.dump(-1, ' ', false, Json::error_handler_t::replace);
+  std::string text = value.is_string() ? value.get<std::string>() : one_line(value);
   if (value.is_number() || value.is_boolean()) return text;
 
   const size_t start = text.find_first_not_of(' ');
@@ -31,36 +30,25 @@ std::string row_of(const std::vector<Json>& values) {
 
 }  // namespace
 
-std::vector<std::string> swept_keys(const Json& document) {
-  std::vector<std::string> keys;
-  for (const Json& point : document.at("points")) {
-    for (const auto& [key, value] : point.at("values").items()) {
-      if (std::ranges::find(keys, key) == keys.end()) keys.push_back(key);
-    }
-  }
-  return keys;
-}
-
-std::string write_csv(const Json& document, const Criteria& criteria) {
-  const std::vector<std::string> keys = swept_keys(document);
-  std::vector<Figure> figures{criteria.time, criteria.space};
-  figures.insert(figures.end(), criteria.others.begin(), criteria.others.end());
-  const std::vector<std::string> fields{"gain", "tied", "pareto", "upstream_call", "reason"};
+std::string write_csv(const Ranking& ranking) {
+  const std::vector<std::string> keys = ranking.swept_keys();
+  const std::vector<Figure>& figures = ranking.criteria.figures;
 
   std::vector<Json> row(keys.begin(), keys.end());
   row.emplace_back("status");
   for (const Figure& figure : figures) row.emplace_back(figure.name);
-  row.insert(row.end(), fields.begin(), fields.end());
-  row.emplace_back("upstream_refusals");
+  row.insert(row.end(), {"gain", "tied", "pareto", "upstream_call", "reason", "upstream_refusals"});
   std::string text = row_of(row);
 
-  for (const Json& point : document.at("points")) {
+  for (const Point& point : ranking.points) {
     row.clear();
-    for (const std::string& key : keys) row.push_back(point.at("values").value(key, Json()));
-    row.push_back(point.at("status"));
-    for (const Figure& figure : figures) row.push_back(point.contains("report") ? figure.of(point["report"]) : Json());
-    for (const std::string& field : fields) row.push_back(point.value(field, Json()));
-    row.emplace_back(join(point.at("upstream_refusals").get<std::vector<std::string>>(), "; "));
+    for (const std::string& key : keys) row.push_back(point.values.value(key, Json()));
+    row.emplace_back(name(point.status()));
+    for (size_t index = 0; index < figures.size(); ++index)
+      row.push_back(point.is_ok() ? point.timed().figures[index] : Json());
+    const auto& [gain, pareto, tied] = point.standing;
+    row.insert(row.end(), {gain ? Json(*gain) : Json(), tied, pareto, point.prepared.upstream_call,
+                           point.is_ok() ? "" : point.failure().message, join(point.prepared.upstream_refusals, "; ")});
     text += row_of(row);
   }
   return text;

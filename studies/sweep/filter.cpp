@@ -69,7 +69,7 @@ std::string run_filter(std::vector<std::string> command, std::string_view input,
     if (input.empty()) requests.sink.close();
     std::vector<pollfd> ends{{.fd = requests.sink.number(), .events = POLLOUT},
                              {.fd = replies.source.number(), .events = POLLIN}};
-    wait_for_any(ends);
+    if (!wait_for_any(ends)) return "was interrupted";
     if (ends[0].revents != 0) feed(requests.sink, input);
     if (ends[1].revents == 0) continue;
     const ssize_t count = read(replies.source.number(), chunk.data(), chunk.size());

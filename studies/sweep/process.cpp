@@ -9,6 +9,7 @@
 #include <csignal>
 #include <cstring>
 
+#include "studies/sweep/interruption.hpp"
 #include "support/error.hpp"
 
 namespace tpusim::sweep {
@@ -36,10 +37,15 @@ std::string describe_end(int status) {
   return fmt::format("was ended by signal {} ({})", WTERMSIG(status), strsignal(WTERMSIG(status)));
 }
 
-void wait_for_any(std::vector<pollfd>& descriptors) {
-  while (poll(descriptors.data(), descriptors.size(), -1) < 0) {
-    if (errno != EINTR) refuse("cannot wait for the sweep's processes: {}", std::strerror(errno));
+bool wait_for_any(std::vector<pollfd>& descriptors) {
+  // A signal that comes just before poll() does not wake it.
+  constexpr int longest_wait_ms = 200;
+  for (int ready = 0; !is_interrupted();) {
+    if (ready > 0) return true;
+    ready = poll(descriptors.data(), descriptors.size(), longest_wait_ms);
+    if (ready < 0 && errno != EINTR) refuse("cannot wait for the sweep's processes: {}", std::strerror(errno));
   }
+  return false;
 }
 
 int usable_cores() {

@@ -48,8 +48,8 @@ class Child {
 // "ended with status 1", "was ended by signal 11 (Segmentation fault)"
 std::string describe_end(int status);
 
-// Waits until one of them is ready.
-void wait_for_any(std::vector<pollfd>& descriptors);
+// Waits until one of them is ready. False if the sweep is interrupted first.
+[[nodiscard]] bool wait_for_any(std::vector<pollfd>& descriptors);
 
 // How many cores this process may run on.
 int usable_cores();

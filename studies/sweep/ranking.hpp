@@ -1,26 +1,40 @@
-// Compares timed points, and writes the sweep's document. docs/sweeps.md gives its fields.
+// A sweep's result: its points, compared within their groups.
 #pragma once
 
-#include <functional>
+#include <optional>
+#include <string>
 #include <vector>
 
-#include "studies/sweep/subject.hpp"
+#include "studies/sweep/point.hpp"
 
 namespace tpusim::sweep {
 
-// The values that are not tuned, which the points of a group share.
-Json group_values(const Json& values, const Criteria& criteria);
+// The points that differ only in tuned keys. It names them by their index in the ranking's points.
+struct Group {
+  Json values;
+  std::vector<size_t> ranked;           // those that ran, the best first
+  std::optional<size_t> best_upstream;  // the best that has a line to paste, and that upstream accepts
+  std::optional<Point> baseline;        // with the job's own value for each tuned key
+};
 
-// The faster; of equals, the smaller. A rejected point comes after all others.
-bool is_better(const Point& a, const Point& b, const Criteria& criteria);
-// The share by which this report's time may be off.
-double error_of(const Json& report);
+struct Ranking {
+  Criteria criteria;
+  std::vector<Point> points;  // in the sweep's order
+  std::vector<Group> groups;
+  size_t best = 0;
+  bool is_complete = true;                    // else the sweep was interrupted, and some of its points are missing
+  std::optional<Failure> verification_error;  // why the best point's run with values gave no report
+
+  [[nodiscard]] const Point& best_point() const { return points[best]; }
+  // Every key that some point sets, in order of first appearance.
+  [[nodiscard]] std::vector<std::string> swept_keys() const;
+};
 
 // Throws the error that best explains a sweep in which every point was rejected.
 void check_any_runs(const std::vector<Point>& points);
 
-// `baselines` hold, for each group that has one, the point that sets no tuned key. `verify` is Evaluator::verify().
-Json rank(std::vector<Point> points, std::vector<Point> baselines, const Criteria& criteria,
-          const std::function<Json(const Point&)>& verify = {});
+// `baselines` hold, for each group that has one, the point that sets no tuned key. Points without a result are left
+// out.
+Ranking rank(std::vector<Point> points, std::vector<Point> baselines, const Criteria& criteria);
 
 }  // namespace tpusim::sweep

@@ -40,11 +40,11 @@ Store::Store(const std::filesystem::path& folder)
   make_folder(folder_);
 }
 
-std::string Store::key_of(const std::string& identity, const std::vector<std::string>& files) {
-  std::string all = build_ + identity;
-  for (const std::string& file : files) {
-    if (!file_digests_.contains(file)) file_digests_[file] = digest_file(file);
-    all += file_digests_[file];
+std::string Store::key_of(std::string_view phase, const Prepared& point) {
+  std::string all = fmt::format("{}{}{}", build_, phase, point.identity);
+  for (const driver::JobFile& file : point.files) {
+    if (!file_digests_.contains(file.path)) file_digests_[file.path] = digest_file(file.path);
+    all += file_digests_[file.path];
   }
   return digest(all);
 }

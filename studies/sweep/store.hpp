@@ -6,7 +6,8 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <vector>
+
+#include "studies/sweep/point.hpp"
 
 namespace tpusim::sweep {
 
@@ -19,8 +20,8 @@ class Store {
  public:
   explicit Store(const std::filesystem::path& folder);
 
-  // Covers the identity, the files' contents and this executable.
-  std::string key_of(const std::string& identity, const std::vector<std::string>& files);
+  // Covers the point's identity, its files' contents and this executable.
+  std::string key_of(std::string_view phase, const Prepared& point);
 
   [[nodiscard]] std::optional<std::string> find(const std::string& key) const;
   void keep(const std::string& key, std::string_view result) const;

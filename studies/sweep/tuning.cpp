@@ -3,8 +3,7 @@
 #include <algorithm>
 
 #include "driver/job/compiled_job.hpp"
-#include "studies/sweep/job_subject.hpp"
-#include "studies/sweep/ranking.hpp"
+#include "studies/sweep/job_workload.hpp"
 #include "support/error.hpp"
 
 namespace tpusim::sweep {
@@ -22,7 +21,7 @@ void drop_swept_keys(compiler::Signature& signature, const Json& swept) {
   });
 }
 
-size_t refusals_of(const Point& point) { return point.outline.notes.value("upstream_refusals", Json()).size(); }
+size_t refusals_of(const Point& point) { return point.prepared.upstream_refusals.size(); }
 
 }  // namespace
 
@@ -72,24 +71,26 @@ Tuner::Search Tuner::plan(const driver::Job& job, const Json& swept) {
   return search;
 }
 
-// The tilings in which the next stage is varied.
-std::vector<Json> Tuner::anchors_of(const Search& search, const Criteria& criteria) {
+// The tilings from which the next stage's keys are varied: the best so far, and the best with the fewest of upstream's
+// refusals.
+std::vector<Json> Tuner::bases_of(const Search& search) {
   const Point* best = nullptr;
   const Point* best_upstream = nullptr;
   for (const Point& point : search.points) {
     if (!point.is_ok()) continue;
     if (best == nullptr) best = best_upstream = &point;
-    if (is_better(point, *best, criteria)) best = &point;
+    if (is_better(point, *best)) best = &point;
     const auto order = refusals_of(point) <=> refusals_of(*best_upstream);
-    if (std::is_lt(order) || (std::is_eq(order) && is_better(point, *best_upstream, criteria))) best_upstream = &point;
+    if (std::is_lt(order) || (std::is_eq(order) && is_better(point, *best_upstream))) best_upstream = &point;
   }
   if (best != nullptr) {
-    std::vector<Json> anchors(1, best->values);
-    if (best_upstream != best) anchors.push_back(best_upstream->values);
-    return anchors;
+    std::vector<Json> bases(1, best->values);
+    if (best_upstream != best) bases.push_back(best_upstream->values);
+    return bases;
   }
 
-  // One stage that overflows would reject every candidate of the others.
+  // If the job's own tiling is rejected, the other stages take their smallest candidates. One of them that overflowed
+  // would reject every candidate of this stage.
   Json start = search.start.values;
   if (search.start.is_rejected()) {
     for (const std::vector<Axis>& stage : search.stages) {
@@ -99,18 +100,18 @@ std::vector<Json> Tuner::anchors_of(const Search& search, const Criteria& criter
   return std::vector<Json>(1, start);
 }
 
-std::vector<Point> Tuner::candidates_of(const Search& search, size_t stage, const Criteria& criteria) {
+std::vector<Point> Tuner::candidates_of(const Search& search, size_t stage) {
   if (stage >= search.stages.size()) return {};
   std::vector<Json> candidates;
-  for (const Json& anchor : anchors_of(search, criteria)) {
-    std::ranges::move(product_of(search.stages[stage], anchor), std::back_inserter(candidates));
+  for (const Json& base : bases_of(search)) {
+    std::ranges::move(product_of(search.stages[stage], base), std::back_inserter(candidates));
   }
   return points_with(std::move(candidates));
 }
 
-// Blocks are clamped to their dimension, so many tilings give one program. The first, which is the smallest, stays.
+// Blocks are clamped to their dimension, so many tilings give one program. Only the first, the smallest, is kept.
 void Tuner::add_if_new(Search& search, Point point) {
-  const std::string& program = point.outline.program;
+  const std::string& program = point.prepared.program;
   if (search.tried.insert(program.empty() ? write_json(point.values) : program).second)
     search.points.push_back(std::move(point));
 }
@@ -119,15 +120,15 @@ std::vector<Point> Tuner::search(Evaluator& evaluator, std::vector<Point*> other
   std::vector<Point*> starts;
   starts.reserve(searches_.size());
   for (Search& search : searches_) starts.push_back(&search.start);
-  evaluator.outline(starts);
+  evaluator.prepare(starts);
 
   for (size_t round = 0; round < rounds_; ++round) {
     std::vector<std::vector<Point>> candidates;
     std::vector<Point*> fresh;
     for (const Search& search : searches_) {
-      fresh = each_of(candidates.emplace_back(candidates_of(search, round, evaluator.criteria())), std::move(fresh));
+      fresh = each_of(candidates.emplace_back(candidates_of(search, round)), std::move(fresh));
     }
-    evaluator.outline(fresh);
+    evaluator.prepare(fresh);
 
     std::vector<Point*> all = std::exchange(others, {});
     for (size_t index = 0; index < searches_.size(); ++index) {

@@ -34,8 +34,8 @@ class Tuner {
   };
 
   static Search plan(const driver::Job& job, const Json& swept);
-  static std::vector<Json> anchors_of(const Search& search, const Criteria& criteria);
-  static std::vector<Point> candidates_of(const Search& search, size_t stage, const Criteria& criteria);
+  static std::vector<Json> bases_of(const Search& search);
+  static std::vector<Point> candidates_of(const Search& search, size_t stage);
   static void add_if_new(Search& search, Point point);
 
   std::vector<Search> searches_;

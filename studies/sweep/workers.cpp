@@ -70,7 +70,7 @@ void set_alarm(double seconds) {
 #ifdef __linux__
   prctl(PR_SET_PDEATHSIG, SIGKILL);  // elsewhere, an orphan ends after its task
 #endif
-  for (const int signal : {SIGALRM, SIGABRT, SIGSEGV}) std::signal(signal, SIG_DFL);
+  for (const int signal : {SIGALRM, SIGABRT, SIGSEGV, SIGTERM}) std::signal(signal, SIG_DFL);
   for (size_t task = 0; receive_bytes(socket, &task, sizeof(task));) {
     set_alarm(tasks.time_limit_s);
     const std::string answer = tasks.work(task);
@@ -92,7 +92,7 @@ class Pool {
       std::ranges::transform(workers_, sockets.begin(), [](const Worker& worker) {
         return pollfd{.fd = worker.socket.number(), .events = POLLIN};
       });
-      wait_for_any(sockets);
+      if (!wait_for_any(sockets)) return;
       for (size_t index = 0; index < workers_.size(); ++index) {
         if (sockets[index].revents != 0) collect(workers_[index]);
       }

@@ -18,6 +18,7 @@ struct Tasks {
 };
 
 // Call it before this process simulates anything: SystemC may run on threads, which a fork leaves behind.
+// An interruption ends the workers, and no more tasks are reported.
 void run_in_workers(const Tasks& tasks, int workers);
 
 }  // namespace tpusim::sweep

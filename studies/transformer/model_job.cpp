@@ -212,7 +212,11 @@ std::variant<driver::Job, ModelFile> load_job_or_model(const std::string& argume
   if (!is_piped && !driver::names_json_file(argument)) return driver::example_job(argument);
   const std::string name = is_piped ? "the job" : argument;
   const Json document = parse_json(read_file(is_piped ? "/dev/stdin" : argument), name);
-  const fs::path folder = is_piped ? "." : resolve_path(".", argument).parent_path();
+  return read_job_or_model(document, is_piped ? "." : resolve_path(".", argument).parent_path(), name);
+}
+
+std::variant<driver::Job, ModelFile> read_job_or_model(const Json& document, const fs::path& folder,
+                                                       const std::string& name) {
   if (is_model_document(document)) return read_model_file(document, folder, name);
   return driver::read_job(document, folder, name);
 }

@@ -70,6 +70,8 @@ ModelFile read_model_file(const Json& document, const std::filesystem::path& fol
 
 // For commands that take either.
 std::variant<driver::Job, ModelFile> load_job_or_model(const std::string& argument);
+std::variant<driver::Job, ModelFile> read_job_or_model(const Json& document, const std::filesystem::path& folder,
+                                                       const std::string& name);
 
 // Replaces the value of a dotted key: "batch", "model.n_layer", "chip.ici.hop_us". Paths start at the file's folder.
 void set_key(ModelFile& file, std::string_view key, const Json& value);

@@ -130,7 +130,7 @@ TEST_CASE("a sweep tells the VMEM limit from the capacity, and exits 3 if nothin
   const int64_t needed = cdiv(sweep["best"]["report"]["vmem"]["used_bytes"].get<int64_t>(), 1 << 20);
   CHECK(column(sweep, "/status") == R"(["ok","does_not_fit","does_not_fit"])");
   CHECK(column(sweep, "/needs_vmem_limit_mib") == Json({nullptr, needed, nullptr}).dump());
-  CHECK_THAT(sweep_of(job, "--timing-only").out, says("The VMEM limit, not the chip's capacity, rules out 1"));
+  CHECK_THAT(sweep_of(job, "--timing-only").out, says("The VMEM limit, not the chip's capacity, rules out 1 point;"));
 }
 
 TEST_CASE("an automatic sweep tries each different program once") {
@@ -168,6 +168,63 @@ TEST_CASE("only a tiling that upstream accepts is offered for pasting") {
   CHECK(sweep["groups"][0]["best_upstream"]["values"]["tiling.block_m"] == 8);
   CHECK_THAT(sweep_of(job, "").out,
              says("Upstream would refuse it") && says("XLA: block_shape=(8, 256)") && !says("block_shape=(384"));
+}
+
+TEST_CASE("the document holds each sentence of the terminal") {
+  const std::string job = R"("kernel": "matmul", "shape": {"m": 640, "k": 256, "n": 256}, "vmem_limit_mib": 8,
+      "sweep": {"tiling.block_m": [8, 1024], "tiling.block_n": [256, 512]})";
+  const Json sweep = sweep_json_of(sweep_of(job, "--json"));
+  const Json& group = sweep["groups"][0];
+  CHECK(sweep["kind"] == "sweep");
+  CHECK(sweep["verified"] == true);
+  CHECK(sweep["best"]["clamped"] == Json{{"tiling.block_m", 640}});
+  CHECK(group["paste"] == "block_shape=(640, 256), block_k=256");
+  CHECK_THAT(group["notes"].dump(), says("block_m=1024") && says("runs as 640") && says("Tied points"));
+
+  const std::string text = sweep_of(job, "").out;
+  CHECK(text.starts_with(sweep["headline"].get<std::string>()));
+  for (const Json& notes : {sweep["notes"], group["notes"]}) {
+    for (const Json& note : notes) CHECK_THAT(text, says(note["text"]));
+  }
+  CHECK(sweep_json_of(sweep_of(job))["verified"] == false);
+}
+
+// Timing it takes a fraction of a second, and verifying it minutes.
+const std::string slow_to_verify =
+    "'" TPUSIM_EXECUTABLE R"(' sweep flash_attention --set shape.q_len=131072 --set shape.q_heads=1 )"
+    R"(--set 'sweep.tiling.block_q=[1024, 2048]' )";
+
+TEST_CASE("the ranking is shown and saved before its best is verified") {
+  const ScratchFolder folder;
+  const auto [signal, status] = GENERATE(table<std::string, std::string>({{"TERM", "143"}, {"KILL", "137"}}));
+  const Finished stopped = shell(folder, slow_to_verify + R"(--out out --csv a.csv --html a.html > said &
+      until grep -q Pareto said || ! kill -0 $!; do sleep 0.01; done
+      kill -)" + signal + " $!; wait $!; echo $? * out/*");
+  CHECK(stopped.out == status + " a.csv a.html out said out/points out/sweep.json\n");
+  CHECK_THAT(read_file(folder / "a.csv"), says("1024,ok,"));
+  const Json sweep = read_json(folder / "out/sweep.json");
+  CHECK(sweep["verified"] == false);
+  CHECK_THAT(sweep["notes"].back()["text"], says("Not verified"));
+  if (signal == "TERM") CHECK_THAT(read_file(folder / "said"), says("Not verified"));
+}
+
+TEST_CASE("the time limit covers verification") {
+  const Finished finished = shell(slow_to_verify + "--time-limit 2");
+  CHECK(finished.status == 0);
+  CHECK_THAT(finished.out, says("Best of ") && says("Not verified: it took longer than the limit of 2 s"));
+}
+
+TEST_CASE("an interrupted sweep ranks what it has, and spares earlier files") {
+  const ScratchFolder folder;
+  folder.write("a.csv", "earlier");
+  folder.write("job.json", R"({"kernel": "add", "tiling": {"block_rows": 8, "block_cols": 128},
+      "chip": {"base": "v5e", "hbm": {"capacity_gib": 4096}}, "shape": {"cols": 8192},
+      "sweep": {"shape.rows": [8, 16000000]}})");
+  const Finished stopped = shell(folder, "'" TPUSIM_EXECUTABLE R"(' sweep job.json --out out --csv a.csv &
+      until ls out/points | grep -q 'json$' || ! kill -0 $!; do sleep 0.01; done
+      kill $!; wait $!)");
+  CHECK_THAT(stopped.out, says("Best of 1 point") && says("Interrupted") && says("Not verified"));
+  CHECK(read_file(folder / "a.csv") == "earlier");
 }
 
 TEST_CASE("a winner with wrong values exits 1") {
@@ -242,6 +299,7 @@ TEST_CASE("a runner takes the place of the workers") {
   CHECK(sweep_json_of(backwards) == json_of(shell(folder, "tpusim sweep job.json --json")));
 
   CHECK_THAT(with_runner("exit 7").err, says("the runner ended with status 7 after 0 of 3 points"));
+  CHECK(with_runner(R"(echo '{"error": {"kind": "input", "message": "no queue"}}')").err == "error: no queue\n");
   CHECK_THAT(with_runner("echo hello").err, says("the runner wrote \"hello\""));
   CHECK_THAT(with_runner(R"(echo '{"id": 9, "result": {}}')").err, says("the id 9, which awaits no answer"));
   CHECK_THAT(with_runner(R"(echo '{"id": 0, "result": {}}')").err, says("result for the id 0 is {}"));
@@ -276,6 +334,13 @@ TEST_CASE("ranking marks ties and the Pareto front, and text stays text in CSV")
   points[1]["result"]["trust"]["median_error"] = 0.1;
   folder.write("points.json", Json{{"points", points}}.dump());
   CHECK(sweep_json_of(shell(folder, "tpusim sweep --rank points.json --json"))["points"][2]["tied"] == true);
+
+  for (size_t index = 0; index < points.size(); ++index) points[index]["values"]["case"] = index / 3;
+  folder.write("points.json", Json{{"points", points}, {"group_by", {"case"}}}.dump());
+  const Json groups = sweep_json_of(shell(folder, "tpusim sweep --rank points.json --json"))["groups"];
+  REQUIRE(groups.size() == 3);
+  CHECK(groups[1]["best"]["values"] == Json{{"size", -160}, {"case", 1}});
+  CHECK(groups[2]["best"].is_null());
 }
 
 TEST_CASE("each piece of advice gains what it says") {

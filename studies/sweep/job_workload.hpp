@@ -1,16 +1,15 @@
-// A kernel's job as the subject of a sweep.
+// A kernel's job, as what a sweep varies.
 #pragma once
 
 #include "driver/job/job.hpp"
-#include "studies/sweep/subject.hpp"
+#include "studies/sweep/workload.hpp"
 
 namespace tpusim::sweep {
 
 // The job with each of a point's values set.
 driver::Job job_at(driver::Job job, const Json& values);
 
-Criteria kernel_criteria();
-// It refers to the job.
-Subject job_subject(const driver::Job& job);
+// The job must outlive the result.
+Workload job_workload(const driver::Job& job);
 
 }  // namespace tpusim::sweep

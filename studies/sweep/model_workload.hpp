@@ -1,7 +1,7 @@
-// A model file as the subject of a sweep.
+// A model file, as what a sweep varies.
 #pragma once
 
-#include "studies/sweep/subject.hpp"
+#include "studies/sweep/workload.hpp"
 #include "studies/transformer/model_job.hpp"
 
 namespace tpusim::sweep {
@@ -9,8 +9,7 @@ namespace tpusim::sweep {
 // The file with each of a point's values set.
 transformer::ModelFile model_at(transformer::ModelFile file, const Json& values);
 
-Criteria model_criteria();
-// It refers to the file.
-Subject model_subject(const transformer::ModelFile& file);
+// The file must outlive the result.
+Workload model_workload(const transformer::ModelFile& file);
 
 }  // namespace tpusim::sweep

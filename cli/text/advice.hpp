@@ -1,0 +1,13 @@
+// The changes of tiling that `run --advise` found, for the terminal.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "studies/sweep/advice.hpp"
+
+namespace tpusim::cli {
+
+std::string advice_text(const std::vector<sweep::Advice>& advice);
+
+}  // namespace tpusim::cli
