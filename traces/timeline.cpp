@@ -71,7 +71,8 @@ void Timeline::stage_began(int stage, Cycles now) {
 void Timeline::stage_ended(int /*stage*/, int /*last_core*/, Cycles now) { end_stage(now); }
 
 void Timeline::finish() {
-  if (stage_ != nullptr) end_stage(std::ranges::max_element(cores_, {}, &Core::now)->now);
+  has_faulted_ = stage_ != nullptr;
+  if (has_faulted_) end_stage(std::ranges::max_element(cores_, {}, &Core::now)->now);
   bandwidth_.flush(Interval::unbounded);
   if (!stopped_at_) return;
   const std::string note = fmt::format("Not recorded: the trace reached its limit of {} events", window_.max_events);
@@ -105,13 +106,13 @@ void Timeline::end_step(int core) {
   const std::optional<Step> step = std::exchange(cores_[core].step, std::nullopt);
   if (!step || !records(core, step->start, now)) return;
 
-  const bool computed = step->work >= stage_work_;
-  const std::string_view work = step->builds_mask ? "masked" : "computed";
+  std::string_view work = step->builds_mask ? "masked" : "computed";
+  if (step->work < stage_work_) work = "skipped";
+  if (has_faulted_) work = "unfinished";
   const std::string indices = join(step->indices);
   const std::string args = fmt::format(R"("number":{},"indices":[{}],"flops":{},"waited":{})",
                                        cores_[core].steps_begun - 1, indices, step->flops, step->waited);
-  file_.slice(track(core, Kind::steps), step->start, now,
-              slice_label(fmt::format("step ({})", indices), computed ? work : "skipped", args));
+  file_.slice(track(core, Kind::steps), step->start, now, slice_label(fmt::format("step ({})", indices), work, args));
 }
 
 void Timeline::region_ran(int core, int region, const sim::RegionTiming& timing, Cycles start) {

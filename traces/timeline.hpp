@@ -97,6 +97,7 @@ class Timeline : public sim::Listener {
   Window window_;
   std::optional<Cycles> stopped_at_;
   bool is_empty_ = true;
+  bool has_faulted_ = false;
   Track stages_;
   BandwidthCounter bandwidth_;
   std::array<Core, max_cores> cores_;

@@ -1,7 +1,7 @@
 // The Compare view: two runs side by side.
-import type { Side } from "./data/document";
+import type { Comparison, Side } from "./data/document";
 import { causes, chipName, isWrong, movedBytes, type Report, units } from "./data/report";
-import { problemList, verificationText } from "./problems";
+import { problemList } from "./problems";
 import { dataFlow } from "./summary/data_flow";
 import { roofline } from "./summary/roofline";
 import { jobSettings } from "./summary/summary";
@@ -12,6 +12,7 @@ import { bytes, count, duration, flops, percent, ratio, setting } from "./ui/for
 import { causeTerms, type Term, terms, unitTerms } from "./ui/glossary";
 import { type Column, table } from "./ui/table";
 import { bar, card, explained, settings, swatch } from "./ui/widgets";
+import { labelled } from "./words";
 
 interface Figure {
   term: Term;
@@ -28,16 +29,18 @@ const headlineFigures: Figure[] = [
   { term: terms.vmem, of: (report) => report.vmem.used_bytes, format: bytes },
   { term: terms.steps, of: (report) => report.grid_steps, format: count },
 ];
-const causeFigures = causes.map((cause): Figure => ({
-  term: causeTerms[cause],
-  of: (report) => report.cycles_by_cause[cause] ?? 0,
-  format: count,
-}));
-const unitFigures = units.map((unit): Figure => ({
-  term: unitTerms[unit],
-  of: (report) => report.utilization[unit],
-  format: percent,
-}));
+const causeFigures = (named: Report) =>
+  causes.map((cause): Figure => ({
+    term: labelled(named, cause, causeTerms[cause]),
+    of: (report) => report.cycles_by_cause[cause] ?? 0,
+    format: count,
+  }));
+const unitFigures = (named: Report) =>
+  units.map((unit): Figure => ({
+    term: labelled(named, unit, unitTerms[unit]),
+    of: (report) => report.utilization[unit],
+    format: percent,
+  }));
 
 const letter = (side: number) => (side === 0 ? "A" : "B");
 const sideColor = (side: number) => color(side === 0 ? "accent" : "dma_issue");
@@ -57,6 +60,7 @@ function sideBySide(figures: Figure[], reports: Report[], full?: number): HTMLEl
   return table("figures", columns, figures);
 }
 
+/** Two dropped runs come with no headline. */
 function outcome(a: Report, b: Report): string {
   const wrong = [a, b].flatMap((report, side) => (isWrong(report) ? letter(side) : []));
   if (wrong.length > 0) return `${wrong.join(" and ")} computed WRONG values, so the times cannot be compared`;
@@ -65,13 +69,23 @@ function outcome(a: Report, b: Report): string {
   return `${faster} is ${ratio(Math.max(a.time_us / b.time_us, b.time_us / a.time_us))} as fast as ${slower}`;
 }
 
-export function compareView(runs: [Side, Side]): HTMLElement {
-  const reports = runs.map(({ report }) => report);
+/** Each run's settings. Where only one overrides a figure of the chip, the other has the shipped one. */
+function settingsOf(reports: Report[]): Record<string, unknown>[] {
   const jobs = reports.map(jobSettings);
+  const overridden = jobs.flatMap(Object.keys).filter((key) => key.startsWith("chip."));
+  return reports.map(({ chip }, side) => {
+    const sameChips = reports.filter((other) => other.chip.name === chip.name);
+    const overrides = sameChips.flatMap((other) => other.chip.overrides ?? []);
+    const shipped = (name: string) => overrides.find(({ key }) => `chip.${key}` === name)?.shipped ?? "as shipped";
+    return { ...Object.fromEntries(overridden.map((key) => [key, shipped(key)])), ...jobs[side] };
+  });
+}
+
+export function compareView({ sides, headline }: Comparison): HTMLElement {
+  const [a, b] = [sides[0].report, sides[1].report];
+  const reports = [a, b];
+  const jobs = settingsOf(reports);
   const differs = (key: string) => setting(jobs[0]![key]) !== setting(jobs[1]![key]);
-  // One side may leave as it is a figure of the chip that the other overrides.
-  const overridden = Object.keys({ ...jobs[0], ...jobs[1] }).filter((key) => key.startsWith("chip."));
-  const shipped = Object.fromEntries(overridden.map((key) => [key, "as shipped"]));
   const head = ({ name, report }: Side, side: number) =>
     h(
       "section",
@@ -79,11 +93,10 @@ export function compareView(runs: [Side, Side]): HTMLElement {
       h("h2", {}, swatch(sideColor(side)), `${letter(side)}: ${report.kernel} on ${chipName(report.chip)} `, [
         h("span", { class: "quiet" }, name),
       ]),
-      settings(Object.fromEntries(Object.entries({ ...shipped, ...jobs[side] }).filter(([key]) => differs(key)))),
-      verdict(report, report.trust?.text),
-      !isWrong(report) && h("p", { class: "quiet" }, verificationText(report)),
+      settings(Object.fromEntries(Object.entries(jobs[side]!).filter(([key]) => differs(key)))),
+      verdict(report),
     );
-  const largestCause = Math.max(...causeFigures.flatMap(({ of }) => reports.map(of)));
+  const largestCause = Math.max(...causeFigures(a).flatMap(({ of }) => reports.map(of)));
   const points = reports.map((report, side) => ({
     label: letter(side),
     fill: sideColor(side),
@@ -94,17 +107,17 @@ export function compareView(runs: [Side, Side]): HTMLElement {
   return h(
     "div",
     { class: "stack" },
-    h("h2", { class: "outcome" }, outcome(runs[0].report, runs[1].report)),
+    h("h2", { class: "outcome" }, headline ?? outcome(a, b)),
     problemList(reports.map((report, side) => ({ name: letter(side), report }))),
     settings(Object.fromEntries(Object.entries(jobs[0]!).filter(([key]) => !differs(key)))),
     h(
       "div",
       { class: "cards wide" },
-      runs.map(head),
+      sides.map(head),
       card({ name: "Figures", meaning: "The totals of each run." }, sideBySide(headlineFigures, reports)),
       card(terms.roofline, roofline(points)),
-      card(terms.causes, sideBySide(causeFigures, reports, largestCause)),
-      card(terms.utilization, sideBySide(unitFigures, reports, 1)),
+      card(terms.causes, sideBySide(causeFigures(a), reports, largestCause)),
+      card(terms.utilization, sideBySide(unitFigures(a), reports, 1)),
       reports.map((report, side) =>
         card({ ...terms.flow, name: `Data flow of ${letter(side)}` }, dataFlow(report, report.chip)),
       ),

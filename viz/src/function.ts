@@ -6,9 +6,10 @@ import { address } from "./ui/address";
 import { color } from "./ui/colors";
 import { type Child, h } from "./ui/dom";
 import { bytes, count, counted, duration, percent } from "./ui/format";
-import { boundTerm, term, terms } from "./ui/glossary";
+import { term, terms } from "./ui/glossary";
 import { type Column, numeric, table, textual } from "./ui/table";
-import { bar, card, causeBar, choice, notice, stat } from "./ui/widgets";
+import { bar, card, causeBar, choice, noteLine, notice, stat } from "./ui/widgets";
+import { boundName, runNotes } from "./words";
 
 /** Its index in `reports`. Until one is chosen, it is the slowest. */
 export function chosenCall({ reports }: FunctionReport): number {
@@ -24,7 +25,9 @@ function showCall(index: number, view: string | undefined): void {
 
 export function callMenu(document: FunctionReport): HTMLElement {
   const names = document.reports.map(({ kernel, time_us }, i) => `${count(i + 1)}: ${kernel}, ${duration(time_us)}`);
-  return choice("Kernel call", names, chosenCall(document), (i) => showCall(i, address.get("view")));
+  return choice("Kernel call", names, chosenCall(document), (i) =>
+    showCall(i, document.traces?.[i] ? address.get("view") : "summary"),
+  );
 }
 
 function stats({ time_us, total_us, reports }: FunctionReport): HTMLElement {
@@ -48,7 +51,7 @@ function callTable({ reports }: FunctionReport): HTMLElement {
     numeric(terms.peak, (row) => row.share_of_peak, percent),
     numeric(terms.traffic, (row) => movedBytes(row.hbm), bytes),
     numeric(terms.vmem, (row) => row.vmem.used_bytes, bytes),
-    textual(terms.bound, ({ bound }) => boundTerm(bound).name),
+    textual(terms.bound, (row) => boundName(row)),
     { title: terms.causes, isText: true, cell: (row) => causeBar(row.cycles_by_cause, longest) },
   ];
   return table("calls", columns, reports, { pick: (row) => showCall(reports.indexOf(row), "summary") });
@@ -67,7 +70,8 @@ function operationTable(operations: Operation[]): HTMLElement {
 
 export function functionView(document: FunctionReport): Child {
   const { reports, operations = [], untimed = [] } = document;
-  const accuracies = new Set(reports.flatMap(({ trust }) => trust?.text ?? []));
+  // Most notes hold for every call, and are said once.
+  const notes = new Map(reports.flatMap(runNotes).map((note) => [note.text, note]));
   return [
     problemList(
       reports.map((report) => ({ name: report.kernel, report })),
@@ -75,7 +79,7 @@ export function functionView(document: FunctionReport): Child {
     ),
     untimed.length > 0 && notice("note", `Not timed, so in no figure here: ${untimed.join(", ")}`),
     stats(document),
-    [...accuracies].map((text) => h("p", { class: "quiet" }, `Accuracy: ${text}`)),
+    h("div", {}, [...notes.values()].map(noteLine)),
     reports.length > 0 &&
       card(term("Kernel calls", "In the order of the calls. Pick one to see it."), callTable(document)),
     operations.length > 0 &&

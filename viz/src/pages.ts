@@ -52,12 +52,13 @@ function runViews(run: Run, head?: () => Child): Views {
 
 function functionPage(document: FunctionReport, runs: Run[]): Page {
   const run = runs[chosenCall(document)];
+  const untraced = document.traces && !run?.trace && "This call has no timeline: of calls alike, the slowest has.";
   const name = document.name ?? "Function";
   return {
     title: run?.report ? `${name} on ${chipName(run.report.chip)}` : name,
     views: {
       Function: () => functionView(document),
-      ...(run && runViews(run, () => h("div", { class: "toolbar" }, callMenu(document)))),
+      ...(run && runViews(run, () => h("div", { class: "toolbar" }, callMenu(document), untraced))),
     },
   };
 }
@@ -84,7 +85,7 @@ export function pageOf(document: Document): Page {
             kernelSubject.summary(report),
       );
       const title = document.sides.map(({ report }) => report.kernel).join(" and ");
-      return { title, views: { Compare: () => compareView(document.sides), A: a!, B: b! } };
+      return { title, views: { Compare: () => compareView(document), A: a!, B: b! } };
     }
     case "sweep":
       return sweepPage(document.sweep, kernelSubject);

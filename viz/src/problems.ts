@@ -7,13 +7,7 @@ import { sourceFiles } from "./source/costs";
 import { type Child, h } from "./ui/dom";
 import { shortPath } from "./ui/format";
 import { button, notice } from "./ui/widgets";
-
-/** A stored report may be too old to have the words. */
-export function verificationText({ verification, timing_only }: Report): string {
-  if (!verification) return `Not verified: ${timing_only ? "timing only" : "nothing was compared"}`;
-  const plain = verification.passed ? "Verified" : "WRONG: the outputs differ from what was expected";
-  return [verification.text ?? plain, ...(verification.patterns ?? [])].join("\n");
-}
+import { verificationNote } from "./words";
 
 function stepLink({ trace }: Run, step: StepPlace | undefined, label: string): Child {
   return trace && step && step.indices.length > 0 && button(label, () => showStep(step));
@@ -48,7 +42,7 @@ export function problems(run: Run, isLinked = false): Child {
       notice(
         "failure",
         links(stepLink(run, blamedSteps(run)[0], "Show the step that wrote the worst")),
-        verificationText(report),
+        verificationNote(report)!.text,
       ),
     warningsOf(run).map((warning) => notice("warning", links(messageLinks(run, warning)), warning)),
   );
@@ -56,7 +50,9 @@ export function problems(run: Run, isLinked = false): Child {
 
 /** Those of several runs, each under its run's name. What repeats, as with a kernel in every layer, is said once. */
 export function problemList(runs: { name: string; report: Report }[], others: string[] = []): HTMLElement {
-  const failures = runs.flatMap(({ name, report }) => (isWrong(report) ? `${name}: ${verificationText(report)}` : []));
+  const failures = runs.flatMap(({ name, report }) =>
+    isWrong(report) ? `${name}: ${verificationNote(report)!.text}` : [],
+  );
   const warnings = runs.flatMap(({ name, report }) => report.warnings.map((warning) => `${name}: ${warning}`));
   return h(
     "div",

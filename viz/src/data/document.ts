@@ -17,10 +17,15 @@ export interface Side {
   report: Report;
 }
 
+export interface Comparison {
+  sides: [Side, Side];
+  headline?: string | undefined;
+}
+
 export type Document =
   | ({ kind: "run" } & Run)
   | { kind: "function"; function: FunctionReport; runs: Run[] }
-  | { kind: "comparison"; sides: [Side, Side] }
+  | ({ kind: "comparison" } & Comparison)
   | { kind: "sweep"; sweep: Sweep<Report> }
   | { kind: "model"; report: ModelReport }
   | { kind: "model sweep"; sweep: Sweep<ModelReport> };
@@ -87,8 +92,10 @@ export function classify(json: unknown): Document {
       return { kind: "run", report: checked as Report };
     case "function":
       return asFunction(checked as FunctionReport);
-    case "comparison":
-      return { kind, sides: [json.a, json.b].map((report) => ({ name: "", report })) as [Side, Side] };
+    case "comparison": {
+      const { a, b, headline } = checked as { a: Report; b: Report; headline?: string };
+      return { kind, headline, sides: [a, b].map((report) => ({ name: "", report })) as [Side, Side] };
+    }
     case "model":
       return { kind, report: checked as ModelReport };
     case "sweep":

@@ -1,4 +1,5 @@
 // The report of a model's step, as docs/models.md defines it.
+import type { Note } from "./report";
 
 export const hbmParts = ["parameters", "gradients", "optimizer", "activations", "cache"] as const;
 
@@ -52,6 +53,7 @@ export interface ModelReport {
   kernels: ModelKernel[];
   collectives: Collective[];
   ranking: RankedLayout[];
-  trust?: { text: string };
+  headline?: string;
+  notes?: Note[];
   warnings: string[];
 }

@@ -1,4 +1,5 @@
 // The report of a run, as docs/report.md defines it.
+import type { SourceLine } from "./place";
 
 export const causes = ["mxu", "vpu", "eup", "xlu", "vmem", "latency", "scalar", "dma_issue", "dma_wait"] as const;
 export type Cause = (typeof causes)[number];
@@ -37,6 +38,18 @@ export interface Vmem extends Traffic {
   capacity_bytes: number;
 }
 
+export interface Note {
+  kind: string;
+  level: "info" | "good" | "caution" | "bad";
+  text: string;
+}
+
+export interface Verdict {
+  headline: string;
+  evidence?: string;
+  remedy?: string;
+}
+
 export interface Figures {
   cycles: number;
   time_us: number;
@@ -44,6 +57,7 @@ export interface Figures {
   flops: number;
   share_of_peak: number;
   bound: Cause | "hbm";
+  verdict?: Verdict;
   utilization: Record<Unit, number>;
   cycles_by_cause: CyclesByCause;
   hbm: Traffic & { least_bytes: number; transfers: number; tensors: Record<string, TensorTraffic> };
@@ -65,6 +79,7 @@ export interface StageFigures extends Figures {
 export interface Chip {
   name: string;
   modified: boolean;
+  overrides?: { key: string; shipped: unknown }[];
   clock_ghz: number;
   cores: number;
   peak_flops_per_s: number;
@@ -125,11 +140,15 @@ export interface Report extends Figures {
   timing_only: boolean;
   chip: Chip;
   useful_flops: number;
+  labels?: Partial<Record<Unit | Cause, string>>;
+  notes?: Note[];
   stages: StageFigures[];
   lines?: LineCost[];
   advice?: Advice[];
   trust?: { text: string };
   warnings: string[];
+  /** One for each warning. `also` has the other lines that it is about. */
+  warning_details?: { also: SourceLine[] }[];
   verification: Verification | null;
 }
 

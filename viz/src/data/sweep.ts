@@ -1,9 +1,5 @@
 // A sweep, as docs/sweeps.md defines it. Its points' reports are all of kernels or all of models.
-
-export interface Note {
-  level: "info" | "good" | "caution" | "bad";
-  text: string;
-}
+import type { Note } from "./report";
 
 export interface Point<Report> {
   values: Record<string, unknown>;

@@ -7,18 +7,14 @@ import { h } from "../ui/dom";
 import { bytes, count, counted, duration, flops, percent, rounded, setting } from "../ui/format";
 import { term, terms, unitTerms } from "../ui/glossary";
 import { numeric, table, textual } from "../ui/table";
-import { bar, card, meters, notice, settings, stat, tag } from "../ui/widgets";
+import { bar, card, meters, noteLine, notice, settings, stat, tag } from "../ui/widgets";
+import { modelNotes } from "../words";
 import { hbmTerms, modelTerms, passTerms } from "./terms";
 
 const milliseconds = (ms: number) => duration(1000 * ms);
 
 export function modelTitle({ model, slice }: ModelReport): string {
   return `${model.type}, ${rounded(model.parameters / 1e9)} B, on ${chipName(slice)}`;
-}
-
-/** A stored report may be too old to have the words. */
-function accuracy({ trust }: ModelReport): string {
-  return trust?.text ?? "few whole steps were measured, and a real one can be much slower";
 }
 
 function stats(report: ModelReport): HTMLElement {
@@ -137,7 +133,7 @@ export function modelView(report: ModelReport): HTMLElement {
       width: model.width,
     }),
     report.warnings.map((warning) => notice("warning", warning)),
-    notice("note", `Accuracy: ${accuracy(report)}`),
+    h("div", { class: "verdict" }, report.headline && h("h2", {}, report.headline), modelNotes(report).map(noteLine)),
     stats(report),
     h(
       "div",
@@ -169,7 +165,7 @@ export const modelSubject: Subject<ModelReport> = {
   others: [mfu, { term: modelTerms.tokens, of: (report) => report.tokens_per_s, format: count, higherIsBetter: true }],
   trends: [mfu, step],
   title: modelTitle,
-  accuracy,
+  notes: modelNotes,
   warnings: (report) => report.warnings,
   summary: modelView,
 };

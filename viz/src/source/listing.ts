@@ -6,11 +6,7 @@ import { count, percent } from "../ui/format";
 import { terms } from "../ui/glossary";
 import { causeBar, explained, notice } from "../ui/widgets";
 import { highlighted } from "./highlight";
-
-export interface Remark {
-  kind: "warning" | "failure";
-  text: string;
-}
+import type { Remark } from "./remarks";
 
 export interface ListedLine {
   number: number;

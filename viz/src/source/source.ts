@@ -1,7 +1,7 @@
 // The Source view: the kernel's lines beside their instructions, with the cycles of one stage or of the whole run.
 import { lineKey, lineOf, type SourceLine, stepOf } from "../data/place";
 import { totalCycles } from "../data/report";
-import { faultOf, type Run, warningsOf } from "../data/run";
+import { faultOf, type Run } from "../data/run";
 import type { InstructionId, Trace } from "../data/trace";
 import { findInTimeline } from "../links";
 import { chosenStage, stageMenu } from "../stage";
@@ -13,7 +13,8 @@ import { causeTerms } from "../ui/glossary";
 import { live } from "../ui/live";
 import { button, choice, legend, notice } from "../ui/widgets";
 import { type Cost, instructionsOf, lineCosts, sourceFiles } from "./costs";
-import { type ListedLine, Listing, type Remark } from "./listing";
+import { type ListedLine, Listing } from "./listing";
+import { remarksOf } from "./remarks";
 
 class SourceView {
   private readonly files: string[];
@@ -60,12 +61,7 @@ class SourceView {
 
   private linesOf(file: string): ListedLine[] {
     const { report, trace } = this.run;
-    const messages: Remark[] = warningsOf(this.run).map((text) => ({ kind: "warning", text }));
-    messages.unshift({ kind: "failure", text: faultOf(this.run) ?? "" });
-    const remarks = messages.flatMap(({ kind, text }) => {
-      const place = lineOf(text);
-      return place?.file === file ? { kind, line: place.line, text: text.slice(lineKey(place).length + 1).trim() } : [];
-    });
+    const remarks = remarksOf(this.run).filter((remark) => remark.file === file);
     const texts = new Map([
       ...remarks.map(({ line }) => [line, ""] as const),
       ...(report?.lines ?? []).filter((cost) => cost.file === file).map(({ line, text }) => [line, text] as const),

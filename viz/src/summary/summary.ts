@@ -14,10 +14,11 @@ import { address } from "../ui/address";
 import { color } from "../ui/colors";
 import { type Child, h } from "../ui/dom";
 import { bytes, count, counted, duration, flops, percent, ratio, rounded } from "../ui/format";
-import { boundTerm, causeTerms, terms, unitTerms } from "../ui/glossary";
+import { causeTerms, terms, unitTerms } from "../ui/glossary";
 import { live } from "../ui/live";
 import { numeric, table, textual } from "../ui/table";
 import { card, causeBar, meters, settings, stat, tag } from "../ui/widgets";
+import { boundName, labelled } from "../words";
 import { dataFlow } from "./data_flow";
 import { tensorTraffic, vmemMap } from "./memory";
 import { roofline } from "./roofline";
@@ -28,15 +29,26 @@ export function jobSettings({ job }: Report): Record<string, unknown> {
   return { ...chipOverrides(job.chip), ...job.shape, ...job.params, ...job.tiling };
 }
 
-function utilizationMeters({ utilization }: Figures): HTMLElement {
-  return meters(units.map((unit) => ({ term: unitTerms[unit], share: utilization[unit], fill: color(unit) })));
+function utilizationMeters(report: Report, { utilization }: Figures): HTMLElement {
+  return meters(
+    units.map((unit) => ({
+      term: labelled(report, unit, unitTerms[unit]),
+      share: utilization[unit],
+      fill: color(unit),
+    })),
+  );
 }
 
-function causeMeters({ cycles_by_cause, cycles }: Figures): HTMLElement {
+function causeMeters(report: Report, { cycles_by_cause, cycles }: Figures): HTMLElement {
   return meters(
     causes.map((cause) => {
       const charged = cycles_by_cause[cause] ?? 0;
-      return { term: causeTerms[cause], share: charged / cycles, fill: color(cause), amount: count(charged) };
+      return {
+        term: labelled(report, cause, causeTerms[cause]),
+        share: charged / cycles,
+        fill: color(cause),
+        amount: count(charged),
+      };
     }),
   );
 }
@@ -54,6 +66,7 @@ function stats(report: Report, figures: Figures): HTMLElement {
   const { hbm, vmem } = figures;
   const isWhole = figures === report;
   const useful = isWhole && report.useful_flops < report.flops ? report.useful_flops / report.flops : undefined;
+  const peak = `${percent(figures.share_of_peak)} of peak`;
   return h(
     "div",
     { class: "stats" },
@@ -61,7 +74,7 @@ function stats(report: Report, figures: Figures): HTMLElement {
     stat(
       terms.throughput,
       `${rounded(figures.flops / figures.time_us / 1e6)} TFLOP/s`,
-      `${percent(figures.share_of_peak)} of peak`,
+      useful === undefined ? peak : `${peak}; ${percent(useful * figures.share_of_peak)} useful`,
     ),
     stat(
       terms.flops,
@@ -88,7 +101,7 @@ function stagePicker(report: Report): HTMLElement {
       numeric(terms.steps, (row) => row.grid_steps, count),
       numeric(terms.traffic, (row) => movedBytes(row.hbm), bytes),
       numeric(terms.peak, (row) => row.share_of_peak, percent),
-      textual(terms.bound, (row) => boundTerm(row.bound).name),
+      textual(terms.bound, (row) => boundName(report, row)),
       { title: terms.causes, cell: (row) => causeBar(row.cycles_by_cause, report.cycles), isText: true },
     ],
     [report, ...report.stages],
@@ -125,8 +138,8 @@ function adviceCard(advice: Advice[]): HTMLElement {
 function cards(report: Report, figures: Report | StageFigures): Child {
   const label = "name" in figures ? figures.name : report.kernel;
   return [
-    card(terms.causes, causeMeters(figures)),
-    card(terms.utilization, utilizationMeters(figures)),
+    card(terms.causes, causeMeters(report, figures)),
+    card(terms.utilization, utilizationMeters(report, figures)),
     card(terms.roofline, roofline([{ label, fill: color("accent"), figures, chip: report.chip }])),
     card(terms.flow, dataFlow(figures, report.chip)),
     card({ ...terms.vmem, name: "VMEM map" }, vmemMap(figures.vmem)),
@@ -142,7 +155,7 @@ export function summaryView(report: Report, hasTiles = false): Child {
     verification?.passed === false && wrongValuesCard(verification, hasTiles),
     live(h("div", { class: "stack" }), () => {
       const figures = chosenFigures(report);
-      return [verdict(figures, report.trust?.text), stats(report, figures)];
+      return [verdict(report, figures), stats(report, figures)];
     }),
     stages.length > 1 && stagePicker(report),
     live(h("div", { class: "cards" }), () => cards(report, chosenFigures(report))),

@@ -1,21 +1,19 @@
 // The lines to paste into JAX or PyTorch/XLA. One that upstream would refuse is never offered.
-import type { Group, Note, Point } from "../data/sweep";
+import type { Note } from "../data/report";
+import type { Group, Point } from "../data/sweep";
 import { type Child, h } from "../ui/dom";
 import { term } from "../ui/glossary";
 import { type Column, table } from "../ui/table";
-import { card, copyable, notice } from "../ui/widgets";
+import { card, copyable, noteLine, notice } from "../ui/widgets";
 import { describePoint } from "./keys";
 import type { Ranking } from "./ranking";
-
-export function noteLine({ level, text }: Note): HTMLElement {
-  return h("p", { class: `remark ${level}` }, text);
-}
 
 const pasteTerm = term("To paste into JAX or PyTorch/XLA", "The arguments that give this tiling there.");
 
 /** A stored sweep may be too old to have the group's notes. */
 function notesOf({ notes, best }: Group<unknown>): Note[] {
   const refused = (refusal: string): Note => ({
+    kind: "refused",
     level: "caution",
     text: `Upstream would refuse the fastest: ${refusal}`,
   });
@@ -31,7 +29,9 @@ function groupLine(group: Group<unknown>): Child {
 export function groupLinesCard<R>(ranking: Ranking<R>): Child {
   const { groups, groupKeys } = ranking;
   const { time } = ranking.subject;
-  if (!groups.some(({ best }) => best?.upstream_call)) return undefined;
+  // Where no tiling was swept, no line is better than another.
+  const isTuned = ranking.isContested || groups.length === 1;
+  if (!isTuned || !groups.some(({ best }) => best?.upstream_call)) return undefined;
   const columns: Column<Group<R>>[] = [
     { title: "Group", isText: true, cell: (group) => describePoint(group, groupKeys) },
     { title: time.term, cell: ({ best_upstream: point }) => point?.report && time.format(time.of(point.report)) },
@@ -42,7 +42,8 @@ export function groupLinesCard<R>(ranking: Ranking<R>): Child {
       ranking.pick(group.best_upstream ?? ranking.ranked.find((point) => ranking.groupOf(point) === group)!),
     picked: () => (groups.length > 1 ? ranking.groupOf(ranking.picked) : undefined),
   };
-  return card(pasteTerm, table("groups", columns.slice(groups.length > 1 ? 0 : 1), groups, picking));
+  const lines = table("groups", columns.slice(groups.length > 1 ? 0 : 1), groups, picking);
+  return card(pasteTerm, h("div", { class: "paste" }, lines));
 }
 
 export function pointLine({

@@ -74,6 +74,10 @@ export class Ranking<R> {
   }
 
   isFoundWrong({ report, verification_error }: Point<R>): boolean {
-    return verification_error?.kind === "fault" || (!!report && (this.subject.isWrong?.(report) ?? false));
+    const notes = report ? this.subject.notes(report) : [];
+    return (
+      verification_error?.kind === "fault" ||
+      notes.some(({ kind, level }) => kind === "verification" && level === "bad")
+    );
   }
 }

@@ -1,11 +1,12 @@
 // What the Sweep view needs to know about the things that were swept.
-import { isWrong, movedBytes, type Report } from "../data/report";
+import { movedBytes, type Note, type Report } from "../data/report";
 import type { Point } from "../data/sweep";
-import { problems, verificationText } from "../problems";
+import { problems } from "../problems";
 import { summaryView } from "../summary/summary";
 import type { Child } from "../ui/dom";
 import { bytes, duration, percent, setting } from "../ui/format";
-import { boundTerm, type Term, terms } from "../ui/glossary";
+import { type Term, terms } from "../ui/glossary";
+import { boundName, runNotes } from "../words";
 
 export interface Metric<R> {
   term: Term;
@@ -24,10 +25,7 @@ export interface Subject<R> {
   trends: Metric<R>[];
   title: (report: R) => string;
   bound?: (report: R) => string;
-  isWrong?: (report: R) => boolean;
-  verification?: (report: R) => string;
-  /** How far its time can be trusted. */
-  accuracy: (report: R) => string | undefined;
+  notes: (report: R) => Note[];
   warnings: (report: R) => string[];
   summary: (report: R) => Child;
 }
@@ -44,10 +42,8 @@ export const kernelSubject: Subject<Report> = {
   ],
   trends: [],
   title: (report) => report.kernel,
-  bound: (report) => boundTerm(report.bound).name,
-  isWrong,
-  verification: verificationText,
-  accuracy: (report) => report.trust?.text,
+  bound: boundName,
+  notes: runNotes,
   warnings: (report) => report.warnings,
   summary: (report) => [problems({ report }), summaryView(report)],
 };

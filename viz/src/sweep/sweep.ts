@@ -1,13 +1,14 @@
 // The Sweep view: its verdict, the lines to paste, charts and a table. Picking a point in any shows its summary.
-import type { Note, Point, Sweep } from "../data/sweep";
+import type { Note } from "../data/report";
+import type { Point, Sweep } from "../data/sweep";
 import { type Child, h } from "../ui/dom";
 import { count, counted } from "../ui/format";
 import { live } from "../ui/live";
-import { notice } from "../ui/widgets";
+import { noteLine, notice } from "../ui/widgets";
 import { heatMap } from "./heat_map";
 import { describePoint } from "./keys";
 import { paretoPlot } from "./pareto";
-import { groupLinesCard, noteLine, pointLine } from "./paste";
+import { groupLinesCard, pointLine } from "./paste";
 import { pointsCard } from "./points";
 import { Ranking } from "./ranking";
 import { statusName, type Subject } from "./subject";
@@ -20,14 +21,16 @@ function plainHeadline<R>({ ranked: [best], keys, subject, isWrong }: Ranking<R>
   return isWrong ? `WRONG at its fastest point: ${score}` : `Best: ${score}`;
 }
 
-function plainNotes<R>({ ranked: [best], subject, isWrong }: Ranking<R>): Note[] {
-  if (!best?.report) return [];
-  const failure = best.verification_error && `Not verified: ${best.verification_error.message}`;
-  const verification = failure ?? subject.verification?.(best.report);
-  const warnings = subject.warnings(best.report).map((text): Note => ({ level: "caution", text }));
-  return verification
-    ? [{ level: isWrong ? "bad" : failure ? "caution" : "info", text: verification }, ...warnings]
-    : warnings;
+/** The sweep's own, and how far its best time can be trusted. */
+function notesOf<R>(sweep: Sweep<R>, { ranked: [best], subject, isWrong }: Ranking<R>): Omit<Note, "kind">[] {
+  if (!best?.report) return sweep.notes ?? [];
+  const own = subject.notes(best.report);
+  const accuracy = own.filter(({ kind }) => kind === "accuracy");
+  if (sweep.notes) return [...sweep.notes, ...accuracy];
+  const warnings = subject.warnings(best.report).map((text) => ({ level: "caution", text }) as const);
+  const text = best.verification_error?.message;
+  if (text === undefined) return [...own, ...warnings];
+  return [{ level: isWrong ? "bad" : "caution", text: `Not verified: ${text}` }, ...accuracy, ...warnings];
 }
 
 function verdict<R>(sweep: Sweep<R>, ranking: Ranking<R>): HTMLElement {
@@ -41,14 +44,12 @@ function verdict<R>(sweep: Sweep<R>, ranking: Ranking<R>): HTMLElement {
     rejected > 0 && `, ${count(rejected)} of them rejected`,
     reports.length > 1 && `; the worst is ${format(of(reports.at(-1)!))}`,
   ];
-  const accuracy = reports[0] && subject.accuracy(reports[0]);
   return h(
     "div",
     { class: isWrong ? "verdict bad" : "verdict", role: isWrong && "alert" },
     h("h2", {}, sweep.headline ?? plainHeadline(ranking)),
     h("p", {}, tally, "."),
-    (sweep.notes ?? plainNotes(ranking)).map(noteLine),
-    accuracy && h("p", { class: "quiet" }, `Accuracy: ${accuracy}`),
+    notesOf(sweep, ranking).map(noteLine),
   );
 }
 

@@ -54,9 +54,10 @@ function cutMenu({ name, place }: Axis, at: number, steps: Step[], picked: () =>
 }
 
 function workLegend(steps: Step[]): HTMLElement {
-  const tally = Object.entries(workTerms).map(([work, { meaning }]): [string, Term] => {
+  const tally = Object.entries(workTerms).flatMap(([work, { meaning }]): [string, Term][] => {
     const { length } = steps.filter((step) => step.work === work);
-    return [work, { name: `${count(length)} ${work}`, meaning: `${meaning} The count is for the whole stage.` }];
+    const term = { name: `${count(length)} ${work}`, meaning: `${meaning} The count is for the whole stage.` };
+    return length > 0 ? [[work, term]] : [];
   });
   return legend(Object.fromEntries(tally));
 }

@@ -4,11 +4,10 @@ import type { Trace } from "../data/trace";
 import type { Slice } from "../data/track";
 import { showSlice } from "../links";
 import { chosenStage, stageMenu } from "../stage";
-import { blockName, waitTable } from "../timeline/waits";
 import { address } from "../ui/address";
 import { color } from "../ui/colors";
 import { type Child, h } from "../ui/dom";
-import { bytes, flops } from "../ui/format";
+import { bytes, count, flops } from "../ui/format";
 import { blameTerms, type Term, terms, workTerms } from "../ui/glossary";
 import { live } from "../ui/live";
 import { numeric, table, textual } from "../ui/table";
@@ -18,11 +17,18 @@ import { gridCard } from "./grid_card";
 import { gridSteps, measures, type Step, waitsOf } from "./steps";
 import { tensorCard } from "./tensor_card";
 
+/** "read k[0, 256:512, 0:128]" */
+const blockName = ({ event }: Slice) => `${event.name}${event.args.block ?? ""}`;
+
 function stepDetails(trace: Trace, step: Step): Child {
   const names = trace.metadata.stages[step.stage]!.grid;
   const place = step.indices.map((index, i) => `${names[i]?.name ?? "?"} = ${String(index)}`).join(", ");
   const [waits, blame] = [waitsOf(trace, step), blameOfStep(trace, step)];
   const pick = (slice: Slice) => showSlice(trace, slice);
+  const waitColumns = [
+    textual<Slice>("Waited for", (wait) => blockName(trace.partnerOf(wait) ?? wait)),
+    numeric<Slice>(terms.cycles, ({ start, end }) => end - start, count),
+  ];
   const transferColumns = [
     textual("DMAs started", blockName),
     numeric<Slice>("Size", ({ event }) => event.args.bytes, bytes),
@@ -37,7 +43,7 @@ function stepDetails(trace: Trace, step: Step): Child {
       ...measures.map(({ term, of, format }): [Term, string] => [term, format(of(step))]),
     ]),
     button("Show in timeline", () => pick(step.slice)),
-    waits.length > 0 && waitTable(trace, waits, { pick }),
+    waits.length > 0 && table("waits", waitColumns, waits, { pick }),
     step.transfers.length > 0 && table("dmas", transferColumns, step.transfers, { pick }),
   ];
 }

@@ -1,8 +1,8 @@
 // Finds slices by name, cause or file, by "file:line", or by "@" and an instruction's position.
-import { totalCycles } from "../data/report";
+import { causes, totalCycles } from "../data/report";
 import type { InstructionId, Span, Trace } from "../data/trace";
 import type { Slice, Track } from "../data/track";
-import { causeTerms, type Term } from "../ui/glossary";
+import { causeTerms } from "../ui/glossary";
 
 type Matcher = (track: Track, index: number) => boolean;
 
@@ -39,19 +39,20 @@ function instructionMatcher(trace: Trace, id: InstructionId): Matcher {
   };
 }
 
-function textMatcher(query: string): Matcher {
+function textMatcher({ metadata }: Trace, query: string): Matcher {
   const wanted = query.toLowerCase();
   const known = new Map<string, boolean>();
   const holds = (text = "") => {
     if (!known.has(text)) known.set(text, text.toLowerCase().includes(wanted));
     return known.get(text)!;
   };
-  // A word such as "exp" or "flash" means an instruction or a tensor, and not every line of a file with it in its path.
+  const labels = metadata.report?.labels;
+  const wantedCauses = new Set<string>(causes.filter((each) => holds(causeTerms[each].name) || holds(labels?.[each])));
+  // Without a dot or a slash it is no file's name, or "k" would match every line of "kernel.py".
   const mayBeFile = /[./]/.test(query);
   return (track, i) => {
     const { name, cat, args } = track.events[i]!;
-    const cause = (causeTerms as Partial<Record<string, Term>>)[cat];
-    return holds(name) || holds(cat) || holds(cause?.name) || (mayBeFile && holds(args.line));
+    return holds(name) || wantedCauses.has(cat) || holds(cat) || (mayBeFile && holds(args.line));
   };
 }
 
@@ -59,7 +60,7 @@ function matcher(trace: Trace, query: string): Matcher {
   const id = parseInstruction(query);
   if (id) return instructionMatcher(trace, id);
   if (/:\d+$/.test(query)) return (track, i) => track.events[i]!.args.line?.endsWith(query) ?? false;
-  return textMatcher(query);
+  return textMatcher(trace, query);
 }
 
 export class Search {

@@ -4,24 +4,17 @@ import type { Slice } from "../data/track";
 import { h } from "../ui/dom";
 import { count, counted } from "../ui/format";
 import { terms } from "../ui/glossary";
-import { numeric, type Picking, table, textual } from "../ui/table";
+import { numeric, table, textual } from "../ui/table";
 
 const mostWaits = 8;
 
 const lengthOf = ({ start, end }: Slice) => end - start;
 
-/** "k[0, 256:512, 0:128]" */
-export function blockName({ event }: Slice): string {
-  return `${event.name}${event.args.block ?? ""}`;
-}
-
-export function waitTable(trace: Trace, waits: Slice[], picking: Picking<Slice>): HTMLElement {
-  const columns = [
-    textual<Slice>("Waited for", (wait) => blockName(trace.partnerOf(wait) ?? wait)),
-    numeric(terms.cycles, lengthOf, count),
-  ];
-  return table("waits", columns, waits, picking);
-}
+const columns = [
+  textual<Slice>("For", ({ event }) => event.name.replace(/^wait( for )?/, "") || "a copy"),
+  numeric<Slice>("At cycle", ({ start }) => start, count),
+  numeric(terms.cycles, lengthOf, count),
+];
 
 export function longestWaits(
   trace: Trace,
@@ -42,6 +35,6 @@ export function longestWaits(
     { class: "part", "aria-label": "Longest waits" },
     h("h2", {}, "Longest waits"),
     h("p", { class: "quiet" }, `${counted(waits.length, "wait")} recorded, of ${counted(cycles, "cycle")} in all.`),
-    waits.length > 0 && waitTable(trace, longest, { pick, picked: pickedWait }),
+    waits.length > 0 && table("longest", columns, longest, { pick, picked: pickedWait }),
   );
 }

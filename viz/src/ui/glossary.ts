@@ -40,6 +40,7 @@ export const workTerms = {
     "Skipped",
     "The step ran none of its stage's products; in a stage without products, none of its tile instructions.",
   ),
+  unfinished: term("Unfinished", "A fault stopped the run during this step."),
 };
 
 export const blameTerms = {

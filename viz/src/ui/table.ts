@@ -56,6 +56,13 @@ function makePickable(element: HTMLElement, isFirst: boolean, pick: () => void):
   });
 }
 
+/** Unlike scrollIntoView, it leaves the page where it is. */
+function scrollWithinTable(line: HTMLElement): void {
+  const frame = line.closest(".table")!;
+  const [own, around] = [line.getBoundingClientRect(), frame.getBoundingClientRect()];
+  if (own.top < around.top || own.bottom > around.bottom) frame.scrollTop += own.top - around.top - around.height / 3;
+}
+
 function body<Row>(columns: Column<Row>[], rows: Row[], picking?: Picking<Row>): HTMLElement {
   const lines = rows.map((row, i) => {
     const cells = columns.map(({ cell, isText }) => h("td", { class: !isText && "number" }, cell(row)));
@@ -67,6 +74,8 @@ function body<Row>(columns: Column<Row>[], rows: Row[], picking?: Picking<Row>):
   watch(element, () => {
     const picked = picking?.picked?.();
     lines.forEach((line, i) => (line.ariaCurrent = rows[i] === picked ? "true" : null));
+    const line = picked && lines[rows.indexOf(picked)];
+    if (line) requestAnimationFrame(() => scrollWithinTable(line));
   });
   return element;
 }

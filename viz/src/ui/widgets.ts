@@ -1,5 +1,5 @@
 // The small parts that the views are made of.
-import { causes, type CyclesByCause } from "../data/report";
+import { causes, type CyclesByCause, type Note } from "../data/report";
 import { color, heatColor } from "./colors";
 import { type Child, h } from "./dom";
 import { counted, percent, setting } from "./format";
@@ -15,6 +15,10 @@ export function card(title: Term, ...children: Child[]): HTMLElement {
 
 export function notice(kind: "note" | "warning" | "failure", ...children: Child[]): HTMLElement {
   return h("div", { class: `notice ${kind}`, role: kind === "failure" ? "alert" : "note" }, children);
+}
+
+export function noteLine({ level, text }: Omit<Note, "kind">): HTMLElement {
+  return h("p", { class: `remark ${level}` }, text);
 }
 
 export function stat(term: Term, value: string, detail: Child): HTMLElement {
