@@ -13,6 +13,11 @@
 namespace tpusim {
 namespace {
 
+// A comment, Excel's hint "sep=;" and the fence around a block that was copied from Markdown hold none.
+bool holds_cells(std::string_view line) {
+  return !trimmed(line).empty() && !line.starts_with("# ") && !line.starts_with("sep=") && !line.starts_with("```");
+}
+
 // The rows of a text, supposing that its cells have this separator.
 class Split {
  public:
@@ -24,7 +29,7 @@ class Split {
     std::string line;
     for (int number = 1; std::getline(lines, line); ++number) {
       if (open_row.line == 0) {
-        if (trimmed(line).empty() || line.starts_with("# ") || line.starts_with("sep=")) continue;
+        if (!holds_cells(line)) continue;
         open_row.line = number;
       }
       line += '\n';

@@ -19,6 +19,7 @@ struct EmbeddedFile {
 // Defined by the target that calls tpusim_embed(), which lists the files. They last as long as the program.
 std::span<const EmbeddedFile> embedded_files();
 
+// The text lasts as long as the program.
 inline std::optional<std::string_view> find_embedded(std::string_view path) {
   for (const EmbeddedFile& file : embedded_files()) {
     if (file.path == path) return file.text;
@@ -26,7 +27,7 @@ inline std::optional<std::string_view> find_embedded(std::string_view path) {
   return std::nullopt;
 }
 
-// Of the files directly in a folder, sorted: ("configs/chips", ".json") gives "v2", "v3" and so on.
+// The sorted names of the files directly in a folder: ("configs/chips", ".json") gives "v2", "v3" and so on.
 inline std::vector<std::string> embedded_names(std::string_view folder, std::string_view extension) {
   std::vector<std::string> names;
   for (const EmbeddedFile& file : embedded_files()) {

@@ -27,6 +27,7 @@ class Error : public std::runtime_error {
   ErrorKind kind_;
 };
 
+// Throws an Error for wrong input. Where a comment says that a function "refuses" something, it calls this.
 template <typename... Args>
 [[noreturn]] void refuse(fmt::format_string<Args...> message, Args&&... args) {
   throw Error(ErrorKind::input, fmt::format(message, std::forward<Args>(args)...));
@@ -42,8 +43,8 @@ template <typename... Args>
 std::string suggest(std::string_view unknown, const std::vector<std::string>& choices,
                     std::string_view where_listed = "");
 
-// The choice that `unknown` is a slip of the fingers for. It is stricter than suggest(), for where an unknown name may
-// well be meant as it is.
+// The choice of which `unknown` is a misspelling, if any. This is stricter than suggest(), so use it where an unknown
+// name may well be what the user meant.
 std::optional<std::string> misspelt_choice(std::string_view unknown, const std::vector<std::string>& choices);
 
 }  // namespace tpusim

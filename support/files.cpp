@@ -76,7 +76,7 @@ std::string read_file(const fs::path& file) {
 
 std::string decode_text(std::string_view bytes, const std::string& file_name) {
   constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-  // Without a mark, UTF-16 shows in the zero byte of its first character.
+  // UTF-16 without a byte-order mark is recognised by the zero byte in its first character.
   const bool big_endian = bytes.starts_with("\xFE\xFF") || (bytes.size() > 1 && bytes[0] == 0 && bytes[1] != 0);
   const bool little_endian = bytes.starts_with("\xFF\xFE") || (bytes.size() > 1 && bytes[0] != 0 && bytes[1] == 0);
   std::string text(bytes);

@@ -12,7 +12,7 @@ namespace tpusim {
 
 constexpr int64_t max_file_bytes = int64_t{256} << 20;
 
-// For messages: from the working directory, if the file is below it.
+// The path as messages show it: relative to the working directory, if the file is below that.
 std::string shown_path(const std::filesystem::path& file);
 // The absolute form of a path that starts at `folder`.
 std::filesystem::path resolve_path(const std::filesystem::path& folder, const std::filesystem::path& path);
@@ -20,7 +20,7 @@ bool file_exists(const std::filesystem::path& file);
 
 using InputFile = std::unique_ptr<std::FILE, void (*)(std::FILE*)>;
 InputFile open_file(const std::filesystem::path& file);
-// For files that are read whole, which tensor files are not.
+// Reads a whole file of up to max_file_bytes. Tensor files may be larger, and are read in pieces instead.
 std::string read_file(const std::filesystem::path& file);
 // From UTF-8 or UTF-16 with any line ends, to UTF-8 with Unix line ends and no byte-order mark.
 std::string decode_text(std::string_view bytes, const std::string& file_name);

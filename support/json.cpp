@@ -44,7 +44,7 @@ Json json_or_text(std::string_view text) {
   const bool is_grouped = text.find_first_of("0123456789") == 0 &&
                           text.find_first_not_of("0123456789,.' \u00A0\u202F") == std::string::npos && !numeric(value);
   refuse("{} is {}; give {}{}", what, excerpt(value), wanted,
-         is_grouped ? ", with a point for any decimals and no thousands separators" : "");
+         is_grouped ? ", with no thousands separators or decimal comma" : "");
 }
 
 }  // namespace

@@ -23,7 +23,7 @@ Json read_json(const std::filesystem::path& file);
 // Indented, with a final newline. Bytes that are not UTF-8 are replaced.
 std::string write_json(const Json& value);
 
-// "tiling.block_q=1024", as --set takes it.
+// Splits the argument of --set, such as "tiling.block_q=1024", into its key and value.
 std::pair<std::string, Json> parse_assignment(std::string_view assignment);
 // A value that was typed after --set or in a cell: JSON, or numbers with commas between them, or else text.
 Json parse_value(std::string_view text, const std::string& what);
@@ -35,9 +35,9 @@ void set_path(Json& document, std::string_view key, Json value);
 // The start of a value's JSON text, for messages.
 std::string excerpt(const Json& value);
 
-// Refuses anything but an object.
+// Returns `value` itself, and refuses anything but an object.
 const Json& as_object(const Json& value, std::string_view what);
-// Also refuses a key that is not listed, with the nearest one that is.
+// Refuses anything but an object whose keys are all among `keys`.
 void check_keys(const Json& object, const std::vector<std::string>& keys, std::string_view what);
 [[noreturn]] void refuse_key(std::string_view key, const std::vector<std::string>& keys, std::string_view what);
 // Refuses any "format" but 1.
@@ -49,7 +49,7 @@ double as_number(const Json& value, std::string_view what);
 bool as_boolean(const Json& value, std::string_view what);
 std::string as_text(const Json& value, std::string_view what);
 
-// These take those spellings too, but give nothing for a value of another kind where the above refuse it.
+// These take the same spellings, but return nothing for a value of another kind instead of refusing it.
 std::optional<Json> numeric(const Json& value);
 std::optional<int64_t> whole_number(const Json& number);
 std::optional<bool> truth_value(const Json& value);

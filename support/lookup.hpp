@@ -1,4 +1,4 @@
-// Finds things in a program's lists.
+// Finds the items of a list by index, or by their member `name`.
 #pragma once
 
 #include <algorithm>

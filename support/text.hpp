@@ -15,7 +15,7 @@ std::string lower_case(std::string_view text);
 std::string_view trimmed(std::string_view text);
 // "512 B", "72.00 KiB", "128.0 MiB"
 std::string format_bytes(int64_t bytes);
-// With as many more digits as it takes to tell it from another amount in the same sentence.
+// Like format_bytes(), with enough digits to tell `bytes` from `other`, which stands in the same sentence.
 std::string format_bytes_beside(int64_t bytes, int64_t other);
 
 }  // namespace tpusim

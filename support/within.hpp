@@ -1,4 +1,4 @@
-// Says where an error arose, for code that does not know.
+// Adds a file or key to the errors of code that does not know where its input came from.
 #pragma once
 
 #include <string>

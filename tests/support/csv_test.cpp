@@ -17,6 +17,7 @@ TEST_CASE("a table reads the same however a spreadsheet saved it") {
   for (const char* text : {
            "name,us\n\"a, \"\"b\"\"; c\",12.5\n",
            "\xEF\xBB\xBFname,us,\r\n\r\n \"a, \"\"b\"\"; c\" , 12.5,\r\n,,",
+           "```csv\nname,us\n\"a, \"\"b\"\"; c\",12.5\n```\n",
            "sep=;\n\"name\";\"us\"\n\"a, \"\"b\"\"; c\";12,5",
            "# a remark, with 5\" in it\nname\tus\na, \"b\"; c\t12.5\n",
        }) {

@@ -34,7 +34,7 @@ std::unique_ptr<ByteStream> file_range(const std::filesystem::path& file, int64_
 std::unique_ptr<ByteStream> copy_of(std::string_view bytes);
 
 [[noreturn]] void refuse_truncated();
-// Of a field in a header. Refuses one past the end of `bytes`, and a size or offset too large for any file.
+// Reads a number in a header. Refuses one past the end of `bytes`, and a size or offset too large for any file.
 int64_t little_endian(std::string_view bytes, size_t offset, size_t width);
 
 }  // namespace tpusim::driver::formats

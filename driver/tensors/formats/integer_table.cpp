@@ -83,6 +83,11 @@ bool is_column_name(const std::string& cell) {
   return !starts_like_a_number && !values.contains(lower_case(cell));
 }
 
+bool is_summary(const std::string& label) {
+  static const std::set<std::string> labels{"total", "totals", "grand total", "sum", "average", "mean"};
+  return labels.contains(lower_case(label));
+}
+
 IntegerTable table_of_rows(std::span<const CsvRow> rows) {
   if (rows.empty()) refuse("it holds no numbers; give one to a line, or a row of them to a line");
   IntegerTable table{.shape = {std::ssize(rows), std::ssize(rows[0].cells)}};
@@ -116,6 +121,9 @@ void keep_column(std::span<CsvRow> rows, const CsvRow& header, const Wanted& wan
     if (!names[column].empty() && std::ranges::any_of(rows, has_number)) of_numbers.push_back(names[column]);
   }
   const size_t column = wanted.among(names, names.size() == 1 ? names : of_numbers, "column");
+  if (column > 0 && !rows.empty() && is_summary(rows.back().cells[0])) {
+    refuse("line {} is a row of totals, '{}'; remove it", rows.back().line, rows.back().cells[0]);
+  }
   for (CsvRow& row : rows) row.cells = {row.cells[column]};
 }
 
@@ -125,6 +133,10 @@ IntegerTable table_of_lines(std::vector<CsvRow> rows, const Wanted& wanted) {
   };
   if (!rows.empty() && is_header(rows[0])) {
     const std::span<CsvRow> body = std::span(rows).subspan(1);
+    if (!body.empty() && std::ranges::all_of(body[0].cells, is_column_name)) {
+      refuse("line {} has no number, but {}; only one row of names may stand above the numbers", body[0].line,
+             excerpt(join(body[0].cells)));
+    }
     keep_column(body, rows[0], wanted);
     return table_of_rows(body);
   }

@@ -55,6 +55,9 @@ TEST_CASE("a text table that could be misread is refused by line") {
   CHECK_THROWS_WITH(read("length\n1,700\n"), says("line 2 has 2 values, but line 1 names 1"));
   CHECK_THROWS_WITH(read("\"1,700\"\n"), says("no thousands separators"));
   CHECK_THROWS_WITH(read("1,2\n3\n"), says("line 2 has 1 values, and line 1 has 2"));
+  CHECK_THROWS_WITH(read("id,length\na,1\nb,2\nTotal,3\n"), says("line 4 is a row of totals"));
+  CHECK_THROWS_WITH(read("Requests\n\nlength\n1\n"),
+                    says("line 3 has no number, but \"length\"; only one row of names"));
   CHECK_THROWS_WITH(read("length\n"), says("it holds no numbers"));
   CHECK_THROWS_WITH(read("4294967296"), says("does not fit 32 bits"));
 }
