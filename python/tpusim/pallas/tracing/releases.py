@@ -8,22 +8,21 @@ import jax
 
 from tpusim._run import warn
 
-# The extra `pallas` in pyproject.toml has the same bounds.
-OLDEST, TOO_NEW = (0, 10, 2), (0, 13)
-_TESTED = "0.10.2, 0.11 and 0.12"
+OLDEST, NEWEST = "0.10.2", "0.12.2"
+REQUIREMENT = f"jax>={OLDEST},<={NEWEST}"  # as in pyproject.toml
 
 
-def _release() -> tuple[int, ...]:
-    return tuple(int(number) for number in re.findall(r"\d+", jax.__version__)[:3])
+def _numbers(version: str) -> list[int]:
+    return [int(number) for number in re.findall(r"\d+", version)[:3]]
 
 
-if _release() < OLDEST:
-    raise ImportError(f"tpusim.pallas works with JAX {_TESTED}, not {jax.__version__}: pip install 'jax>=0.10.2,<0.13'")
+if _numbers(jax.__version__) < _numbers(OLDEST):
+    raise ImportError(f"tpusim.pallas does not work with JAX {jax.__version__}: pip install '{REQUIREMENT}'")
 
 
 def warn_if_untested() -> None:
-    if _release() >= TOO_NEW:
-        warn(f"tpusim is tested with JAX {_TESTED}, not {jax.__version__}; importing a kernel may fail")
+    if _numbers(jax.__version__) > _numbers(NEWEST):
+        warn(f"tpusim is tested with JAX {OLDEST} to {NEWEST}, not {jax.__version__}; importing a kernel may fail")
 
 
 def scan_operands(parameters: Mapping[str, Any], operands: Sequence[Any]) -> list[list[Any]]:
