@@ -11,10 +11,11 @@ import tempfile
 import distributed
 import numpy as np
 import pytest
+from jax.experimental import pallas as pl
 
 import tpusim
 import tpusim.pallas
-from test_sweeps import X, doubler
+from support import spec
 from tpusim import _executable, _queries, _shipping
 
 KERNEL = """
@@ -141,14 +142,23 @@ def test_a_point_past_the_time_limit_fails_alone(cluster):
     assert "longer than the limit of 2 s" in slow["reason"]
 
 
-def test_tune(cluster, folder):
+def test_tune_traces_and_times_on_the_workers(cluster, folder, tmp_path):
+    x = spec(4096, 128)
+
+    def make(rows):
+        (tmp_path / f"{rows} by {os.getpid()}").touch()
+        block = pl.BlockSpec((rows, 128), lambda i: (i, 0))
+        return pl.pallas_call(lambda x, o: o.set(x[...] * 2), x, grid=4096 // rows, in_specs=[block], out_specs=block)
+
     def cycles(client):
-        sweep = tpusim.pallas.tune(doubler, {"rows": [64, 256]}, X, client=client)
+        sweep = tpusim.pallas.tune(make, {"rows": [64, 256, 512]}, x, client=client)
         return [point["report"]["cycles"] for point in sweep.points]
 
     before = points_run(folder)
-    assert cycles(cluster[0]) == cycles(None)
-    assert points_run(folder) >= before + 2
+    remote = cycles(cluster[0])
+    assert len(list(tmp_path.glob(f"* by {os.getpid()}"))) == 1
+    assert points_run(folder) >= before + 3
+    assert remote == cycles(None)
 
 
 def test_a_worker_without_the_executable_stops_the_sweep(cluster, job, folder):

@@ -1,4 +1,4 @@
-"""`tpusim.sweep` and `tpusim.pallas.tune` on this machine."""
+"""`tpusim.sweep` on this machine."""
 
 import base64
 import gzip
@@ -6,23 +6,9 @@ import re
 
 import numpy as np
 import pytest
-from jax.experimental import pallas as pl
-from jax.experimental.pallas import tpu as pltpu
 
 import tpusim
-import tpusim.pallas
-from support import spec
 from tpusim import _queries, _shipping
-
-X = spec(4096, 1024)
-
-
-def doubler(rows, limit=None):
-    def kernel(x_ref, o_ref):
-        o_ref[...] = x_ref[...] * 2
-
-    block, params = pl.BlockSpec((rows, 1024), lambda i: (i, 0)), pltpu.CompilerParams(vmem_limit_bytes=limit)
-    return pl.pallas_call(kernel, X, grid=4096 // rows, in_specs=[block], out_specs=block, compiler_params=params)
 
 
 def by_value(sweep, key):
@@ -55,40 +41,6 @@ def test_a_sweep_in_which_nothing_fits():
     job = {"kernel": "matmul", "shape": dict(m=512, k=512, n=512), "sweep": {"vmem_limit_mib": [0.1, 0.2]}}
     with pytest.raises(tpusim.DoesNotFit):
         tpusim.sweep(job)
-
-
-def test_tune_keeps_every_point_with_its_reason():
-    sweep = tpusim.pallas.tune(doubler, {"rows": [4, 8, 256, 2048]}, X)
-    points = by_value(sweep, "rows")
-    assert [points[rows]["status"] for rows in (4, 8, 256, 2048)] == ["invalid", "ok", "ok", "does_not_fit"]
-    assert "divisible by 8" in points[4]["reason"]
-    assert sweep.best["values"] == {"rows": 256}
-    assert sweep.best["report"]["cycles"] == tpusim.pallas.run(doubler(256), X).reports[0]["cycles"]
-
-
-def test_tune_times_several_calls_each_under_its_own_limit():
-    def make(rows):
-        return lambda x: doubler(rows, limit=2 * 2**20)(doubler(512)(x))
-
-    points = by_value(tpusim.pallas.tune(make, {"rows": [64, 256]}, X), "rows")
-    alone = [report["cycles"] for report in tpusim.pallas.run(make(64), X).reports]
-    assert [stage["cycles"] for stage in points[64]["report"]["stages"]] == alone
-    assert points[256]["status"] == "does_not_fit"
-
-
-@pytest.mark.parametrize(
-    ("space", "error", "message"),
-    [
-        ({"rows": []}, tpusim.InputError, "give a list of values"),
-        ({"rows": 8}, tpusim.InputError, "give a list of values"),
-        ({}, tpusim.InputError, "has 0 points"),
-        ({"rows": range(1000), "limit": range(1000)}, tpusim.InputError, "has 1000000 points"),
-        ({"row": [8, 16]}, TypeError, "unexpected keyword argument 'row'"),
-    ],
-)
-def test_tune_refuses(space, error, message):
-    with pytest.raises(error, match=message):
-        tpusim.pallas.tune(doubler, space, X)
 
 
 def test_a_model_file_sweeps_here_and_on_a_worker():

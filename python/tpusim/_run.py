@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from tpusim import _executable, _jobs
 from tpusim._executable import Document
 from tpusim._page import Viewable
-from tpusim.errors import VerificationError
+from tpusim.errors import CompilerWarning, VerificationError
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -53,11 +53,16 @@ def check_verification(report: Document, result: object) -> None:
     raise VerificationError("\n".join(lines), result)
 
 
-def warn(message: str) -> None:
-    """At the user's line, however deep in the package it arises."""
+def warn(message: str, category: type[Warning] = UserWarning) -> None:
+    """At the user's line, however deep in the package or in JAX it arises."""
     modules = (frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(sys._getframe()))
-    depth = sum(1 for _ in itertools.takewhile(lambda name: name.startswith("tpusim."), modules))
-    warnings.warn(message, stacklevel=depth + 1)
+    depth = sum(1 for _ in itertools.takewhile(lambda name: name.startswith(("tpusim.", "jax.")), modules))
+    warnings.warn(message, category, stacklevel=depth + 1)
+
+
+def warnings_of(report: Document) -> list[tuple[str, type[Warning]]]:
+    pairs = zip(report["warnings"], report["warning_details"], strict=True)
+    return [(text, CompilerWarning if about["source"] == "tpu_compiler" else UserWarning) for text, about in pairs]
 
 
 def run(
@@ -81,8 +86,8 @@ def run(
     if not check:
         flags.append("--no-check")
     report = _executable.query(["run", *staged.arguments, *flags], staged.text, messages="printed")
-    for message in report["warnings"]:
-        warn(message)
+    for message, category in warnings_of(report):
+        warn(message, category)
 
     outputs = {file.stem: np.load(file) for file in sorted(saved.glob("*.npy"))}
     shutil.rmtree(saved, ignore_errors=True)

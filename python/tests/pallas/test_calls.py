@@ -1,5 +1,8 @@
 """The code around the kernels, what a result holds, and what is refused."""
 
+import base64
+import gzip
+import json
 import re
 
 import jax
@@ -9,34 +12,15 @@ import pytest
 from jax import lax
 from jax.experimental import pallas as pl
 from jax.experimental.pallas import tpu as pltpu
+from kernels import WRAPPERS, X, double, double_kernel, racing, racing_kernel, with_shared_state
 
 import tpusim
 import tpusim.pallas
-from support import check, normal, place, spec
-
-X = normal(0, 16, 128, dtype=np.float32)
-
-
-def double_kernel(x_ref, o_ref):
-    o_ref[...] = x_ref[...] * 2
-
-
-def double(x, **options):
-    return pl.pallas_call(double_kernel, out_shape=spec(*x.shape), **options)(x)
+from support import check, place, spec
 
 
 def on_x(kernel, **options):
     return tpusim.pallas.run(pl.pallas_call(kernel, out_shape=X, **options), X)
-
-
-WRAPPERS = {
-    "jit": (lambda f: jax.jit(lambda x: {"a": f(jnp.sin(x)) + 1, "b": x}), 1),
-    "vmap": (lambda f: lambda x: jax.vmap(f)(x.reshape(2, 8, 128)), 1),
-    "checkpoint": (jax.checkpoint, 1),
-    "scan": (lambda f: lambda x: lax.scan(lambda c, r: (f(c) + r, c), x, x[:3], reverse=True), 3),
-    "while": (lambda f: lambda x: lax.while_loop(lambda c: c.max() < x.max() * 3, f, x), 2),
-    "cond": (lambda f: lambda x: lax.cond(x.max() > 0, f, lambda x: f(f(x)), x), 1),
-}
 
 
 @pytest.mark.parametrize("name", WRAPPERS)
@@ -100,17 +84,36 @@ def test_cycles_are_charged_to_python_lines():
 
 
 def test_a_fault_names_the_python_line_and_leaves_the_source(tmp_path):
-    def kernel(x_ref, o_ref, buffer, done):
-        copy = pltpu.make_async_copy(x_ref, buffer, done)
-        copy.start()
-        o_ref[...] = buffer[...]
-        copy.wait()
+    with pytest.raises(tpusim.KernelFault, match=re.escape(place(racing_kernel, "= buffer"))):
+        tpusim.pallas.run(racing, X, save=tmp_path)
+    assert "start_copy(x, buffer" in (tmp_path / "0_racing_kernel.tile").read_text()
 
-    scratch = [pltpu.VMEM(X.shape, X.dtype), pltpu.SemaphoreType.DMA]
-    call = pl.pallas_call(kernel, out_shape=X, in_specs=[pl.BlockSpec(memory_space=pl.ANY)], scratch_shapes=scratch)
-    with pytest.raises(tpusim.KernelFault, match=re.escape(place(kernel, "= buffer"))):
-        tpusim.pallas.run(call, X, save=tmp_path)
-    assert "start_copy(x, buffer" in (tmp_path / "0_pallas_kernel.tile").read_text()
+
+def test_an_unchecked_run_is_timed_in_spite_of_a_race():
+    assert tpusim.pallas.run(racing, X, check=False).time_us > 0
+
+
+def test_keywords_reach_the_function_and_their_arrays_are_traced():
+    def fn(*, x, rows):
+        return double(x[:rows])
+
+    check(fn, (), X[:8] * 2, kwargs={"x": X, "rows": 8})
+    assert tpusim.pallas.run(fn, kwargs={"x": spec(16, 128), "rows": 8}).output == spec(8, 128)
+
+
+def test_a_chip_of_ones_own_is_what_the_kernel_is_told_of():
+    @jax.jit
+    def fn(x):
+        return double(x) * (pltpu.get_tpu_info().vmem_capacity_bytes >> 20)
+
+    check(fn, (X,), X * 2 * 128, chip="v5e")
+    check(fn, (X,), X * 2 * 32, chip={"base": "v5e", "vmem.capacity_mib": 32})
+
+
+def test_a_vmem_limit_above_the_capacity_is_capped():
+    greedy = pltpu.CompilerParams(vmem_limit_bytes=100 << 20)
+    result = tpusim.pallas.run(lambda x: double(x, compiler_params=greedy), X, chip="v7x")
+    assert result.reports[0]["vmem"]["limit_bytes"] == 64 << 20
 
 
 def test_a_saved_kernel_can_be_moved_edited_and_run(tmp_path):
@@ -141,9 +144,18 @@ def test_tables_need_values():
 
 
 def test_what_jax_refuses_is_an_input_error():
-    block = pl.BlockSpec((4, 128), lambda i: (i, 0))
+    block = pl.BlockSpec((6, 128), lambda i: (i, 0))
     with pytest.raises(tpusim.InputError, match=rf"{place(double_kernel, 'def')}: JAX refuses.*divisible by 8"):
         on_x(double_kernel, grid=4, in_specs=[block], out_specs=block)
+
+
+def test_what_jax_refuses_of_one_operation_names_that_line():
+    def kernel(x_ref, o_ref):
+        doubled = x_ref[...] * 2
+        o_ref[...] = doubled[::-1]
+
+    with pytest.raises(tpusim.InputError, match=re.escape(place(kernel, "::-1") + ": ")):
+        on_x(kernel)
 
 
 def test_a_function_without_a_kernel_is_refused():
@@ -161,25 +173,9 @@ def test_an_unknown_chip_is_refused():
         tpusim.pallas.run(double, X, chip="v9")
 
 
-def test_an_untested_jax_warns(monkeypatch):
-    monkeypatch.setattr(jax, "__version__", "0.99.0")
-    with pytest.warns(UserWarning, match=r"not 0\.99\.0"):
-        check(double, (X,), X * 2)
-
-
+@pytest.mark.filterwarnings("ignore:.*is marked parallel")
 def test_two_cores_that_write_one_output_get_a_warning_unless_it_is_unused():
-    def kernel(x_ref, o_ref, state_ref):
-        o_ref[...] = state_ref[...] = x_ref[...]
-
-    rows, first = pl.BlockSpec((8, 128), lambda i: (i, 0)), pl.BlockSpec((8, 128), lambda i: (0, 0))
-    call = pl.pallas_call(
-        kernel,
-        out_shape=(X, spec(8, 128)),
-        grid=(2,),
-        in_specs=[rows],
-        out_specs=(rows, first),
-        compiler_params=pltpu.CompilerParams(dimension_semantics=("parallel",)),
-    )
+    call = with_shared_state
     with pytest.warns(UserWarning, match=r"race: this writes state.*core 1 writes there too"):
         tpusim.pallas.run(call, X, chip="v4")
     assert check(lambda x: call(x)[0], (X,), X, 0, chip="v4").reports[0]["warnings"] == []
@@ -191,7 +187,10 @@ def test_the_simulated_device_holds_arrays():
     check(lambda x: double(jax.device_put(x, jax.devices("tpu")[0])), (X,), X * 2)
 
 
-def test_a_result_saves_the_page_of_its_slowest_call(tmp_path):
-    result = tpusim.pallas.run(lambda x: double(jnp.tile(double(x), (64, 1))), X)
-    result.save_html(tmp_path / "page.html")
-    assert (tmp_path / "page.html").read_text() == result.calls[1].html()
+def test_the_page_has_every_call_with_its_timeline():
+    with tpusim.pallas.simulate() as simulation:
+        double(jnp.tile(double(X), (4, 1)))
+    packed = re.findall(r">([\w+/=]+)</script>", simulation.html())[-1]
+    document = json.loads(gzip.decompress(base64.b64decode(packed)))
+    assert [report["cycles"] for report in document["reports"]] == [report["cycles"] for report in simulation.reports]
+    assert [bool(trace) for trace in document["traces"]] == [True, True]

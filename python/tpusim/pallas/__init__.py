@@ -9,6 +9,8 @@ from tpusim.pallas.tracing import releases  # noqa: F401  (first, as it refuses 
 
 # isort: split
 from tpusim.pallas._run import Result, run
+from tpusim.pallas._simulate import simulate
+from tpusim.pallas._simulation import Simulation
 from tpusim.pallas._tune import tune
 
-__all__ = ["Result", "run", "tune"]
+__all__ = ["Result", "Simulation", "run", "simulate", "tune"]

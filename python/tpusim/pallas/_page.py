@@ -1,6 +1,5 @@
 """One page for all the kernel calls of a function. docs/viewer.md defines its document."""
 
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -31,14 +30,13 @@ def write_function_page(file: Path, document: Document) -> None:
     """Records the timelines by running the calls again, so the files that their jobs name must still exist."""
     reports = document["reports"]
     traced = _worth_tracing(reports)
-    with tempfile.TemporaryDirectory(prefix="tpusim-") as name:
-        folder = Path(name)
-        traces = (
-            _trace_text(report, MOST_EVENTS // len(traced), folder) if index in traced else "null"
-            for index, report in enumerate(reports)
-        )
-        # The traces are spliced in as text: parsed, they would take ten times the memory.
-        saved = folder / "function.json"
-        others = _jobs.to_json(document).removeprefix("{")
-        saved.write_text(f'{{"traces": [{",".join(traces)}], {others}', encoding="utf-8")
-        _executable.execute(["view", saved, "--no-open", "-o", file])
+    workspace = _jobs.Workspace()
+    traces = (
+        _trace_text(report, MOST_EVENTS // len(traced), workspace.path) if index in traced else "null"
+        for index, report in enumerate(reports)
+    )
+    # The traces are spliced in as text: parsed, they would take ten times the memory.
+    saved = workspace.path / "function.json"
+    others = _jobs.to_json(document).removeprefix("{")
+    saved.write_text(f'{{"traces": [{",".join(traces)}], {others}', encoding="utf-8")
+    _executable.execute(["view", saved, "--no-open", "-o", file])

@@ -8,6 +8,7 @@ from typing import Any
 
 import jax
 from jax._src import xla_bridge
+from jax._src.lib import xla_client
 from jax.experimental.pallas import tpu as pltpu
 
 from tpusim.pallas.tracing import dropped_names, patches
@@ -29,7 +30,7 @@ class Device:
 
     kind: str
     cores: int
-    figures: tuple[tuple[str, int], ...] = ()  # the fields of `pltpu.get_tpu_info()` that differ from the stock chip's
+    scales: tuple[tuple[str, float], ...] = ()  # fields of `pltpu.get_tpu_info()`, as multiples of the stock chip's
 
     @contextlib.contextmanager
     def present(self) -> Iterator[None]:
@@ -61,6 +62,18 @@ def _property(name: str, posed: Callable[[Device, Any], Any]) -> patches.Patch:
     return patches.attribute(jax.Device, name, property(read))
 
 
+def _platform_of_backends() -> patches.Patch:
+    """JAX compiles for its backend's platform, so that is a TPU only to other code, and to JAX's own tests."""
+    real = vars(xla_client.Client)["platform"]
+
+    def read(backend: Any) -> Any:
+        asker = sys._getframe(1).f_globals.get("__name__", "")
+        is_jax = asker.startswith(("jax.", "jaxlib.")) and asker != "jax._src.test_util"
+        return real.__get__(backend) if is_jax or _POSED.value is None else "tpu"
+
+    return patches.attribute(xla_client.Client, "platform", property(read))
+
+
 def _function(owner: Any, name: str, posed: Callable[..., Any]) -> patches.Patch:
     """`posed` takes the device and the real function, before that function's own arguments."""
     real = getattr(owner, name)
@@ -84,7 +97,9 @@ def _tpu_branch(_: Device, real: Callable[..., Any], *args: Any, **branches: Any
 
 
 def _own_figures(device: Device, real: Callable[..., Any], *args: Any) -> Any:
-    return dataclasses.replace(real(*args), **dict(device.figures))
+    stock = real(*args)
+    own = {name: round(getattr(stock, name) * scale) for name, scale in device.scales if hasattr(stock, name)}
+    return dataclasses.replace(stock, **own)
 
 
 def _posing() -> Iterator[patches.Patch]:
@@ -93,6 +108,7 @@ def _posing() -> Iterator[patches.Patch]:
     yield _property("num_cores", lambda device, _: device.cores)
     yield _property("coords", lambda _, host: [host.id % 2, host.id // 2, 0])
     yield _property("core_on_chip", lambda *_: 0)
+    yield _platform_of_backends()
     yield _function(jax, "default_backend", lambda *_: "tpu")
     for name in ("devices", "local_devices", "device_count", "local_device_count"):
         yield _function(jax, name, _of_default_backend)

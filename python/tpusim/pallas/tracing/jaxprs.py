@@ -6,6 +6,7 @@ from typing import Any
 
 import jax
 from jax._src import core, source_info_util
+from jax._src.interpreters import partial_eval
 from jax._src.state import discharge
 
 from tpusim.pallas.tracing.device import Device
@@ -30,14 +31,22 @@ def trace(device: Device, function: Callable[..., Any], arguments: Sequence[Any]
     """The function's jaxpr, free of mutable references, and the structure of its result."""
     with device.present():
         jaxpr, result = jax.make_jaxpr(function, return_shape=True)(*arguments)
+        if opened(jaxpr)[0].is_high:  # such a jaxpr has primitives that would hide a kernel until they are expanded
+            jaxpr = partial_eval.lower_jaxpr2(jaxpr)
         return _without_references(jaxpr), jax.tree.structure(result)
 
 
 def _without_references(jaxpr: Jaxpr) -> Jaxpr:
     """Turns `core_map`, which works on references, into a kernel call that takes and returns arrays."""
-    if not any(eqn.primitive.name in ("core_map", "run_state", "new_ref", "empty_ref") for eqn in walk(jaxpr)):
+    if not any(eqn.primitive.name in ("core_map", "new_ref", "empty_ref") for eqn in walk(jaxpr)):
         return jaxpr
     return discharge.discharge_state(jaxpr)
+
+
+def implementation(eqn: Equation) -> Jaxpr:
+    """The jaxpr of what the equation does, for a primitive that JAX implements with others."""
+    specs = [jax.ShapeDtypeStruct(v.aval.shape, v.aval.dtype) for v in eqn.invars]
+    return jax.make_jaxpr(lambda *operands: eqn.primitive.impl(*operands, **eqn.params))(*specs)
 
 
 def walk(jaxpr: Jaxpr) -> Iterator[Equation]:

@@ -14,7 +14,7 @@ from jax._src.lib.mlir import passmanager
 from jax._src.pallas.mosaic import lowering
 from jax.experimental import mosaic as mosaic_api
 
-from tpusim.errors import Error, InputError, Unsupported
+from tpusim.errors import InputError, Unsupported
 from tpusim.pallas.tracing import jaxprs, patches
 from tpusim.pallas.tracing.device import Device
 from tpusim.pallas.translate import mosaic
@@ -109,7 +109,8 @@ def _line_being_lowered(error: BaseException) -> Place | None:
     return next(filter(None, (jaxprs.place_of(eqn.source_info.traceback) for eqn in equations if eqn)), None)
 
 
-def _refusal(device: Device, site: Site, error: Exception) -> InputError:
+def refusal(device: Device, site: Site, error: Exception) -> InputError:
+    """Our error for one that JAX raised in `lower`."""
     place = _line_being_lowered(error) or site.place
     if unknown := re.match(r"Unimplemented primitive.*?: (\w+)", str(error)):
         return Unsupported(f"{place}: {unknown[1]} is not supported in a TPU kernel, by JAX itself")
@@ -118,7 +119,7 @@ def _refusal(device: Device, site: Site, error: Exception) -> InputError:
 
 
 def lower(device: Device, site: Site) -> Lowered:
-    """Lowers the call by itself, even if it asks to be interpreted."""
+    """Lowers the call by itself, even if it asks to be interpreted. JAX's errors pass unchanged."""
     key = "jaxpr" if "jaxpr" in site.parameters else "jaxprs"
     parameters = {**site.parameters, key: jaxprs.with_places(site.parameters[key], site.traceback), "interpret": False}
     alone = jax.jit(lambda *operands: jaxprs.bind(site.primitive, parameters, operands, site.traceback))
@@ -140,8 +141,4 @@ def lower(device: Device, site: Site) -> Lowered:
             alone.trace(*specs).lower(lowering_platforms=("tpu",))
     except _Taken as taken:
         return taken.call
-    except Error:
-        raise
-    except Exception as error:
-        raise _refusal(device, site, error) from error
     raise Unsupported(f"{site.place}: this {site.primitive.name} does not lower to a TPU kernel")

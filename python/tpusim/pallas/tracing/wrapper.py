@@ -10,6 +10,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
+from numpy.typing import NDArray
 
 from tpusim.errors import InputError, Unsupported
 from tpusim.pallas.tracing import jaxprs, releases
@@ -20,9 +21,13 @@ KernelRunner = Callable[[Equation, list[Any], list[str], frozenset[int]], list[A
 
 # The primitives that only call a jaxpr, and the parameter that holds it.
 _CALLS = {
-    **dict.fromkeys(("jit", "pjit", "remat2", "checkpoint"), "jaxpr"),
-    **dict.fromkeys(("closed_call", "core_call", "custom_jvp_call", "custom_vjp_call"), "call_jaxpr"),
+    **dict.fromkeys(("jit", "remat2", "xla_metadata_call", "compute_on"), "jaxpr"),
+    **dict.fromkeys(("closed_call", "call", "eval_jaxpr", "custom_jvp_call", "custom_vjp_call"), "call_jaxpr"),
+    "custom_vmap_call": "call",
+    "remat_opt": "fwd_jaxpr",
 }
+# An equation that holds one of these is stepped through here, and not compiled for the host.
+_NOT_FOR_THE_HOST = (*jaxprs.KERNEL_PRIMITIVES, "core_map", "platform_index")
 
 
 def is_known(value: Any) -> bool:
@@ -31,10 +36,6 @@ def is_known(value: Any) -> bool:
 
 def unknown(variable: Any) -> jax.ShapeDtypeStruct:
     return jax.ShapeDtypeStruct(variable.aval.shape, variable.aval.dtype)
-
-
-def _is_kernel(eqn: Equation) -> bool:
-    return eqn.primitive.name in jaxprs.KERNEL_PRIMITIVES
 
 
 class Wrapper:
@@ -64,7 +65,7 @@ class Wrapper:
         for position, eqn in enumerate(jaxpr.eqns):
             known = [is_known(values.get(v)) for v in _variables(eqn.invars)]
             is_mixed_call = eqn.primitive.name in _CALLS and not all(known)
-            if is_mixed_call or any(_is_kernel(e) or e.primitive.name == "platform_index" for e in jaxprs.nested(eqn)):
+            if is_mixed_call or any(e.primitive.name in _NOT_FOR_THE_HOST for e in jaxprs.nested(eqn)):
                 flush(jaxpr.eqns[position:])
                 hints = ["" if isinstance(v, jaxprs.Literal) else names.get(v, "") for v in eqn.invars]
                 unused = frozenset(i for i, v in enumerate(eqn.outvars) if v not in used)
@@ -81,16 +82,18 @@ class Wrapper:
 
     def _step_into(self, eqn: Equation, operands: list[Any], names: list[str], unused: frozenset[int]) -> list[Any]:
         name = eqn.primitive.name
-        if _is_kernel(eqn):
+        if name in jaxprs.KERNEL_PRIMITIVES:
             return self._run_kernel(eqn, operands, names, unused)
         if name in _CALLS:
             return self.run(eqn.params[_CALLS[name]], operands, names)
+        if name == "run_state":
+            return self.run(jaxprs.implementation(eqn), operands)
         if name == "platform_index":
             choices = list(eqn.params["platforms"])
             return [np.int32(next(i for i, choice in enumerate(choices) if choice is None or "tpu" in choice))]
         if name == "cond":
             branches = eqn.params["branches"]
-            return self.run(branches[min(max(_decision(eqn, operands[0]), 0), len(branches) - 1)], operands[1:])
+            return self.run(branches[min(max(int(_decision(eqn, operands[0])), 0), len(branches) - 1)], operands[1:])
         if name == "while":
             return self._while(eqn, operands)
         if name == "scan":
@@ -99,8 +102,9 @@ class Wrapper:
 
     def _while(self, eqn: Equation, operands: list[Any]) -> list[Any]:
         test_fixed, body_fixed, carried = _split(operands, eqn.params["cond_nconsts"], eqn.params["body_nconsts"])
-        while _decision(eqn, self.run(eqn.params["cond_jaxpr"], test_fixed + carried)[0]):
-            carried = self.run(eqn.params["body_jaxpr"], body_fixed + carried)
+        while (going := _decision(eqn, self.run(eqn.params["cond_jaxpr"], test_fixed + carried)[0])).any():
+            results = self.run(eqn.params["body_jaxpr"], body_fixed + carried)
+            carried = [_where_going(going, new, old) for new, old in zip(results, carried, strict=True)]
         return carried
 
     def _scan(self, eqn: Equation, operands: list[Any]) -> list[Any]:
@@ -135,12 +139,18 @@ def _stacked(variable: Any, rows: list[Any]) -> Any:
     return jnp.stack(rows) if rows else jnp.zeros(variable.aval.shape, variable.aval.dtype)
 
 
-def _decision(eqn: Equation, value: Any) -> int:
+def _decision(eqn: Equation, value: Any) -> NDArray[Any]:
     if not is_known(value):
         raise InputError(
             f"{jaxprs.where(eqn)}: which kernels this {eqn.primitive.name} runs depends on values that a timing-only "
             "run does not have; pass arrays in place of jax.ShapeDtypeStruct"
         )
-    if np.ndim(value):
-        raise Unsupported(f"{jaxprs.where(eqn)}: a kernel in a while loop with a mapped condition is not supported")
-    return int(value)
+    return np.asarray(value)
+
+
+def _where_going(going: NDArray[Any], new: Any, old: Any) -> Any:
+    """Under vmap a loop runs until all its instances are done, and those that are keep their values."""
+    if going.all() or not is_known(new):
+        return new
+    mask = going.reshape(going.shape + (1,) * (new.ndim - going.ndim))
+    return jnp.where(mask, new, old) if is_known(old) else old

@@ -1,0 +1,83 @@
+"""Evaluates a function of the user's, and hands each kernel call that it makes to a simulator."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+
+from tpusim import _arrays
+from tpusim.errors import Error, InputError
+from tpusim.pallas._calls import Call, as_declared
+from tpusim.pallas._target import Target
+from tpusim.pallas.tracing import jaxprs, lowering
+from tpusim.pallas.tracing.wrapper import Wrapper, is_known, unknown
+
+Simulator = Callable[[Call], Mapping[str, Any]]  # returns the outputs by name, or none if it only timed the call
+
+
+class _Evaluation:
+    def __init__(self, target: Target, simulate: Simulator) -> None:
+        self._target = target
+        self._simulate = simulate
+        self.translated: dict[jaxprs.Equation, Call] = {}
+
+    def _translate(self, site: lowering.Site) -> Call:
+        try:
+            lowered = lowering.lower(self._target.device, site)
+        except Error:
+            raise
+        except Exception as error:
+            raise lowering.refusal(self._target.device, site, error) from error
+        return Call.of(lowered, self._target)
+
+    def run_kernel(
+        self, eqn: jaxprs.Equation, operands: list[Any], names: list[str], unused: frozenset[int]
+    ) -> list[Any]:
+        if eqn not in self.translated:
+            inputs, results = ([v.aval for v in variables] for variables in (eqn.invars, eqn.outvars))
+            site = lowering.Site(eqn.primitive, eqn.params, inputs, results, eqn.source_info.traceback, names, unused)
+            self.translated[eqn] = self._translate(site)
+        call = self.translated[eqn].given(operands)
+        if missing := sorted(call.kernel.tables - set(call.tensors)):
+            raise InputError(
+                f"{jaxprs.where(eqn)}: the time of {call.kernel.name} depends on the values of {', '.join(missing)}; "
+                "pass arrays in place of jax.ShapeDtypeStruct for what they are computed from, and no timing_only if "
+                "another kernel computes them"
+            )
+        outputs = self._simulate(call)
+        return [
+            jnp.asarray(as_declared(outputs[name], result)) if name in outputs else result
+            for name, result in zip(call.kernel.outputs, map(unknown, eqn.outvars), strict=True)
+        ]
+
+
+def _is_operand(leaf: Any) -> bool:
+    return _arrays.is_array(leaf) or not is_known(leaf)
+
+
+def evaluate(
+    function: Callable[..., Any], args: Sequence[Any], kwargs: Mapping[str, Any], target: Target, simulate: Simulator
+) -> tuple[Any, Counter[str]]:
+    """Returns the function's result, and the operations that ran outside kernels. Only arrays are traced."""
+    leaves, structure = jax.tree.flatten((tuple(args), dict(kwargs)))
+    if any(isinstance(leaf, jax.core.Tracer) for leaf in leaves):
+        raise InputError("the arguments are being traced; put jit, vmap and grad inside the function that is run")
+
+    def of_operands(*traced: Any) -> Any:
+        rest = iter(traced)
+        positional, named = jax.tree.unflatten(structure, [next(rest) if _is_operand(x) else x for x in leaves])
+        return function(*positional, **named)
+
+    operands = [_arrays.to_numpy(x) if hasattr(x, "detach") else x for x in leaves if _is_operand(x)]
+    operands = [jnp.asarray(x) if is_known(x) else x for x in operands]
+    jaxpr, result = jaxprs.trace(target.device, of_operands, operands)
+
+    evaluation = _Evaluation(target, simulate)
+    wrapper = Wrapper(evaluation.run_kernel)
+    with target.device.present():
+        outputs = [jnp.asarray(x) if is_known(x) else x for x in wrapper.run(jaxpr, operands)]
+    if not evaluation.translated:
+        raise InputError("the function calls no Pallas kernel, so there is nothing to simulate")
+    return jax.tree.unflatten(result, outputs), wrapper.not_timed

@@ -1,0 +1,72 @@
+"""The chip that kernels run on, as a job names it and as JAX sees it, and how they are run there."""
+
+import dataclasses
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from tpusim import _queries
+from tpusim.errors import InputError
+from tpusim.pallas.tracing import releases
+from tpusim.pallas.tracing.device import Device, stay_on_the_host
+
+Chip = str | os.PathLike[str] | Mapping[str, Any]
+VmemLimit = float | str | None  # in MiB, or "max"
+
+# What JAX calls each chip.
+_DEVICE_KINDS = {
+    "v2": "TPU v2",
+    "v3": "TPU v3",
+    "v4": "TPU v4",
+    "v5e": "TPU v5 lite",
+    "v5p": "TPU v5",
+    "v6e": "TPU v6 lite",
+    "v7x": "TPU7x",
+}
+_MEGACORE = ("v4", "v5p")  # their two cores are one device
+# The fields of `pltpu.get_tpu_info()` that follow a chip's own figures.
+_TPU_INFO = {
+    "vmem_capacity_bytes": ("vmem", "capacity_mib"),
+    "smem_capacity_bytes": ("smem", "capacity_kib"),
+    "hbm_capacity_bytes": ("hbm", "capacity_gib"),
+    "mem_bw_bytes_per_second": ("hbm", "bandwidth_gb_per_s"),
+    "mxu_column_size": ("mxu", "size"),
+    "num_mxus": ("mxu", "count"),
+}
+
+
+def _device(base: str, figures: Mapping[str, Any], stock: Mapping[str, Any]) -> Device:
+    scales = tuple(
+        (field, figures[unit][name] / stock[unit][name])
+        for field, (unit, name) in _TPU_INFO.items()
+        if figures[unit][name] != stock[unit][name]
+    )
+    return Device(_DEVICE_KINDS[base], min(figures["cores"], 2 if base in _MEGACORE else 1), scales)
+
+
+@dataclasses.dataclass(frozen=True)
+class Target:
+    chip: Any  # as a job names it, from any folder
+    device: Device
+    vmem_capacity_mib: float
+    vmem_limit_mib: VmemLimit  # replaces the kernels' own
+    check: bool
+
+    @staticmethod
+    def of(chip: Chip, vmem_limit_mib: VmemLimit = None, check: bool = True) -> "Target":
+        releases.warn_if_untested()
+        stay_on_the_host()
+        found = _queries.chip(chip)
+        if found.base not in _DEVICE_KINDS:
+            raise InputError(
+                f'JAX lowers for a known TPU, so give the chip a "base": one of {", ".join(_DEVICE_KINDS)}'
+            )
+        stock = found if found.value == found.base else _queries.chip(found.base)
+        device = _device(found.base, found.figures, stock.figures)
+        return Target(found.value, device, found.figures["vmem"]["capacity_mib"], vmem_limit_mib, check)
+
+    def limit_for(self, vmem_limit_bytes: int | None) -> VmemLimit:
+        """As on the chip, a kernel that asks for more VMEM than there is gets all of it."""
+        if self.vmem_limit_mib is not None or vmem_limit_bytes is None:
+            return self.vmem_limit_mib
+        return min(vmem_limit_bytes / 2**20, self.vmem_capacity_mib)
