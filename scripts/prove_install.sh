@@ -3,6 +3,7 @@
 #
 #   scripts/prove_install.sh SUITE [COMMAND]   runs the example job, then COMMAND or else ./check
 #   scripts/prove_install.sh SUITE FILE.deb    installs the package and uses it
+#   scripts/prove_install.sh SUITE FILE.whl    installs only Python and the wheel, and runs the README's example
 #
 # The system is made in a temporary folder and removed, unless ROOT names a folder to keep it in.
 set -euo pipefail
@@ -38,6 +39,16 @@ if [[ $task == *.deb ]]; then
     tpusim run /usr/share/tpusim/configs/jobs/flash_attention.json --trace trace.json
     tpusim sweep softmax
     test -s "$(tpusim view trace.json)"'
+elif [[ $task == *.whl ]]; then
+  cp "$task" "$root/tmp/"
+  sed -n '/^```python$/,/^```$/{/^```/!p}' "$project/README.md" >"$root/tmp/example.py"
+  inside "apt-get update -qq
+    DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends python3-venv
+    cd /tmp
+    python3 -m venv env
+    env/bin/pip install --quiet --no-compile './$(basename "$task")[pallas]'
+    env/bin/tpusim run flash_attention --html page.html
+    env/bin/python example.py | grep ."
 else
   mkdir -p "$root/tpusim"
   git -C "$project" ls-files -z | tar -C "$project" --null -T - -c | tar -C "$root/tpusim" -x
