@@ -63,28 +63,29 @@ function sideBySide(figures: Figure[], reports: Report[], full?: number): HTMLEl
 /** Two dropped runs come with no headline. */
 function outcome(a: Report, b: Report): string {
   const wrong = [a, b].flatMap((report, side) => (isWrong(report) ? letter(side) : []));
-  if (wrong.length > 0) return `${wrong.join(" and ")} computed WRONG values, so the times cannot be compared`;
+  if (wrong.length > 0) return `${wrong.join(" and ")} computed WRONG values`;
   if (a.time_us === b.time_us) return "A and B take the same time";
   const [faster, slower] = a.time_us < b.time_us ? ["A", "B"] : ["B", "A"];
   return `${faster} is ${ratio(Math.max(a.time_us / b.time_us, b.time_us / a.time_us))} as fast as ${slower}`;
 }
 
-/** Each run's settings. Where only one overrides a figure of the chip, the other has the shipped one. */
-function settingsOf(reports: Report[]): Record<string, unknown>[] {
-  const jobs = reports.map(jobSettings);
+/** Each run's settings, with the figures in which the chips differ. Without `differences`, only overrides are known. */
+function settingsOf({ sides, differences = [] }: Comparison): Record<string, unknown>[] {
+  const jobs = sides.map(({ report }) => jobSettings(report));
   const overridden = jobs.flatMap(Object.keys).filter((key) => key.startsWith("chip."));
-  return reports.map(({ chip }, side) => {
-    const sameChips = reports.filter((other) => other.chip.name === chip.name);
-    const overrides = sameChips.flatMap((other) => other.chip.overrides ?? []);
-    const shipped = (name: string) => overrides.find(({ key }) => `chip.${key}` === name)?.shipped ?? "as shipped";
-    return { ...Object.fromEntries(overridden.map((key) => [key, shipped(key)])), ...jobs[side] };
-  });
+  const figures = differences.filter(({ group }) => group === "chip");
+  return jobs.map((job, side) => ({
+    ...Object.fromEntries(overridden.map((key) => [key, "as shipped"])),
+    ...Object.fromEntries(figures.map(({ key, a, b }) => [`chip.${key}`, side === 0 ? a : b])),
+    ...job,
+  }));
 }
 
-export function compareView({ sides, headline }: Comparison): HTMLElement {
+export function compareView(comparison: Comparison): HTMLElement {
+  const { sides, headline } = comparison;
   const [a, b] = [sides[0].report, sides[1].report];
   const reports = [a, b];
-  const jobs = settingsOf(reports);
+  const jobs = settingsOf(comparison);
   const differs = (key: string) => setting(jobs[0]![key]) !== setting(jobs[1]![key]);
   const head = ({ name, report }: Side, side: number) =>
     h(
@@ -107,7 +108,7 @@ export function compareView({ sides, headline }: Comparison): HTMLElement {
   return h(
     "div",
     { class: "stack" },
-    h("h2", { class: "outcome" }, headline ?? outcome(a, b)),
+    h("h2", { class: reports.some(isWrong) ? "outcome bad" : "outcome" }, headline ?? outcome(a, b)),
     problemList(reports.map((report, side) => ({ name: letter(side), report }))),
     settings(Object.fromEntries(Object.entries(jobs[0]!).filter(([key]) => !differs(key)))),
     h(

@@ -52,7 +52,7 @@ function runViews(run: Run, head?: () => Child): Views {
 
 function functionPage(document: FunctionReport, runs: Run[]): Page {
   const run = runs[chosenCall(document)];
-  const untraced = document.traces && !run?.trace && "This call has no timeline: of calls alike, the slowest has.";
+  const untraced = document.traces && !run?.trace && "Only the slower calls have a timeline, and this one has none.";
   const name = document.name ?? "Function";
   return {
     title: run?.report ? `${name} on ${chipName(run.report.chip)}` : name,
@@ -79,13 +79,10 @@ export function pageOf(document: Document): Page {
     case "function":
       return functionPage(document.function, document.runs);
     case "comparison": {
-      const [a, b] = document.sides.map(
-        ({ report }) =>
-          () =>
-            kernelSubject.summary(report),
-      );
-      const title = document.sides.map(({ report }) => report.kernel).join(" and ");
-      return { title, views: { Compare: () => compareView(document), A: a!, B: b! } };
+      const [{ report: a }, { report: b }] = document.sides;
+      const { summary } = kernelSubject;
+      const views = { Compare: () => compareView(document), A: () => summary(a), B: () => summary(b) };
+      return { title: `${a.kernel} and ${b.kernel}`, views };
     }
     case "sweep":
       return sweepPage(document.sweep, kernelSubject);

@@ -19,7 +19,8 @@ export interface Side {
 
 export interface Comparison {
   sides: [Side, Side];
-  headline?: string | undefined;
+  headline?: string;
+  differences?: { group: string; key: string; a: unknown; b: unknown }[];
 }
 
 export type Document =
@@ -92,10 +93,8 @@ export function classify(json: unknown): Document {
       return { kind: "run", report: checked as Report };
     case "function":
       return asFunction(checked as FunctionReport);
-    case "comparison": {
-      const { a, b, headline } = checked as { a: Report; b: Report; headline?: string };
-      return { kind, headline, sides: [a, b].map((report) => ({ name: "", report })) as [Side, Side] };
-    }
+    case "comparison":
+      return { ...json, kind, sides: [json.a, json.b].map((report) => ({ name: "", report })) as [Side, Side] };
     case "model":
       return { kind, report: checked as ModelReport };
     case "sweep":

@@ -79,7 +79,6 @@ export interface StageFigures extends Figures {
 export interface Chip {
   name: string;
   modified: boolean;
-  overrides?: { key: string; shipped: unknown }[];
   clock_ghz: number;
   cores: number;
   peak_flops_per_s: number;

@@ -100,9 +100,12 @@ export function heatMap<R>(ranking: Ranking<R>, pick: (point: Point<R>) => void)
   const { subject, variedKeys } = ranking;
   const metrics = metricsOf(subject);
   const names = metrics.map(({ term }) => term.name);
+  const preferred = [ranking.tunedKeys, ranking.groupKeys].flatMap((keys) =>
+    [...keys].sort((a, b) => b.values.length - a.values.length),
+  );
   return live(h("div"), () => {
     const metric = metrics.find(({ term }) => term.name === address.get("show")) ?? subject.goal;
-    const axes = arranged([...variedKeys].sort((a, b) => b.values.length - a.values.length)).slice(0, 2);
+    const axes = arranged(preferred).slice(0, 2);
     const { points, menus } = cut(ranking, axes);
     const metricMenu = choice("Show", names, metrics.indexOf(metric), (i) => address.go({ show: names[i] }));
     return card(

@@ -13,6 +13,8 @@ export interface SweptKey {
   values: unknown[];
   /** One for each value. */
   labels: string[];
+  /** Where each value stands in `values`, by its JSON. */
+  ranks: Map<string, number>;
 }
 
 export function isSame(a: unknown, b: unknown): boolean {
@@ -20,8 +22,8 @@ export function isSame(a: unknown, b: unknown): boolean {
 }
 
 /** Where the point's value stands among the key's. */
-export function rankOf(point: Valued, { key, values }: SweptKey): number {
-  return values.findIndex((value) => isSame(value, point.values[key]));
+export function rankOf(point: Valued, { key, ranks }: SweptKey): number {
+  return ranks.get(JSON.stringify(point.values[key])) ?? -1;
 }
 
 export function labelOf(point: Valued, key: SweptKey): string {
@@ -42,8 +44,9 @@ function fieldsOf(value: unknown, path: string[] = []): [string, unknown][] {
 /** An object is labelled by the fields that tell it from the others. */
 function labelsOf(values: unknown[]): string[] {
   const all = values.map((value) => new Map(fieldsOf(value)));
+  const shared = [...all[0]!].filter(([key, value]) => all.every((other) => isSame(other.get(key), value)));
   return all.map((fields, i) => {
-    const telling = [...fields].filter(([key, value]) => all.some((other) => !isSame(other.get(key), value)));
+    const telling = [...fields].filter(([key]) => !shared.some(([each]) => each === key));
     return telling.map(([key, value]) => `${key && `${key}=`}${setting(value)}`).join(" ") || setting(values[i]);
   });
 }
@@ -55,14 +58,16 @@ export function sweptKeys(points: Valued[]): SweptKey[] {
     const values = [...new Map(points.map(({ values }) => [JSON.stringify(values[key]), values[key]])).values()];
     if (values.every((value) => typeof value === "number")) values.sort((a, b) => a - b);
     const isAmbiguous = keys.some((other) => other !== key && short(other) === short(key));
-    return { key, name: isAmbiguous ? key : short(key), values, labels: labelsOf(values) };
+    const ranks = new Map(values.map((value, rank) => [JSON.stringify(value), rank]));
+    return { key, name: isAmbiguous ? key : short(key), values, labels: labelsOf(values), ranks };
   });
 }
 
 /** Keys that only ever change together, as "shape.q_len, shape.kv_len" does, become one. */
 export function joinLinked([first, ...others]: SweptKey[], points: Valued[]): SweptKey[] {
   if (!first) return [];
-  const examples = first.values.map((_, rank) => points.find((point) => rankOf(point, first) === rank)!);
+  const examples: Valued[] = [];
+  for (const point of points) examples[rankOf(point, first)] = point;
   const isLinked = ({ key, values }: SweptKey) =>
     values.length === first.values.length &&
     points.every((point) => isSame(point.values[key], examples[rankOf(point, first)]!.values[key]));

@@ -28,7 +28,8 @@ function ringed<Dot extends { x: number; y: number }>(dots: Dot[]): (Dot & { rad
   const piles = new Map<string, Dot[]>();
   for (const dot of dots) {
     const place = places.map((of) => of(dot)).join();
-    piles.set(place, [...(piles.get(place) ?? []), dot]);
+    if (!piles.has(place)) piles.set(place, []);
+    piles.get(place)!.push(dot);
   }
   return [...piles.values()]
     .flatMap((pile) => pile.map((dot, i) => ({ ...dot, radius: dotRadius + i * Math.min(3, 15 / pile.length) })))

@@ -46,12 +46,8 @@ export function groupLinesCard<R>(ranking: Ranking<R>): Child {
   return card(pasteTerm, h("div", { class: "paste" }, lines));
 }
 
-export function pointLine({
-  upstream_refusals: refusals = [],
-  upstream_call,
-  report,
-  clamped = {},
-}: Point<unknown>): Child {
+export function pointLine(point: Point<unknown>): Child {
+  const { upstream_refusals: refusals = [], upstream_call, report, clamped = {} } = point;
   if (refusals.length > 0)
     return refusals.map((refusal) => notice("warning", `Upstream would refuse this: ${refusal}`));
   if (!upstream_call || !report) return undefined;
