@@ -29,7 +29,7 @@ std::optional<Json> parse_number(std::string_view text) {
   const int64_t unit = unit_of(digits);
   if (unit > 1) digits.pop_back();
   if (digits.find_first_not_of("0123456789+-.eE") != std::string::npos) return std::nullopt;
-  const Json number = Json::parse(digits, nullptr, false);
+  Json number = Json::parse(digits, nullptr, false);
   if (!number.is_number()) return std::nullopt;
   if (unit == 1) return number;
   const std::optional<int64_t> size = whole_number(number.get<double>() * static_cast<double>(unit));

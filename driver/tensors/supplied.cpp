@@ -23,7 +23,7 @@ Tensor stored_values(const TensorSource& source, const std::string& name, DType 
   return path != nullptr ? read_tensor(*path, name, dtype, declared) : std::get<InMemory>(source)->converted(dtype);
 }
 
-// As np.save() writes a plain integer. It stands for every element, like one number in a job.
+// np.save() writes a plain integer as an array without axes. It fills the whole tensor, like one number in a job.
 bool is_one_number(const Type& type) { return type.shape.empty() && !is_float(type.dtype); }
 
 }  // namespace

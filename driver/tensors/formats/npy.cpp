@@ -14,7 +14,7 @@ constexpr std::string_view magic = "\x93NUMPY";
 
 [[noreturn]] void refuse_header() { refuse("its .npy header is damaged; save it again"); }
 
-// The header from the start of a key's value on.
+// Returns the rest of the header, from where the key's value starts.
 std::string_view value_of(std::string_view header, std::string_view key) {
   const size_t start = header.find_first_not_of(": ", header.find(':', header.find(key)));
   if (start == std::string_view::npos) refuse_header();
