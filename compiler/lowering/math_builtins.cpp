@@ -58,9 +58,18 @@ Value dot(const Context& context, const Values& arguments) {
                  arguments[1].tile("the right side"), precision.text("the precision"));
 }
 
+bool has_short_exponent(DType dtype) {
+  return is_float(dtype) && info(dtype).exponent_bias < info(DType::f32).exponent_bias;
+}
+
 Value sigmoid(const Context& context, const Values& arguments) {
   Builder& builder = context.builder();
-  const Value power = mathematical(builder, Opcode::exp, mathematical(builder, Opcode::negate, arguments[0]));
+  const Value& x = arguments[0];
+  // The power would overflow a type with a shorter exponent long before the result is zero.
+  if (const auto* tile = x.get<TileValue>(); tile != nullptr && has_short_exponent(tile->type.dtype)) {
+    return convert(builder, sigmoid(context, {convert(builder, x, DType::f32)}), tile->type.dtype);
+  }
+  const Value power = mathematical(builder, Opcode::exp, mathematical(builder, Opcode::negate, x));
   return mathematical(builder, Opcode::reciprocal, binary(builder, "+", power, 1.0));
 }
 

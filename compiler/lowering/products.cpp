@@ -20,10 +20,9 @@ DType multiplied_as(const Chip& chip, DType own, DType other) {
     return bit_size(own) == 8 || chip.mxu.int8_speedup == 0 ? own : integer_type(as_nibbles ? 4 : 8, is_unsigned(own));
   }
   if (own == DType::bf16 || bit_size(own) > 8) return own == DType::bf16 ? own : DType::f32;
-  // Chips that run fp8 at the rate of bf16 have no use for it, and of its formats they take only the older ones.
-  const bool has_fast_fp8 = chip.mxu.fp8_speedup > 1;
+  // The chips that run fp8 no faster than bf16 take its other two formats, but not e4m3.
   if (is_fp8(own)) return own == DType::fp8_e4m3 && chip.mxu.fp8_speedup == 1 ? DType::bf16 : own;
-  const bool as_fp8 = has_fast_fp8 && bit_size(own) <= 4 && (is_fp8(other) || bit_size(other) <= 4);
+  const bool as_fp8 = chip.mxu.fp8_speedup > 1 && bit_size(own) <= 4 && (is_fp8(other) || bit_size(other) <= 4);
   return as_fp8 ? DType::fp8_e4m3 : DType::bf16;
 }
 

@@ -251,7 +251,7 @@ TEST_CASE("faults of syntax") {
 TEST_CASE("faults of names, calls and control flow") {
   check_refusals({
       {"a = cdvi(1, 2)", "test.tile:2:9: 'cdvi' is not defined; did you mean 'cdiv'?"},
-      {"a = sigmoid(1)", "'sigmoid' is not defined; docs/language.md lists the built-in functions"},
+      {"a = softplus(1)", "'softplus' is not defined; docs/language.md lists the built-in functions"},
       {"a = cdiv(1)", "test.tile:2:9: this call of cdiv(a, b) lacks 'b'"},
       {"a = cdiv(1, a=2)", "test.tile:2:9: this call gives 'a' twice"},
       {"a, b = 1, 2, 3", "test.tile:2:5: 3 values do not fit 2 names"},

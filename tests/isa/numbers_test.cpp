@@ -29,7 +29,9 @@ struct Format {
     return std::ldexp(static_cast<float>(mantissa), std::max(exponent, 1) - bias - mantissa_bits);
   }
 };
-constexpr std::array formats{Format{bf16, 7, 127, 0x7F7F}, Format{fp8_e4m3, 3, 7, 0x7E}, Format{fp8_e5m2, 2, 15, 0x7B}};
+constexpr std::array formats{Format{bf16, 7, 127, 0x7F7F},     Format{fp8_e4m3, 3, 7, 0x7E},
+                             Format{fp8_e5m2, 2, 15, 0x7B},    Format{f16, 10, 15, 0x7BFF},
+                             Format{fp8_e4m3b11, 3, 11, 0x7F}, Format{fp4_e2m1, 1, 1, 7}};
 
 float decoded(DType dtype, uint32_t code) {
   float value = 0;
@@ -64,9 +66,10 @@ TEST_CASE("every narrow float has its textbook value, and what lies between two 
 }
 
 TEST_CASE("every stored pattern survives decoding and encoding, NaNs included") {
-  const DType dtype = GENERATE(bf16, fp8_e4m3, fp8_e5m2, i8, i16);
+  const DType dtype =
+      GENERATE(bf16, f16, fp8_e4m3, fp8_e5m2, fp8_e4m3b11, fp8_e8m0, fp4_e2m1, i2, i4, i8, i16, u2, u4, u8, u16);
   int changed = 0;
-  for (uint32_t code = 0; code < 1U << (8 * byte_size(dtype)); ++code) {
+  for (uint32_t code = 0; code < 1U << bit_size(dtype); ++code) {
     changed += encoded(dtype, decoded(dtype, code)) != code ? 1 : 0;
   }
   CHECK(changed == 0);
@@ -79,7 +82,13 @@ TEST_CASE("floats overflow to infinity, or to NaN where there is none") {
   CHECK(rounded(fp8_e4m3, 464) == 448);
   CHECK(std::isnan(rounded(fp8_e4m3, 465)));
   CHECK(std::isnan(rounded(fp8_e4m3, float_inf)));
+  CHECK(rounded(f16, 65520) == float_inf);
+  CHECK(std::isnan(rounded(fp8_e4m3b11, 31)));
+  CHECK(rounded(fp4_e2m1, -float_inf) == -6);
+  CHECK(std::isnan(rounded(fp8_e8m0, -1)));
+  CHECK(rounded(fp8_e8m0, 5) == 4);
   for (const Format& format : formats) {
+    if (format.dtype == fp4_e2m1) continue;
     CHECK(std::isnan(rounded(format.dtype, std::bit_cast<float>(0x7F800001))));
     CHECK(std::isnan(rounded(format.dtype, std::bit_cast<float>(0xFFFFFFFF))));
   }
@@ -90,6 +99,9 @@ TEST_CASE("tensors saturate floats into integers, and wrap integers") {
   const auto as = [&](DType dtype) { return Tensor::from_floats({dtype, {6}}, values).integers(); };
   CHECK(as(i8) == std::vector{-2, 2, 127, -128, 127, 0});
   CHECK(as(i32) == std::vector{-2, 2, INT32_MAX, INT32_MIN, INT32_MAX, 0});
+  CHECK(as(i4) == std::vector{-2, 2, 7, -8, 7, 0});
+  CHECK(as(u8) == std::vector{0, 2, 255, 0, 255, 0});
+  CHECK(Tensor::from_floats({u32, {6}}, values).floats() == std::vector<float>{0, 2, 3e9F, 0, 0x1p32F, 0});
   CHECK(as(boolean) == std::vector{1, 1, 1, 1, 1, 1});
   CHECK(Tensor::from_integers({i8, {3}}, std::vector{128, -129, 257}).floats() == std::vector{-128.F, 127.F, 1.F});
   CHECK(Tensor::from_integers({i32, {2}}, std::vector{257, 259}).converted(bf16).floats() == std::vector{256.F, 260.F});
@@ -97,7 +109,7 @@ TEST_CASE("tensors saturate floats into integers, and wrap integers") {
 }
 
 TEST_CASE("poison is found, and no other NaN is taken for it") {
-  const DType dtype = GENERATE(f32, bf16);
+  const DType dtype = GENERATE(f32, bf16, f16);
   std::vector<float> values(5000, std::nanf(""));
   CHECK(find_poison(dtype, Tensor::from_floats({dtype, {5000}}, values).bytes.data(), 5000) == -1);
   values[4321] = values[4999] = -Tensor::poisoned({dtype, {1}}).floats()[0];

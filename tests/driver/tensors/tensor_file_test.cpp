@@ -5,6 +5,7 @@
 
 #include "harness/catch.hpp"
 #include "harness/run.hpp"
+#include "isa/values/fill.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
 
@@ -43,6 +44,35 @@ TEST_CASE("tables read from any integer type that holds them") {
   }
   CHECK_THROWS_WITH(read_tensor(sample("too_large.npy"), "x", DType::i32), says("element [1, 0] is 2147483648"));
   CHECK_THROWS_WITH(read_tensor(sample("float32.npy"), "x", DType::i32), says("element [0, 0, 0] is -1.5"));
+}
+
+TEST_CASE("raw bytes are of the kernel's type, and unsigned words keep their bits") {
+  const std::vector<int32_t> nibbles{-6, -5, -4, -3, -2, -1, 0, 1, 2, 3, 4, 5};
+  CHECK(read_tensor(sample("int4.npy"), "x", DType::i4).integers() == nibbles);
+  CHECK(read_tensor(sample("int4.npy"), "x", DType::i32, DType::i4).integers() == nibbles);
+  CHECK(read_tensor(sample("float4_e2m1fn.npy"), "x", DType::fp4_e2m1).floats() == std::vector<float>{-6, 0.5, 3});
+  CHECK_THROWS_WITH(read_tensor(sample("float8_e4m3fn.npy"), "x", DType::fp4_e2m1),
+                    says("not of the kernel's type fp4_e2m1"));
+  CHECK_THROWS_WITH(read_tensor(sample("int8.npy"), "x", DType::i4), says("element [0, 0, 1] is 10"));
+  CHECK(read_tensor(sample("uint32.npy"), "x", DType::u32).integers() == std::vector{1, -1});
+}
+
+TEST_CASE("safetensors holds two fp4 in a byte") {
+  const testing::ScratchFolder folder;
+  const std::string header = R"({"x": {"dtype": "F4", "shape": [4], "data_offsets": [0, 2]}})";
+  const std::string size = static_cast<char>(header.size()) + std::string(7, '\0');
+  const std::string file = folder.write("x.safetensors", size + header + "\x1F\x25");
+  CHECK(read_tensor({file}, "x", DType::f32).floats() == std::vector<float>{-6, 0.5, 3, 1});
+}
+
+TEST_CASE("a tensor of any type reads back as it was written") {
+  const testing::ScratchFolder folder;
+  for (const DTypeInfo& row : dtype_table) {
+    INFO(name(row.dtype));
+    const Tensor tensor = generate(default_fill(row.dtype), {row.dtype, {3, 5}}, 1, "x");
+    write_npy(folder / "x.npy", tensor);
+    CHECK(read_tensor({folder / "x.npy"}, "x", row.dtype).bytes == tensor.bytes);
+  }
 }
 
 TEST_CASE("an archive gives the array that is named, else the tensor's namesake") {

@@ -23,6 +23,9 @@ for dtype in ("bfloat16", "float8_e4m3fn", "float8_e5m2"):
     np.save(dtype, VALUES.astype(getattr(ml_dtypes, dtype)))
 for dtype in ("int8", "uint8", "int64"):
     np.save(dtype, TABLE.astype(dtype))
+np.save("int4", (TABLE // 10 - 6).astype(ml_dtypes.int4))
+np.save("float4_e2m1fn", np.array([-6, 0.5, 3], ml_dtypes.float4_e2m1fn))
+np.save("uint32", np.array([1, 2**32 - 1], "u4"))
 for version in (2, 3):
     with Path(f"version_{version}.npy").open("wb") as file:
         np.lib.format.write_array(file, VALUES.astype("f4"), (version, 0))
