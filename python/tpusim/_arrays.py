@@ -27,10 +27,12 @@ def to_numpy(value: Any) -> NDArray[Any]:
 
 
 def save(file: Path, name: str, value: Any) -> None:
-    """Writes a .npy file. The format has no name for narrow floats, so they go as float32, which holds them exactly."""
+    """Writes a .npy file. The format has no names for the types of ml_dtypes, so they go as wider ones."""
     array = to_numpy(value)
-    if array.dtype.name.startswith(("bfloat", "float8")):
+    if array.dtype.name.startswith(("bfloat", "float8", "float6", "float4")):
         array = array.astype(np.float32)
+    elif array.dtype.name in ("int2", "int4", "uint2", "uint4"):
+        array = array.astype(np.int8)
     if array.dtype.kind not in "biuf":
         raise InputError(f"{name} has the element type {array.dtype}; give floats, integers or booleans")
     np.save(file, np.ascontiguousarray(array))

@@ -20,11 +20,6 @@ def on_x(kernel, **options):
     return tpusim.pallas.run(pl.pallas_call(kernel, out_shape=X, **options), X)
 
 
-def random_bits(x_ref, o_ref):
-    pltpu.prng_seed(1)  # refused
-    o_ref[...] = pltpu.prng_random_bits(o_ref.shape).astype(o_ref.dtype)
-
-
 def running_sum(x_ref, o_ref):
     o_ref[...] = lax.cumsum(x_ref[...], 1)  # refused
 
@@ -48,19 +43,18 @@ def changes_its_input(x_ref, o_ref):
     o_ref[...] = x_ref[...]
 
 
-def nibbles(x_ref, o_ref):
-    o_ref[...] = x_ref[...].astype(jnp.int4).astype(o_ref.dtype)  # refused
+def odd_format(x_ref, o_ref):
+    o_ref[...] = x_ref[...].astype(jnp.float8_e3m4).astype(o_ref.dtype)  # refused
 
 
 @pytest.mark.parametrize(
     ("kernel", "named"),
     [
-        (random_bits, "the operation tpu.prng_set_seed_32 is not supported"),
         (running_sum, "cumsum is not supported"),
         (branch_on_data, "the condition of a branch depends on a vector"),
         (count, "an integer in SMEM depends on a vector"),
         (changes_its_input, "writing to the block of an aliased input is not supported"),
-        (nibbles, "the element type i4 is not supported"),
+        (odd_format, "the element type f8E3M4 is not supported"),
     ],
 )
 def test_what_is_unsupported_is_refused_by_name_and_line(kernel, named):
@@ -73,5 +67,5 @@ def test_a_product_of_wide_integers_is_refused():
         whole = x_ref[...].astype(jnp.int32)
         o_ref[:, :16] = (whole @ whole.T).astype(jnp.float32)
 
-    with pytest.raises(tpusim.Unsupported, match="a product of i32 and i32 is not supported"):
+    with pytest.raises(tpusim.InputError, match="integers of up to 8 bits on both, but has i32"):
         on_x(kernel)

@@ -4,21 +4,10 @@ import dataclasses
 
 import numpy as np
 
-from tpusim.pallas.rules.expressions import (
-    FOLDS,
-    call,
-    compare_unsigned,
-    converted,
-    infix,
-    inverted,
-    narrowed,
-    negated,
-    typed,
-    where,
-    zero_extended,
-)
+from tpusim.pallas.rules.expressions import FOLDS, call, converted, infix, inverted, narrowed, negated, typed, where
+from tpusim.pallas.rules.integers import compare_unsigned
 from tpusim.pallas.rules.registry import rule
-from tpusim.pallas.translate.dtypes import NUMPY_TYPES, is_float
+from tpusim.pallas.translate.dtypes import FLOAT_TYPES, is_float
 from tpusim.pallas.translate.mosaic import Op
 from tpusim.pallas.translate.values import ZERO, Value
 from tpusim.pallas.translate.writer import Writer
@@ -34,20 +23,34 @@ _INFIX = {
     "andi": "&",
     "ori": "|",
     "xori": "^",
-    "shli": "<<",
-    "shrsi": ">>",
 }
-_SAME_NAME = ("exp", "exp2", "log", "log1p", "tanh", "sqrt", "rsqrt", "sin", "cos", "erf", "floor", "ceil")
+_SAME_NAME = (
+    "exp",
+    "exp2",
+    "log",
+    "log2",
+    "log1p",
+    "tanh",
+    "sqrt",
+    "rsqrt",
+    "sin",
+    "cos",
+    "atan2",
+    "erf",
+    "floor",
+    "ceil",
+)
 _FUNCTIONS = {
     "arith.maximumf": "max",
     "arith.minimumf": "min",
     "arith.maxsi": "max",
     "arith.minsi": "min",
-    "arith.divsi": "quot",
-    "arith.remsi": "rem",
+    "arith.remf": "rem",
+    "math.powf": "pow",
     "math.absf": "abs",
     "math.absi": "abs",
     "math.roundeven": "round",
+    "tpu.logistic": "sigmoid",
     "tpu.reciprocal": "reciprocal",
     **{f"math.{name}": name for name in _SAME_NAME},
 }
@@ -66,7 +69,7 @@ def _constant(_: Writer, op: Op) -> Value:
         return Value.of(text == "true", dtype).broadcast(op.type.shape)
     if not is_float(dtype):
         return Value.of(int(text), dtype).broadcast(op.type.shape)
-    stored = NUMPY_TYPES[dtype]
+    stored = FLOAT_TYPES[dtype]
     is_bits = text.startswith("0x")
     number = np.array(int(text, 16), f"u{stored.itemsize}").view(stored) if is_bits else np.array(float(text), stored)
     shortest = str(number.astype(np.float32))
@@ -86,7 +89,7 @@ def _infix(writer: Writer, op: Op) -> Value:
 
 @rule(*_FUNCTIONS)
 def _function(writer: Writer, op: Op) -> Value:
-    return call(_FUNCTIONS[op.name], *writer.values(op.operands))
+    return narrowed(call(_FUNCTIONS[op.name], *writer.values(op.operands)))
 
 
 @rule("arith.negf")
@@ -125,16 +128,6 @@ def _convert(writer: Writer, op: Op) -> Value:
     if op.type.dtype == "bool":
         return infix(infix(value, "&", Value.of(1)), "!=", ZERO)
     return converted(value, op.type.dtype)
-
-
-@rule("arith.extui")
-def _extend_unsigned(writer: Writer, op: Op) -> Value:
-    value = writer.value(op.operands[0])
-    if value.dtype == "bool" and value.constant is not None:
-        return Value.of(int(value.constant), op.type.dtype).broadcast(value.shape)
-    if value.dtype == "bool" and not value.is_tile:
-        return dataclasses.replace(value, dtype=op.type.dtype, is_truth=True)
-    return converted(zero_extended(value), op.type.dtype)
 
 
 @rule("tpu.assume_multiple")

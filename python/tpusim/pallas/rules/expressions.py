@@ -113,18 +113,15 @@ def converted(value: Value, dtype: str) -> Value:
 
 def narrowed(value: Value) -> Value:
     """Scalars have 32 bits, so a narrower one is kept in range by extending its sign."""
-    if value.is_tile or value.dtype not in ("i8", "i16"):
+    if value.is_tile or not value.dtype.startswith("i") or BITS[value.dtype] == 32:
         return value
     spare = Value.of(32 - BITS[value.dtype])
     wide = dataclasses.replace(value, dtype="i32")
     return dataclasses.replace(infix(infix(wide, "<<", spare), ">>", spare), dtype=value.dtype)
 
 
-def zero_extended(value: Value) -> Value:
-    wide = converted(value, "i32")
-    return infix(wide, "&", Value.of((1 << BITS[value.dtype]) - 1)) if value.dtype in ("i8", "i16") else wide
-
-
-def compare_unsigned(a: Value, symbol: str, b: Value) -> Value:
-    sign = wrapped(1 << BITS[a.dtype] - 1, a.dtype)
-    return infix(infix(a, "^", sign), symbol, infix(b, "^", sign))
+def bitcast(tile: Value, dtype: str) -> Value:
+    """To a type of the same width."""
+    if tile.dtype == dtype:
+        return tile
+    return elementwise(lambda x: f"{x.within(Binding.CALL)}.bitcast({dtype})", Binding.CALL, dtype, tile)

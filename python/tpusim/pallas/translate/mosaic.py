@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from tpusim.errors import Unsupported
+from tpusim.pallas.translate.dtypes import FROM_MOSAIC
 
 DYNAMIC = -1  # a size that is only known at run time
 
@@ -17,7 +18,6 @@ _ARGUMENT = re.compile(r"(%[\w.]+): (.*?) loc\(")
 _PLACE = re.compile(rf"({_STRING}):(\d+):\d+")
 _SHAPED = re.compile(r"(?:vector|memref|tensor)<((?:[\d?]+x)*)([^,>]+)(?:.*memory_space<(\w+))?")
 _TOKEN = re.compile(rf"{_STRING}|->|[][(){{}}<>,]")
-_DTYPES = {"i1": "bool", "index": "i32", "f8E4M3FN": "fp8_e4m3", "f8E5M2": "fp8_e5m2"}
 
 
 class Place(NamedTuple):
@@ -125,9 +125,9 @@ def string(text: str) -> str:
 def parse_type(text: str) -> Type:
     shaped = _SHAPED.match(text)
     if not shaped:
-        return Type(_DTYPES.get(text, text))
+        return Type(FROM_MOSAIC.get(text, text))
     shape = tuple(DYNAMIC if size == "?" else int(size) for size in shaped[1].split("x")[:-1])
-    dtype = "semaphore" if "semaphore" in shaped[2] else _DTYPES.get(shaped[2], shaped[2])
+    dtype = "semaphore" if "semaphore" in shaped[2] else FROM_MOSAIC.get(shaped[2], shaped[2])
     return Type(dtype, shape, shaped[3])
 
 

@@ -25,6 +25,7 @@ class Writer:
         self.lines: list[str] = []
         self.scratch: list[str] = []  # declarations, which must stand outside loops and branches
         self.released: list[tuple[Type, Reference]] = []  # scoped buffers whose scope has ended
+        self.generator: Reference | None = None  # the state of the random numbers, once the kernel uses them
         self.extents: list[str] = []  # of the grid
         self.tables: set[str] = set()  # the tensors that reach SMEM, where they can steer the kernel
         self.place: Place | None = None
