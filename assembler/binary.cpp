@@ -150,16 +150,21 @@ class Decoder {
   std::string_view rest_;
 };
 
-std::string header_of(std::string_view body) {
+std::string header_of(std::string_view body, int64_t version) {
   Encoder header{std::string(binary_magic)};
-  header.put_fixed(binary_version, header_word_bytes);
+  header.put_fixed(version, header_word_bytes);
   header.put_fixed(body.size(), header_word_bytes);
   header.put_fixed(checksum(body), header_word_bytes);
   return header.bytes;
 }
 
+struct Body {
+  std::string_view bytes;
+  uint64_t version = 0;
+};
+
 // Checks the header, and returns what follows it.
-std::string_view body_of(std::string_view bytes, const std::string& file_name) {
+Body body_of(std::string_view bytes, const std::string& file_name) {
   constexpr std::string_view make_again = "make it again with `tpusim asm`";
   if (bytes.empty() || !binary_magic.starts_with(bytes.substr(0, binary_magic.size()))) {
     refuse("{} is not a tpusim binary; if it is assembly, name it .tasm or pass it to `tpusim asm`", file_name);
@@ -178,7 +183,7 @@ std::string_view body_of(std::string_view bytes, const std::string& file_name) {
   if (version == 0 || body.size() > size || checksum(body) != expected_checksum) {
     refuse("{} is damaged: it does not match its header and checksum; {}", file_name, make_again);
   }
-  return body;
+  return {body, version};
 }
 
 }  // namespace
@@ -187,15 +192,21 @@ std::string_view body_of(std::string_view bytes, const std::string& file_name) {
 std::string encode_binary(const Program& program) {
   assembler::Encoder body;
   body.put(program);
-  return assembler::header_of(body.bytes) + body.bytes;
+  // A program without marks stays in format 1, which every release reads.
+  bool has_mark = false;
+  assembler::for_each_mark(program, [&](bool mark) { has_mark = has_mark || mark; });
+  if (has_mark) assembler::for_each_mark(program, [&](bool mark) { body.put(mark); });
+  return assembler::header_of(body.bytes, has_mark ? 2 : 1) + body.bytes;
 }
 
 Program decode_binary(std::string_view bytes, const std::string& file_name) {
   assembler::check_file_size(bytes, file_name);
-  assembler::Decoder body(assembler::body_of(bytes, file_name));
+  const assembler::Body stored = assembler::body_of(bytes, file_name);
+  assembler::Decoder body(stored.bytes);
   try {
     Program program;
     body.get(program);
+    if (stored.version >= 2) assembler::for_each_mark(program, [&](bool& mark) { body.get(mark); });
     if (!body.rest().empty()) refuse("more bytes follow its end");
     validate(program);
     return program;

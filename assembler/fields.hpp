@@ -30,6 +30,12 @@ auto fields(Is<Label> auto& l) { return std::tie(l.id); }
 auto fields(Is<View> auto& v) { return std::tie(v.space, v.index, v.whole, v.ranges); }
 auto fields(Is<Range> auto& r) { return std::tie(r.base, r.offset, r.size, r.step, r.squeezed, r.count); }
 
+// What format 2 adds after the fields above.
+void for_each_mark(Is<Program> auto& program, const auto& visit) {
+  visit(program.is_imported);
+  for (auto& stage : program.stages) visit(stage.unchecked_loads);
+}
+
 template <typename Value>
 concept Record = requires(Value value) {
   fields(value);

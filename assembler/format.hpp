@@ -10,7 +10,7 @@
 namespace tpusim::assembler {
 
 constexpr int64_t text_version = 1;
-constexpr int64_t binary_version = 1;
+constexpr int64_t binary_version = 2;
 constexpr int64_t max_file_bytes = int64_t{64} << 20;
 
 // As in PNG, the odd bytes show up a transfer that took the file for text.

@@ -32,7 +32,7 @@ class TextParser {
 
  private:
   using Directive = std::pair<std::string_view, void (TextParser::*)()>;
-  static const std::array<Directive, 9> directives;
+  static const std::array<Directive, 11> directives;
 
   void statement() {
     start_ = in_.place();
@@ -126,6 +126,8 @@ class TextParser {
   void program_name() { program_.name = in_.name("the program"); }
   void useful_flops() { program_.useful_flops = in_.integer(0, INT64_MAX); }
   void lenient() { program_.lenient = true; }
+  void imported() { program_.is_imported = true; }
+  void unchecked_loads() { current_stage().unchecked_loads = true; }
   void file() { file_number(in_.text()); }
   void tile() { code().tile_declaration(); }
 
@@ -215,11 +217,13 @@ class TextParser {
   std::optional<SourceLine> source_;  // from the last `@` line; before the first, code stands for itself
 };
 
-const std::array<TextParser::Directive, 9> TextParser::directives{{
+const std::array<TextParser::Directive, 11> TextParser::directives{{
     {"format", &TextParser::format},
     {"program", &TextParser::program_name},
     {"useful_flops", &TextParser::useful_flops},
     {"lenient", &TextParser::lenient},
+    {"imported", &TextParser::imported},
+    {"unchecked_loads", &TextParser::unchecked_loads},
     {"file", &TextParser::file},
     {"stage", &TextParser::stage},
     {"grid", &TextParser::grid},

@@ -84,6 +84,7 @@ class TextWriter {
     line("program {}", spell_name(program_.name));
     if (program_.useful_flops) line("useful_flops {}", *program_.useful_flops);
     if (program_.lenient) line("lenient");
+    if (program_.is_imported) line("imported");
     for (const std::string& file : program_.files) line("file {}", spell_text(file));
     if (!program_.tensors.empty()) line("");
     for (const HbmTensor& tensor : program_.tensors) {
@@ -118,6 +119,7 @@ class TextWriter {
            buffer.space == Space::semaphore ? shape : ": " + to_string(buffer.type),
            buffer.copies == 1 ? "" : fmt::format(" copies {}", buffer.copies));
     }
+    if (stage.unchecked_loads) line("  unchecked_loads");
     if (stage.scalar_registers > 0) line("  scalars {}", stage.scalar_registers);
     for (const int id : tiles_to_declare(stage)) line("  tile t{}: {}", id, to_string(stage.tile_types[id]));
     line("");

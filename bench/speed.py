@@ -149,10 +149,14 @@ def decode() -> Iterator[Row]:
 
 
 def scatter() -> Iterator[Row]:
-    few, many = measure(*(tpusim("run", ROOT / "bench/scatter.tile", "--timing-only", shape={"n": n}) for n in (15_000, 150_000)))
+    few, many = measure(
+        *(tpusim("run", ROOT / "bench/scatter.tile", "--timing-only", shape={"n": n}) for n in (15_000, 150_000))
+    )
     ratio = many.cpu / few.cpu
     measured = f"{duration(many.cpu)}: {ratio:.1f} times the time"
-    yield Row("150,000 scattered DMAs in flight, checked", measured, f"15,000: {duration(few.cpu)}", "15 times", ratio <= 15)
+    yield Row(
+        "150,000 scattered DMAs in flight, checked", measured, f"15,000: {duration(few.cpu)}", "15 times", ratio <= 15
+    )
 
 
 def sweep() -> Iterator[Row]:

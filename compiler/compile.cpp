@@ -1,5 +1,6 @@
 #include "compiler/compile.hpp"
 
+#include "compiler/checks/checks.hpp"
 #include "compiler/lowering/interpreter.hpp"
 #include "compiler/passes/passes.hpp"
 #include "isa/validate/validate.hpp"
@@ -25,13 +26,18 @@ Compiled compile(const Request& request) {
   };
   dump("lower");
   FoldedWarnings warnings;
+  check_parallel_axes(program, stages, warnings);
   for (const Pass& pass : passes()) {
-    for (ir::StageCode& code : stages) pass.run(code, {program, request.chip, warnings});
+    for (ir::StageCode& code : stages) pass.run(code, {program, request.chip});
     dump(pass.name);
   }
 
   for (ir::StageCode& code : stages) program.stages.push_back(std::move(code.stage));
   validate(program);
+  for (size_t i = 0; i < stages.size(); ++i) {
+    if (!stages[i].models_xla) check_mosaic_rules(program, program.stages[i], request.chip, warnings);
+  }
+  check_aliased_outputs(program, warnings);
   compiled.warnings = warnings.list();
   return compiled;
 }

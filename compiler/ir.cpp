@@ -45,6 +45,19 @@ std::vector<int> count_writes(const Stage& stage, const Block& block) {
   return writes;
 }
 
+Use use_of(const StageCode& code, const Window& window) {
+  Use use;
+  for_each_instruction(code.step, [&](const Instruction& instruction) {
+    for (size_t i = 0; i < instruction.operands.size(); ++i) {
+      const auto* view = std::get_if<View>(&instruction.operands[i]);
+      if (view == nullptr || view->space == Space::hbm || view->index != window.buffer) continue;
+      const size_t destination = info(instruction.opcode).cost == Cost::dma_start ? 1 : 0;
+      (i == destination ? use.is_written : use.is_read) = true;
+    }
+  });
+  return use;
+}
+
 bool reads(const Block& block, ScalarRegister scalar) {
   return std::ranges::any_of(block, [&](const Node& node) {
     if (!node.is_instruction())

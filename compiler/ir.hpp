@@ -54,7 +54,15 @@ struct StageCode {
   Block step;
   size_t index_code_size = 0;  // how many of the step's nodes precede its last `block`
   SourceLine grid_source;
+  bool models_xla = false;  // it stands for one of XLA's own operations, which Mosaic does not compile
 };
+
+// What the steps of the grid do with a block's buffer.
+struct Use {
+  bool is_read = false;
+  bool is_written = false;
+};
+Use use_of(const StageCode& code, const Window& window);
 
 template <typename MaybeConstBlock, typename Visitor>
 void for_each_instruction(MaybeConstBlock& block, const Visitor& visit) {

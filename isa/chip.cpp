@@ -28,6 +28,7 @@ namespace {
 constexpr std::array figures{
   FIGURE(clock_ghz, 0.01, 20, "clock of the cores"),
   FIGURE(cores, 1, max_cores, "cores that share the HBM and split a parallel grid axis"),
+  OPTIONAL_FIGURE(generation, 2, 99, chip.mxu.size > 128 ? 6 : 5, "the TPU generation whose compiler's rules apply"),
   FIGURE(mxu.count, 1, 64, "matrix units"),
   FIGURE(mxu.size, 8, 2048, "side of each systolic array"),
   FIGURE(mxu.rows_per_cycle, 1, 8, "bf16 rows that an array takes each cycle"),
@@ -54,6 +55,7 @@ constexpr std::array figures{
   FIGURE(xlu.transpose_latency_cycles, 1, 10000, "from a transpose's first input to its first output"),
   FIGURE(scalar.slots, 1, 16, "scalar operations issued each cycle"),
   FIGURE(scalar.load_latency_cycles, 1, 1000, "from an SMEM load to its use"),
+  OPTIONAL_FIGURE(scalar.tile_read_cycles, 0, 10000, 30, "to bring a value from a vector register to a scalar one"),
   FIGURE(scalar.branch_cycles, 1, 1000, "a branch and its delay slots"),
   FIGURE(scalar.step_cycles, 0, 100000, "bookkeeping of a grid step, beyond the pipeline's own instructions"),
   FIGURE(schedule.window, 1, 1 << 20, "about how many vreg operations the compiler's scheduler looks ahead"),

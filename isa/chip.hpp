@@ -16,6 +16,7 @@ struct Chip {
   std::string name;
   double clock_ghz = 0;
   int cores = 0;
+  int generation = 0;
 
   struct Mxu {
     int count = 0;
@@ -56,6 +57,7 @@ struct Chip {
   struct Scalar {
     int slots = 0;
     int load_latency_cycles = 0;
+    int tile_read_cycles = 0;
     int branch_cycles = 0;
     int step_cycles = 0;
   } scalar;

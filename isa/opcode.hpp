@@ -39,6 +39,7 @@ enum class Cost : uint8_t {
   free,
   scalar,
   scalar_load,
+  tile_read,
   branch,
   step,
   dma_start,

@@ -129,6 +129,7 @@ struct Stage {
   int scalar_registers = 0;             // how many; each starts at zero
   std::vector<LabelDefinition> labels;  // in order of position
   std::vector<Instruction> code;
+  bool unchecked_loads = false;  // a load may reach outside its VMEM buffer, if what it finds there is discarded
 
   [[nodiscard]] const Type& type_of(const Operand& tile) const { return tile_types[std::get<TileRegister>(tile).id]; }
   bool operator==(const Stage&) const = default;
@@ -140,8 +141,8 @@ struct Program {
   std::vector<HbmTensor> tensors;
   std::vector<Stage> stages;
   std::optional<int64_t> useful_flops;
-  // For imported kernels, which do both on purpose: reading SMEM out of range and leaving output unwritten only warn.
-  bool lenient = false;
+  bool lenient = false;      // reading SMEM out of range and leaving output unwritten only warn
+  bool is_imported = false;  // translated from Pallas
 
   [[nodiscard]] const std::string& name_of(const Stage& stage, const View& view) const;
   // "kernel.tile:12", or "" when the line is unknown.

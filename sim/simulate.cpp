@@ -7,29 +7,6 @@
 namespace tpusim::sim {
 namespace {
 
-// Calls `visit` with the source of each DMA that brings integers to SMEM, where control flow can read them.
-template <typename Visitor>
-void for_each_table_source(const Program& program, const Visitor& visit) {
-  for (const Stage& stage : program.stages) {
-    for (const Instruction& instruction : stage.code) {
-      if (info(instruction.opcode).cost != Cost::dma_start) continue;
-      const View& destination = std::get<View>(instruction.operands[1]);
-      if (destination.space == Space::smem && !is_float(destination.whole.dtype))
-        visit(stage, std::get<View>(instruction.operands[0]));
-    }
-  }
-}
-
-// The name of a table that the kernel computes and then reads in SMEM, or "". Such a kernel cannot run without values.
-std::string computed_table(const Program& program) {
-  std::string name;
-  for_each_table_source(program, [&](const Stage& stage, const View& source) {
-    const bool is_given = source.space == Space::hbm && program.tensors[source.index].has_fill();
-    if (!is_given && source.space != Space::smem) name = program.name_of(stage, source);
-  });
-  return name;
-}
-
 std::byte* contents(const HbmTensor& declared, Tensors& hbm) {
   if (!declared.has_fill()) hbm.insert_or_assign(declared.name, Tensor::poisoned(declared.type));
   const auto found = hbm.find(declared.name);
@@ -41,7 +18,7 @@ std::byte* contents(const HbmTensor& declared, Tensors& hbm) {
 Cycles run_stages(Run& run, Tensors& hbm) {
   const Program& program = run.program;
   for (int i = 0; i < std::ssize(program.tensors); ++i) {
-    run.tensors.push_back(needs_values(program, i, run.options) ? contents(program.tensors[i], hbm) : nullptr);
+    run.tensors.push_back(run.known.tensors[i] ? contents(program.tensors[i], hbm) : nullptr);
   }
   Cycles now = 0;
   for (int stage = 0; stage < std::ssize(program.stages); ++stage) now = run_on_device(run, stage, now);
@@ -59,17 +36,19 @@ void check_all_written(Run& run, Cycles end) {
 }
 
 // With values, a runaway loop over large tiles would take hours to spend its budget. So the scalar program runs alone
-// first. Any other fault is left to the real run, which may meet an earlier one and prints what comes before it.
+// first, if it can. Any other fault is left to the real run, which may meet an earlier one and prints what comes before
+// it.
 void rehearse(Run& run, const Tensors& hbm) {
   const Program& program = run.program;
   Options options = run.options;
   options.timing_only = true;
+  Run rehearsal{program, run.chip, options};
+  if (rehearsal.known.has_tiles()) return;
   Tensors tables;
   for (int i = 0; i < std::ssize(program.tensors); ++i) {
     const auto table = hbm.find(program.tensors[i].name);
-    if (table != hbm.end() && needs_values(program, i, options)) tables.insert(*table);
+    if (table != hbm.end() && rehearsal.known.tensors[i]) tables.insert(*table);
   }
-  Run rehearsal{program, run.chip, options};
   try {
     run_stages(rehearsal, tables);
   } catch (const Error&) {
@@ -81,22 +60,13 @@ void rehearse(Run& run, const Tensors& hbm) {
 }  // namespace
 
 bool needs_values(const Program& program, int tensor, const Options& options) {
-  bool is_needed = !options.timing_only;
-  for_each_table_source(program, [&](const Stage& /*stage*/, const View& source) {
-    is_needed = is_needed || (source.space == Space::hbm && source.index == tensor);
-  });
-  return is_needed;
+  return find_known_values(program, !options.timing_only).tensors[tensor];
 }
 
 Cycles simulate(const Program& program, const Chip& chip, Tensors& hbm, const Options& options,
                 std::span<Listener* const> listeners) {
-  const std::string table = computed_table(program);
-  if (options.timing_only && !table.empty()) {
-    refuse("{} computes {} and then reads it in SMEM, so its timing depends on values; run it without --timing-only",
-           program.name, table);
-  }
   Run run{program, chip, options, listeners};
-  if (options.check && !options.timing_only && table.empty() && has_inner_loop(program)) rehearse(run, hbm);
+  if (options.check && !options.timing_only && has_inner_loop(program)) rehearse(run, hbm);
   const auto tell_warnings = [&] {
     for (const Warning& warning : run.warnings.list()) run.tell(&Listener::warned, warning);
   };

@@ -14,14 +14,15 @@
 namespace tpusim::sim {
 
 struct Options {
-  bool timing_only = false;                         // run the scalar program alone; the cycles and bytes are the same
-  bool check = true;                                // the kernel checker; accesses out of bounds fault even without it
-  bool trap_nan = false;                            // fault at the first instruction that makes a NaN
-  bool reuse_schedules = true;                      // off, every region is scheduled again each time it runs
+  bool timing_only = false;     // compute only what time depends on; the cycles and bytes are the same
+  bool check = true;            // the kernel checker; accesses out of bounds fault even without it
+  bool trap_nan = false;        // fault at the first instruction that makes a NaN
+  bool reuse_schedules = true;  // off, every region is scheduled again each time it runs
   int64_t max_instructions_per_step = 100'000'000;  // beyond this a loop counts as runaway
 };
 
-// Whether a run needs the tensor's contents. A timing-only run needs just the integer tables that reach SMEM.
+// Whether a run needs the tensor's contents. A timing-only run needs just the integer tables that reach SMEM, and
+// whatever else its branches and DMAs depend on.
 bool needs_values(const Program& program, int tensor, const Options& options);
 
 // `hbm` holds, by name and in the declared type, each input and constant whose values are needed.

@@ -3,18 +3,21 @@
 #include <array>
 #include <cmath>
 
+#include "compiler/lowering/arithmetic.hpp"
 #include "compiler/lowering/builtins.hpp"
+#include "compiler/lowering/scalars.hpp"
 
 namespace tpusim::compiler {
 namespace {
 
 template <Count::Unroll unroll>
-Value count(const Context& /*context*/, const Values& arguments) {
+Value count(const Context& context, const Values& arguments) {
   const bool has_start = !arguments[1].is<None>();
   const Value step = arguments[2].is<None>() ? Value(int64_t{1}) : arguments[2];
   if (same(step, int64_t{0})) refuse("the step of a range cannot be 0");
   Values bounds{has_start ? arguments[0] : Value(int64_t{0}), arguments[has_start ? 1 : 0], step};
-  for (const Value& bound : bounds) {
+  for (Value& bound : bounds) {
+    bound = as_scalar(context.builder(), bound);
     if (!bound.fits_scalar()) bound.must_be("each bound of a range", "an integer or a scalar");
   }
   return Count{make_list(std::move(bounds)), unroll};
@@ -56,8 +59,14 @@ Value zip(const Context& /*context*/, const Values& arguments) {
   return make_list(std::move(tuples));
 }
 
-Value truncate(const Context& /*context*/, const Values& arguments) {
+Value truncate(const Context& context, const Values& arguments) {
   constexpr double largest = 9e18;
+  if (arguments[0].is<Scalar>() || is_single_element(arguments[0])) {
+    const bool needs_rounding = arguments[0].is<TileValue>() && is_float(arguments[0].tile("").type.dtype);
+    const Value integer = needs_rounding ? convert(context.builder(), arguments[0], DType::i32) : arguments[0];
+    return from_operand(as_scalar(context.builder(), integer).scalar(""));
+  }
+  if (arguments[0].is<TileValue>()) arguments[0].must_be("the argument", "one element (i32(x) converts a whole tile)");
   if (!arguments[0].is<double>()) return arguments[0].integer("the argument");
   const double number = arguments[0].number("");
   if (std::isnan(number) || std::abs(number) > largest) refuse("{} does not fit in an integer", number);

@@ -2,6 +2,7 @@
 
 #include "compiler/lowering/arithmetic.hpp"
 #include "compiler/lowering/interpreter.hpp"
+#include "compiler/lowering/scalars.hpp"
 #include "compiler/lowering/variables.hpp"
 
 namespace tpusim::compiler {
@@ -26,10 +27,11 @@ bool is_unrolled(const Count& count) {
 
 Value Interpreter::condition(const Expression& expression, Scope& scope) {
   Value value = evaluate(expression, scope);
-  if (value.is<TileValue>()) {
-    refuse("a condition cannot be {}: control flow never depends on tiles; use where(mask, a, b)", describe(value));
+  if (!value.is<TileValue>()) return value;
+  if (!is_single_element(value)) {
+    refuse("a condition cannot be {}; reduce it to one element, or use where(mask, a, b)", describe(value));
   }
-  return value;
+  return as_scalar(builder(), convert(builder(), value, DType::boolean));
 }
 
 Value Interpreter::choose(const Value& condition, const std::function<Value()>& if_set,

@@ -6,6 +6,7 @@
 #include "compiler/lowering/job_values.hpp"
 #include "compiler/lowering/layout.hpp"
 #include "compiler/lowering/references.hpp"
+#include "compiler/lowering/scalars.hpp"
 
 namespace tpusim::compiler {
 namespace {
@@ -109,12 +110,15 @@ Value Interpreter::apply_binary(const std::string& symbol, const Value& left, co
 }
 
 Value Interpreter::logical(const Expression& expression, Scope& scope) {
-  const Value left = evaluate(expression.parts[0], scope);
+  const Value left = as_scalar(builder(), evaluate(expression.parts[0], scope));
   if (left.is<TileValue>())
     refuse("'{}' does not apply to a tile; use {}", expression.text, expression.text == "or" ? '|' : '&');
   const bool is_or = expression.text == "or";
   const auto decided = [&] { return left.is_truth() ? Value(is_or) : left; };
-  const auto right = [&] { return evaluate(expression.parts[1], scope); };
+  const auto right = [&] {
+    const Value value = evaluate(expression.parts[1], scope);
+    return left.is<Scalar>() ? as_scalar(builder(), value) : value;
+  };
   return is_or ? choose(left, decided, right) : choose(left, right, decided);
 }
 
@@ -181,7 +185,7 @@ Value Interpreter::attribute(const Value& object, const std::string& name) {
 Value Interpreter::subscript(const Value& object, const Values& indices) {
   if (const auto* tile = object.get<TileValue>()) return index_tile(builder(), *tile, indices);
   if (const auto* reference = object.get<Reference>()) {
-    const View part = index_view(builder(), reference->view, indices);
+    const View part = part_of(reference->view, indices);
     const bool is_loadable = part.space == Space::vmem || part.space == Space::smem;
     return is_loadable && !reference->is_at ? load(builder(), part) : Reference{part};
   }

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "compiler/lowering/builtins.hpp"
+#include "compiler/lowering/scalars.hpp"
 #include "isa/values/position.hpp"
 #include "support/text.hpp"
 
@@ -93,6 +94,32 @@ Value lenient(const Context& context, const Values& /*arguments*/) {
   return {};
 }
 
+Value imported(const Context& context, const Values& /*arguments*/) {
+  context.compiled.program.is_imported = true;
+  return {};
+}
+
+Value unchecked_loads(const Context& context, const Values& /*arguments*/) {
+  context.builder().stage().unchecked_loads = true;
+  return {};
+}
+
+Value models_xla(const Context& context, const Values& /*arguments*/) {
+  context.stages.mark_as_xla();
+  return {};
+}
+
+Value multiple_of(const Context& context, const Values& arguments) {
+  Value value = as_scalar(context.builder(), arguments[0]);
+  const int64_t multiple = arguments[1].integer("the multiple");
+  if (multiple < 1 || multiple > max_dimension)
+    refuse("the multiple is {}, but must be from 1 to {}", multiple, max_dimension);
+  const Operand promised = value.scalar("the value");
+  if (constant_of(promised).value_or(1) % multiple != 0)
+    context.builder().emit(Opcode::assert_multiple, {promised, multiple});
+  return value;
+}
+
 constexpr auto fact_table = std::to_array<Builtin>({
     {"values", "table", values},
     {"assert_within", "table low high used? reason?", assert_within},
@@ -103,6 +130,10 @@ constexpr auto fact_table = std::to_array<Builtin>({
     {"upstream_call", "text", upstream_call},
     {"upstream_requires", "condition reason", upstream_requires},
     {"lenient", "", lenient},
+    {"imported", "", imported},
+    {"unchecked_loads", "", unchecked_loads},
+    {"models_xla", "", models_xla},
+    {"multiple_of", "x multiple", multiple_of},
 });
 
 }  // namespace

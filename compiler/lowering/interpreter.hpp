@@ -67,6 +67,7 @@ class Interpreter {
   Value comparison(const Expression& expression, Scope& scope);
   Value comprehension(const Expression& expression, Scope& scope);
   Value attribute(const Value& object, const std::string& name);
+  View part_of(const View& view, const Values& indices);
   Value subscript(const Value& object, const Values& indices);
 
   Value call(const Expression& expression, Scope& scope);

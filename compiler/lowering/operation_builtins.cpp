@@ -5,6 +5,7 @@
 #include "compiler/lowering/builtins.hpp"
 #include "compiler/lowering/layout.hpp"
 #include "compiler/lowering/references.hpp"
+#include "compiler/lowering/scalars.hpp"
 
 namespace tpusim::compiler {
 namespace {
@@ -34,19 +35,20 @@ Value bitcast_method(const Context& context, const Values& arguments) {
 
 Value rotate(const Context& context, const Values& arguments) {
   const TileValue& tile = arguments[0].tile("x");
-  const Operand shift = arguments[1].scalar("the shift");
+  const Operand shift = as_scalar(context.builder(), arguments[1]).scalar("the shift");
   const int64_t axis = arguments[2].integer("the axis");
   if (arguments[3].is<None>() && arguments[4].is<None>()) return roll(context.builder(), tile, shift, axis);
   return roll_strided(context.builder(), tile, shift, axis, arguments[3].integer("the stride"),
                       arguments[4].integer("the stride's axis"));
 }
 
-Value stretch(const Context& /*context*/, const Values& arguments) {
-  const Operand start = arguments[0].count("the start");
+Value stretch(const Context& context, const Values& arguments) {
+  const Operand start = as_scalar(context.builder(), arguments[0]).count("the start");
+  const Value size = as_scalar(context.builder(), arguments[1]);
   Range range{.offset = constant_of(start).value_or(0),
               .step = arguments[2].is<None>() ? 1 : arguments[2].integer("the step")};
   if (!constant_of(start)) range.base = std::get<ScalarRegister>(start);
-  if (const auto* count = arguments[1].get<Scalar>()) {
+  if (const auto* count = size.get<Scalar>()) {
     if (arguments[3].is<None>())
       refuse("this size is set at run time, so it needs a constant bound: ds(start, size, most=n)");
     range.count = count->id;
@@ -96,7 +98,7 @@ constexpr auto operation_table = std::to_array<Builtin>({
     {"start_copy", "source destination semaphore", copy},
     {"print", "*", print},
     {"last", "axis", [](C c, A a) { return c.stages.last(a[0]); }},
-    {"parallel", "extent", [](C, A a) -> Value { return Parallel{a[0].count("the extent")}; }},
+    {"parallel", "extent", [](C c, A a) -> Value { return Parallel{as_scalar(c.builder(), a[0]).count("the extent")}; }},
     {"broadcast", "x shape", [](C c, A a) { return full(c, {a[1], a[0], {}}); }},
     {"iota", "shape axis", [](C c, A a) -> Value {
       return iota(c.builder(), a[0].shape("the shape"), a[1].integer("the axis")); }},

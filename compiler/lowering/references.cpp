@@ -5,6 +5,7 @@
 
 #include "compiler/lowering/arithmetic.hpp"
 #include "compiler/lowering/layout.hpp"
+#include "compiler/lowering/scalars.hpp"
 #include "support/error.hpp"
 
 namespace tpusim::compiler {
@@ -27,6 +28,21 @@ Range compose(Builder& builder, const Range& outer, Range inner) {
   inner.offset = outer.offset + inner.offset * outer.step;
   inner.step = inner.size == 1 ? 1 : inner.step * outer.step;
   return inner;
+}
+
+// A constant index or `ds` that leaves an axis of `length`, as a run-time one, which faults only if it is used.
+std::optional<Range> deferred_range(Builder& builder, const Value& index, int64_t length, Bounds bounds, bool in_hbm) {
+  if (bounds == Bounds::refused || !index.is<int64_t, Stretch>()) return std::nullopt;
+  Range range = index.is<Stretch>() ? index.get<Stretch>()->range
+                                    : Range{.offset = std::get<int64_t>(index.count("the index")), .squeezed = true};
+  const int64_t lowest = range.squeezed && bounds != Bounds::as_in_pallas ? -length : 0;
+  const int64_t last = range.offset + (range.count ? 0 : (range.size - 1) * range.step);
+  if (range.offset >= lowest && last < length && range.size <= length) return std::nullopt;
+  // Only a DMA can be longer than its axis, by ending in the padding that the tensor has in HBM.
+  if (range.size > length && !in_hbm) return std::nullopt;
+  if (range.size > length && !range.count) range.count = builder.in_register(range.size);
+  if (!range.base) range.base = builder.in_register(int64_t{0});
+  return range;
 }
 
 // Recounts an axis in rows of `to` units instead of `from`. Fails if the range would split a row.
@@ -99,7 +115,7 @@ void check_copy(const View& view, const View& semaphore) {
 
 }  // namespace
 
-View index_view(Builder& builder, const View& view, const Values& indices) {
+View index_view(Builder& builder, const View& view, const Values& indices, Bounds bounds) {
   View part = view;
   size_t axis = 0;
   for (const Value& index : complete_indices(indices, view.type().shape)) {
@@ -109,7 +125,12 @@ View index_view(Builder& builder, const View& view, const Values& indices) {
       part.whole.shape.insert(part.whole.shape.begin() + static_cast<ptrdiff_t>(axis), 1);
       part.ranges.insert(part.ranges.begin() + static_cast<ptrdiff_t>(axis), Range{});
     } else {
-      part.ranges[axis] = compose(builder, part.ranges[axis], resolve_range(index, part.ranges[axis].size));
+      Range& outer = part.ranges[axis];
+      // A run-time index is checked against the whole buffer, so it would hide a constant that leaves only a part.
+      const bool may_defer = bounds == Bounds::as_in_pallas || outer.size == part.whole.shape[axis];
+      const std::optional<Range> deferred =
+          may_defer ? deferred_range(builder, index, outer.size, bounds, view.space == Space::hbm) : std::nullopt;
+      outer = compose(builder, outer, deferred ? *deferred : resolve_range(as_scalar(builder, index), outer.size));
     }
     ++axis;
   }
@@ -175,12 +196,12 @@ Value load(Builder& builder, const View& view) {
 void store(Builder& builder, const View& view, const Value& value, const Value& mask) {
   check_on_core(view);
   const Type type = view.type();
-  if (mask.is<None>() && is_scalar_cell(view) && value.fits_scalar()) {
-    builder.emit(Opcode::s_store, {view, value.scalar("the value")});
+  if (mask.is<None>() && is_scalar_cell(view) && (value.fits_scalar() || is_single_element(value))) {
+    builder.emit(Opcode::s_store, {view, as_scalar(builder, value).scalar("the value")});
     return;
   }
   if (view.space == Space::smem && !is_float(type.dtype) && (value.is<TileValue>() || !mask.is<None>())) {
-    refuse("a tile cannot be stored to integers in SMEM, as control flow must not depend on tiles; use VMEM");
+    refuse("a tile cannot be stored to integers in SMEM; store one element at a time, or copy it from VMEM with a DMA");
   }
   const bool is_float_scalar =
       value.is<TileValue>() && value.tile("").type == Type{DType::f32, {}} && is_float(type.dtype);

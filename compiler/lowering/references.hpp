@@ -6,7 +6,14 @@
 
 namespace tpusim::compiler {
 
-View index_view(Builder& builder, const View& view, const Values& indices);
+// What becomes of a constant index that lies outside its axis.
+enum class Bounds : uint8_t {
+  refused,
+  checked_when_run,  // for code that may never run
+  as_in_pallas,      // the same, and a negative index does not count from the end
+};
+
+View index_view(Builder& builder, const View& view, const Values& indices, Bounds bounds = Bounds::refused);
 View reshape_view(Builder& builder, const View& view, const Shape& shape);
 View bitcast_view(Builder& builder, const View& view, DType dtype);
 

@@ -4,6 +4,7 @@
 
 #include "compiler/limits.hpp"
 #include "compiler/lowering/references.hpp"
+#include "compiler/lowering/scalars.hpp"
 #include "support/error.hpp"
 
 namespace tpusim::compiler {
@@ -25,10 +26,10 @@ void check_block_layout(const std::string& name, const Shape& tensor, const Shap
 
 Stages::Stages(Program& program) : program_(program), builder_(outside_.stage, outside_.code, &program_) {}
 
+bool Stages::is_conditional() { return &builder_.block() != &current().code && &builder_.block() != &current().step; }
+
 void Stages::check_unconditional(std::string_view statement) {
-  if (&builder_.block() != &current().code && &builder_.block() != &current().step) {
-    refuse("`{}` cannot stand in a run-time branch or loop", statement);
-  }
+  if (is_conditional()) refuse("`{}` cannot stand in a run-time branch or loop", statement);
 }
 
 void Stages::begin(const std::string& name) {
@@ -40,7 +41,7 @@ void Stages::begin(const std::string& name) {
   if (std::ssize(stages_) == limits::stages) refuse("a kernel may have {} stages", limits::stages);
   std::vector<Stage> named;
   for (const ir::StageCode& code : stages_) named.push_back({code.stage.name});
-  stages_.push_back({{unused_name(name, named)}});
+  stages_.push_back({{.name = unused_name(name, named), .unchecked_loads = outside_.stage.unchecked_loads}});
   is_open_ = true;
   builder_ = Builder(current().stage, current().code, &program_);
 }
@@ -96,7 +97,7 @@ Values Stages::grid(const std::vector<std::string>& names, const Values& extents
   Values indices;
   for (size_t i = 0; i < names.size(); ++i) {
     const auto* parallel = extents[i].get<Parallel>();
-    const Operand extent = parallel != nullptr ? parallel->extent : extents[i].count("an extent");
+    const Operand extent = parallel != nullptr ? parallel->extent : as_scalar(builder_, extents[i]).count("an extent");
     if (constant_of(extent).value_or(1) < 1)
       refuse("the grid's axis {} needs from 1 to {} steps", names[i], max_dimension);
     const Operand index = constant_of(extent) == 1 ? Operand(int64_t{0}) : Operand(builder_.new_scalar());
@@ -143,13 +144,14 @@ View Stages::block(const std::string& name, const View& tensor, const Values& si
     block.push_back(sizes[i].is<None>() ? 1 : sizes[i].integer("a block's size"));
     check_shape(block);
     window.tensor.ranges[i] = {.size = block[i], .squeezed = sizes[i].is<None>()};
-    window.index.push_back(index[i].scalar("a block's index"));
+    window.index.push_back(as_scalar(builder_, index[i]).scalar("a block's index"));
     const int64_t known = constant_of(window.index[i]).value_or(0);
     if (known < 0 || known * block[i] >= type.shape[i]) {
       refuse("index {} is outside the {} blocks that axis {} of {} has", known, cdiv(type.shape[i], block[i]), i, name);
     }
   }
-  if (space == Space::vmem) check_block_layout(name, type.shape, block);
+  // JAX has checked its own blocks, by rules that each release relaxes.
+  if (space == Space::vmem && !program_.is_imported) check_block_layout(name, type.shape, block);
 
   Buffer buffer{program_.tensors[tensor.index].name, space, window.tensor.type()};
   if (copies > 1 && !std::ranges::all_of(window.index, [](const Operand& i) { return constant_of(i).has_value(); })) {

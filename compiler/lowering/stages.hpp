@@ -16,10 +16,15 @@ class Stages {
 
   [[nodiscard]] Builder& builder() { return builder_; }
 
+  // Whether code that is emitted now stands in a run-time branch or loop.
+  [[nodiscard]] bool is_conditional();
+
   void begin(const std::string& name);
   void end();
   // A kernel that began no stage is one, named after it.
   std::deque<ir::StageCode> finish();
+
+  void mark_as_xla() { current().models_xla = true; }
 
   View add_tensor(HbmTensor tensor);
   View prefetch(const std::string& name, const View& tensor);

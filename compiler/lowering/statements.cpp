@@ -50,6 +50,11 @@ Interpreter::Returned Interpreter::run(const Statement& statement, Scope& scope)
   return std::nullopt;
 }
 
+View Interpreter::part_of(const View& view, const Values& indices) {
+  if (compiled_.program.is_imported) return index_view(builder(), view, indices, Bounds::as_in_pallas);
+  return index_view(builder(), view, indices, stages_.is_conditional() ? Bounds::checked_when_run : Bounds::refused);
+}
+
 void Interpreter::assign(const Expression& target, const Value& value, Scope& scope) {
   if (target.kind == Expression::Kind::name) {
     scope.names[target.text] = value;
@@ -61,7 +66,7 @@ void Interpreter::assign(const Expression& target, const Value& value, Scope& sc
   } else if (target.kind == Expression::Kind::subscript) {
     const Value object = evaluate(target.parts[0], scope);
     const Values indices = evaluate_parts(target, 1, scope);
-    store(builder(), index_view(builder(), object.view("what is stored to"), indices), value);
+    store(builder(), part_of(object.view("what is stored to"), indices), value);
   } else {
     refuse("only a name, a list of names or x[...] can be assigned");
   }
@@ -77,7 +82,7 @@ void Interpreter::update(const Statement& statement, Scope& scope) {
   }
   const Value object = evaluate(target.parts[0], scope);
   const Values indices = evaluate_parts(target, 1, scope);
-  const View view = index_view(builder(), object.view("what is stored to"), indices);
+  const View view = part_of(object.view("what is stored to"), indices);
   // The load comes last, so that the old value is not live while the new one is computed.
   const Value change = evaluate(statement.expressions[1], scope);
   store(builder(), view, apply_binary(statement.name, load(builder(), view), change));
@@ -93,8 +98,15 @@ void Interpreter::define(const Statement& statement, Scope& scope) {
 }
 
 void Interpreter::require(const Statement& statement, Scope& scope) {
-  if (evaluate(statement.expressions[0], scope).constant_truth("an assertion")) return;
+  const Value tested = condition(statement.expressions[0], scope);
+  if (!tested.is<Scalar>() && tested.constant_truth("an assertion")) return;
   const Value message = evaluate(statement.expressions[1], scope);
+  // An assertion of Pallas's is always about the run, even where its condition turns out to be constant.
+  if (tested.is<Scalar>() || compiled_.program.is_imported) {
+    const Operand holds = tested.is<Scalar>() ? tested.scalar("") : int64_t{0};
+    builder().emit(Opcode::assert_set, {holds, message.is<None>() ? "" : to_text(message)});
+    return;
+  }
   if (message.is<None>()) refuse("this assertion does not hold");
   throw LocatedError(fmt::format("{} ({})", to_text(message), sources_.describe(statement.location)));
 }

@@ -27,6 +27,11 @@ class Sweeper {
 
  private:
   [[nodiscard]] bool is_needed(const Instruction& instruction) const {
+    // A promise about a value is no reason to compute it.
+    const auto* promised = instruction.opcode == Opcode::assert_multiple
+                               ? std::get_if<ScalarRegister>(&instruction.operands.front())
+                               : nullptr;
+    if (promised != nullptr) return keeps_effects_ && live_[ir::key_of(*promised)];
     bool needed = keeps_effects_ && !has_result(instruction.opcode);
     for_result(instruction, [&](auto result) { needed = live_[ir::key_of(result)]; });
     return needed;

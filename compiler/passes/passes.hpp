@@ -12,7 +12,6 @@ namespace tpusim::compiler {
 struct PassContext {
   const Program& program;
   const Chip& chip;
-  FoldedWarnings& warnings;
 };
 
 struct Pass {

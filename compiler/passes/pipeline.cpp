@@ -53,9 +53,6 @@ class Pipeliner {
     const auto index_code_end = code_.step.begin() + static_cast<ptrdiff_t>(code_.index_code_size);
     index_code_ = backward_slice(code_.stage, {code_.step.begin(), index_code_end}, indices);
     check_index_code();
-    for (const Stream& stream : streams_) {
-      if (stream.is_output) check_parallel_axes(*stream.window);
-    }
 
     const Operand has_steps = divide_grid();
     ir::Block whole;
@@ -74,7 +71,7 @@ class Pipeliner {
   // Index maps run a step ahead, when that step's blocks have not arrived.
   void check_index_code() const {
     ir::for_each_instruction(index_code_, [&](const Instruction& instruction) {
-      if (instruction.opcode != Opcode::s_load) return;
+      if (instruction.opcode != Opcode::s_load && instruction.opcode != Opcode::load) return;
       const int buffer = std::get<View>(instruction.operands.back()).index;
       if (std::ranges::find(code_.windows, buffer, &ir::Window::buffer) == code_.windows.end()) return;
       refuse("{}: a block's index cannot depend on another block; `prefetch {}` before the grid instead",
@@ -82,36 +79,8 @@ class Pipeliner {
     });
   }
 
-  // Steps that share an output block must follow each other on one core, which a parallel axis does not promise.
-  void check_parallel_axes(const ir::Window& window) const {
-    const HbmTensor& tensor = context_.program.tensors[window.tensor.index];
-    // Pallas kernels use outputs as scratch. The importer makes those temporaries.
-    if (context_.program.lenient && !tensor.is_output()) return;
-    const ir::Block index_map = backward_slice(code_.stage, index_code_, window.index);
-    for (const ir::Axis& axis : code_.axes) {
-      const auto* index = std::get_if<ScalarRegister>(&axis.index);
-      if (!axis.parallel || index == nullptr || ir::reads(index_map, *index)) continue;
-      if (std::ranges::find(window.index, axis.index) != window.index.end()) continue;
-      const std::string message = fmt::format(
-          "the axis {} is marked parallel, but all its steps write the same block of {}; a chip with two cores may "
-          "split it, and lose one core's part. Mark only the axes that the output's index depends on",
-          axis.name, tensor.name);
-      context_.warnings.add(
-          {WarningKind::summed_parallel_axis, message, context_.program.file_line(window.source), "", tensor.name});
-    }
-  }
-
   Stream open(const ir::Window& window) {
-    bool is_read = false;
-    bool is_written = false;
-    ir::for_each_instruction(code_.step, [&](const Instruction& instruction) {
-      for (size_t i = 0; i < instruction.operands.size(); ++i) {
-        const auto* view = std::get_if<View>(&instruction.operands[i]);
-        if (view == nullptr || view->space == Space::hbm || view->index != window.buffer) continue;
-        const size_t destination = info(instruction.opcode).cost == Cost::dma_start ? 1 : 0;
-        (i == destination ? is_written : is_read) = true;
-      }
-    });
+    const auto [is_read, is_written] = ir::use_of(code_, window);
     const Buffer buffer = code_.stage.buffers[window.buffer];
     const Role role = context_.program.tensors[window.tensor.index].role;
     return {
@@ -251,13 +220,21 @@ class Pipeliner {
       if (index != nullptr) copies[*index] = builder_.in_register(position[i]);
     }
     ir::Block copy = index_code_;
+    std::map<TileRegister, TileRegister> tile_copies;
     ir::for_each_instruction(copy, [&](const Instruction& instruction) {
-      copies.try_emplace(std::get<ScalarRegister>(instruction.operands.front()), builder_.new_scalar());
+      for_result(instruction,
+                 Overloaded{[&](ScalarRegister scalar) { copies.try_emplace(scalar, builder_.new_scalar()); },
+                            [&](TileRegister tile) {
+                              tile_copies.try_emplace(tile, builder_.new_tile(Type(code_.stage.type_of(tile))));
+                            }});
     });
     const auto rename = [&](ScalarRegister& scalar) {
       if (const auto found = copies.find(scalar); found != copies.end()) scalar = found->second;
     };
-    rename_all(copy, Overloaded{rename, [](TileRegister&) {}});
+    const auto rename_tile = [&](TileRegister& tile) {
+      if (const auto found = tile_copies.find(tile); found != tile_copies.end()) tile = found->second;
+    };
+    rename_all(copy, Overloaded{rename, rename_tile});
     builder_.append(std::move(copy));
     for (Stream& stream : streams_) {
       stream.next_index = stream.window->index;

@@ -8,11 +8,16 @@ namespace tpusim::compiler {
 namespace {
 
 // Guarded instructions take their slots even when skipped. Beyond this many, a branch is cheaper.
-constexpr size_t longest_guarded = 24;
+constexpr int64_t longest_guarded = 24;
 
 bool can_be_guarded(const ir::Node& node) {
   const Opcode opcode = node.instruction.opcode;
   return node.is_instruction() && !is_tile_instruction(opcode) && opcode != Opcode::step && opcode != Opcode::print;
+}
+
+int64_t slots_of(const ir::Block& arm) {
+  return std::ranges::count_if(arm,
+                               [](const ir::Node& node) { return info(node.instruction.opcode).cost != Cost::free; });
 }
 
 class Predicator {
@@ -25,7 +30,7 @@ class Predicator {
     for (ir::Node& node : nodes) {
       run(node.first);
       run(node.second);
-      if (node.kind != ir::Node::Kind::branch || node.first.size() + node.second.size() > longest_guarded ||
+      if (node.kind != ir::Node::Kind::branch || slots_of(node.first) + slots_of(node.second) > longest_guarded ||
           !std::ranges::all_of(node.first, can_be_guarded) || !std::ranges::all_of(node.second, can_be_guarded)) {
         block.push_back(std::move(node));
         continue;

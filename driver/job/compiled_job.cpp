@@ -116,6 +116,12 @@ void add_python_sources(compiler::Compiled& compiled) {
   }
 }
 
+// A translation from Pallas that release 1.0 saved has no mark, but it is lenient and its lines are in Python files.
+void mark_old_translation(Program& program) {
+  const auto is_python = [](const std::string& file) { return file.ends_with(".py"); };
+  if (program.lenient && std::ranges::any_of(program.files, is_python)) program.is_imported = true;
+}
+
 Settings values_of(const std::vector<compiler::Option>& options) {
   Settings settings;
   for (const compiler::Option& option : options) settings[option.name] = option.value;
@@ -176,6 +182,7 @@ CompiledJob compile_job(const Job& job, const IrDump& dump_ir) {
   within(job.name, [&] { check_chip(job.chip.figures); });
   CompiledJob compiled{is_assembled(job) ? load_assembled(job) : compile_source(job, dump_ir)};
   check_sources(job, compiled.program, true);
+  mark_old_translation(compiled.program);
   add_python_sources(compiled);
   compiled.given_tiling = tiling_without_aliases(job, compiled.signature.aliases);
   compiled.ignored_keys = ignored_keys(job, compiled.signature);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "isa/analysis/known_values.hpp"
 #include "support/embedded.hpp"
 #include "support/files.hpp"
 
@@ -30,9 +31,11 @@ std::vector<JobFile> files_of(const CompiledJob& compiled) {
     const bool is_from_library = find_embedded(source.name) == source.text;
     if (kernel_file_form(source.name) && !is_from_library) add(resolve_path(".", source.name), false);
   }
-  for (const HbmTensor& tensor : compiled.program.tensors) {
+  const std::vector<bool> steers = find_known_values(compiled.program, false).tensors;
+  for (size_t i = 0; i < steers.size(); ++i) {
+    const HbmTensor& tensor = compiled.program.tensors[i];
     // It is the kernel's type that counts: lengths are integers to it, even in a file of floats.
-    add_tensor(job.inputs, tensor.name, is_float(tensor.type.dtype));
+    add_tensor(job.inputs, tensor.name, is_float(tensor.type.dtype) && !steers[i]);
     add_tensor(job.expected, tensor.name, true);
   }
   return files;

@@ -73,7 +73,7 @@ Json trust_of(const CompiledJob& compiled) {
   std::string text = "nothing like " + unmeasured + " was measured";
   if (const Json* whole_chip = find_entry("chips", chip))
     text += fmt::format("; {} as a whole has {}", chip, errors_text(*whole_chip));
-  if (compiled.program.lenient) text += "; imported kernels err more (see docs/accuracy.md)";
+  if (compiled.program.is_imported) text += "; imported kernels err more (see docs/accuracy.md)";
   return {{"measured", false}, {"rows", 0}, {"median_error", nullptr}, {"p90_error", nullptr}, {"text", text}};
 }
 

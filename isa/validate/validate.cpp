@@ -57,6 +57,17 @@ bool is_known(const Program& program, SourceLine source) {
   return source.line > 0 && has_index(program.files, source.file);
 }
 
+void check_scalar_rules(const Stage& stage, const Instruction& instruction) {
+  if (instruction.opcode == Opcode::assert_multiple && std::get<int64_t>(instruction.operands.back()) < 1) {
+    refuse("the multiple must be at least 1");
+  }
+  if (instruction.opcode != Opcode::s_read) return;
+  const Type& type = stage.type_of(instruction.operands.back());
+  if (is_float(type.dtype) || element_count(type.shape) != 1) {
+    refuse("sread takes a tile of one integer or truth value, not {}; reduce or convert it", to_string(type));
+  }
+}
+
 void check_stage(const Program& program, const Stage& stage) {
   const std::string stage_name = "stage " + spell_name(stage.name);
   located([&] { check_declarations(stage); }, [&] { return std::string(stage_name); });
@@ -115,6 +126,7 @@ void check_instruction(const Program& program, const Stage& stage, const Instruc
   check_sources(program, stage, instruction);
   if (has_result(instruction.opcode)) check_operand(program, stage, instruction, 0);
   check_views(program, stage, instruction);
+  check_scalar_rules(stage, instruction);
   if (!info(instruction.opcode).operands.starts_with('T')) return;
   const Type& stated = stage.type_of(instruction.operands.front());
   if (const Type made = result_type(stage, instruction, &stated); made != stated) {

@@ -57,6 +57,10 @@ void ContentsChecker::loaded(const Instruction& load, const Place& place) {
   is_uninitialised_[std::get<TileRegister>(load.operands.front()).id] = of(place) != Contents::defined;
 }
 
+void ContentsChecker::loaded_strays(const Instruction& load) {
+  is_uninitialised_[std::get<TileRegister>(load.operands.front()).id] = false;
+}
+
 void ContentsChecker::computed(const Instruction& instruction) {
   const auto result = std::get<TileRegister>(instruction.operands.front());
   is_uninitialised_[result.id] = !can_discard_operand(instruction.opcode, stage_->type_of(result).dtype) &&

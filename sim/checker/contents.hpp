@@ -2,6 +2,7 @@
 // but integers have no room for it, and a timing-only run has no values.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -24,10 +25,12 @@ class ContentsChecker {
   // The best of the buffers that a place in VMEM or SMEM lies in.
   [[nodiscard]] Contents of(const Place& place);
   void written(const Place& place, Contents contents = Contents::defined);
+  void written_anywhere(const View& view) { std::ranges::fill(buffers_[view.index].contents, Contents::defined); }
   void released(const Place& place);
 
   // Tile instructions. A tile that is not followed counts as defined.
   void loaded(const Instruction& load, const Place& place);
+  void loaded_strays(const Instruction& load);
   void computed(const Instruction& instruction);
   void stored(const Instruction& store, const Place& place);
 

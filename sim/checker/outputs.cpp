@@ -7,6 +7,7 @@
 
 #include "isa/values/number_format.hpp"
 #include "isa/values/position.hpp"
+#include "sim/state/stray.hpp"
 #include "support/text.hpp"
 
 namespace tpusim::sim {
@@ -20,6 +21,15 @@ int64_t find_fresh_integers(const std::byte* data, int64_t count) {
   const std::byte* const end = data + count * width;
   const std::byte* const found = std::search(data, end, fresh.begin(), fresh.end());
   return found == end ? -1 : cdiv(found - data, width);
+}
+
+// `element` counts within the place.
+std::string index_in_tensor(const Place& place, int64_t element) {
+  Shape index = unravel(element, Shape(place.box.size.begin(), place.box.size.begin() + place.box.rank));
+  for (int axis = 0; axis < place.box.rank; ++axis) {
+    index[axis] = place.box.start[axis] + index[axis] * place.view->ranges[axis].step;
+  }
+  return join(index);
 }
 
 }  // namespace
@@ -49,18 +59,25 @@ std::optional<std::string> OutputChecker::find_uninitialised(const Stage& stage,
   return describe_uninitialised(stage, place, found);
 }
 
+std::optional<std::string> OutputChecker::find_stray(const Place& place, const std::byte* data,
+                                                     const std::string& load) const {
+  const int64_t found = sim::find_stray(place.view->whole.dtype, data, place.elements());
+  if (found < 0) return std::nullopt;
+  return fmt::format(
+      "out of bounds: a value that was loaded from outside its buffer reaches the output at {}[{}]; the first such "
+      "load was of {}. Discard it with a select, or keep the index in range",
+      program_.tensors[place.view->index].name, index_in_tensor(place, found), load);
+}
+
 std::string OutputChecker::describe_uninitialised(const Stage& stage, const Place& place, int64_t element) const {
   const HbmTensor& tensor = program_.tensors[place.view->index];
-  Shape index = unravel(element, Shape(place.box.size.begin(), place.box.size.begin() + place.box.rank));
-  for (int axis = 0; axis < place.box.rank; ++axis) {
-    index[axis] = place.box.start[axis] + index[axis] * place.view->ranges[axis].step;
-  }
   const std::string_view in_place =
       ". A block that is stored to is never read in; read the old values through a second block of the tensor";
   return fmt::format(
       "uninitialised data reaches the output at {}[{}]; write all of the block {}, clear scratch before using it, and "
       "mask the padding of blocks that overhang{}",
-      tensor.name, join(index), describe(program_, stage, place), tensor.role == Role::in_out ? in_place : "");
+      tensor.name, index_in_tensor(place, element), describe(program_, stage, place),
+      tensor.role == Role::in_out ? in_place : "");
 }
 
 std::string OutputChecker::describe_unstored(const Stage& stage, const Place& block) const {

@@ -23,6 +23,9 @@ class OutputChecker {
   // `data` is what goes to the place.
   [[nodiscard]] std::optional<std::string> find_uninitialised(const Stage& stage, const Place& place,
                                                               const std::byte* data) const;
+  // The same for what the unchecked `load` and its like found outside their buffers.
+  [[nodiscard]] std::optional<std::string> find_stray(const Place& place, const std::byte* data,
+                                                      const std::string& load) const;
   // One for each output that is not all written.
   std::vector<Warning> find_unwritten();
 

@@ -2,6 +2,7 @@
 // Kernels often read an entry too many and then discard it, so the load alone is no mistake.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -23,6 +24,7 @@ class UnwrittenScalars {
 
   // Each place lies inside a buffer of SMEM.
   void written(const Place& place) { mark(place, true); }
+  void written_anywhere(const View& view) { std::ranges::fill(is_written_[view.index], 1); }
   void released(const Place& place) { mark(place, false); }
   // Counts within the place. It is -1 if all of it is written.
   [[nodiscard]] int64_t first_unwritten(const Place& place) const;

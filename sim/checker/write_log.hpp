@@ -14,12 +14,12 @@ namespace tpusim::sim {
 struct Writer {
   const Stage* stage = nullptr;
   int core = 0;
-  bool is_block = false;
+  bool is_final = false;  // a block's write-back, in a stage that never reads the tensor
   Cycles when = 0;
 
   // Nothing orders two cores, and a block that is written back again has lost what it held.
   [[nodiscard]] bool conflicts(const Writer& other) const {
-    return stage == other.stage && (core != other.core || (is_block && other.is_block));
+    return stage == other.stage && (core != other.core || (is_final && other.is_final));
   }
 };
 

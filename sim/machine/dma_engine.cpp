@@ -83,7 +83,7 @@ int64_t DmaEngine::take(int semaphore, int64_t bytes) {
 void DmaEngine::access_local(Transaction& transaction, tlm::tlm_command command) {
   Descriptor& descriptor = transaction.descriptor();
   descriptor.place = command == tlm::TLM_READ_COMMAND ? transaction.copy.source : transaction.copy.destination;
-  descriptor.overhangs = transaction.copy.overhangs;
+  descriptor.uncut = transaction.copy.uncut_destination;
   descriptor.is_block = transaction.copy.is_block;
   transaction.set_command(command);
   sc_core::sc_time delay = sc_core::SC_ZERO_TIME;

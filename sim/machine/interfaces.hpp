@@ -1,6 +1,7 @@
 // How the modules talk to each other.
 #pragma once
 
+#include <optional>
 #include <systemc>
 #include <tlm>
 #include <vector>
@@ -29,7 +30,7 @@ struct TileUnit : virtual sc_core::sc_interface {
 // Goes with each TLM transaction. A DMA is strided, which an address and a length cannot say.
 struct Descriptor : tlm::tlm_extension<Descriptor> {
   Place place;
-  bool overhangs = false;       // the place is less than its view, whose rest is left undefined
+  std::optional<Place> uncut;   // if the place was cut down: all that the DMA named, whose rest is left undefined
   bool is_block = false;        // once it is read, its buffer is left undefined
   std::vector<std::byte> data;  // empty when values are not simulated
   Cycles first_byte = 0;        // set by HBM

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "isa/values/number_format.hpp"
+#include "sim/state/stray.hpp"
 #include "sim/state/tile_access.hpp"
 #include "sim/timing/rules.hpp"
 
@@ -26,9 +27,9 @@ LocalMemory::LocalMemory(const sc_core::sc_module_name& name, Space space) : sc_
 }
 
 void LocalMemory::launch(const Launch& launch) {
-  const bool keeps_values = space_ == Space::smem || !launch.run.options.timing_only;
   buffers_.clear();
   for (const Buffer& buffer : launch.stage.buffers) {
+    const bool keeps_values = space_ == Space::smem || launch.known.buffers[buffers_.size()];
     buffers_.push_back(keeps_values && buffer.space == space_ ? Tensor::poisoned(buffer.type) : Tensor());
   }
 }
@@ -45,14 +46,7 @@ void LocalMemory::transport(tlm::tlm_generic_payload& payload, sc_core::sc_time&
     if (descriptor.is_block) poison(place, buffer);
     return;
   }
-  if (descriptor.overhangs) {
-    Place whole = place;
-    for (int axis = 0; axis < whole.box.rank; ++axis) {
-      const Range& range = place.view->ranges[axis];
-      if (!range.count) whole.box.size[axis] = static_cast<int32_t>(range.size);
-    }
-    poison(whole, buffer);
-  }
+  if (descriptor.uncut && descriptor.uncut->is_inside()) poison(*descriptor.uncut, buffer);
   scatter(place, descriptor.data.data(), buffer.bytes.data(), buffer.type.dtype);
 }
 
@@ -63,9 +57,10 @@ void LocalMemory::schedule(Schedule& schedule, const Instruction& instruction) c
 Tile LocalMemory::load(const Place& place, Registers& registers) const {
   const Tensor& buffer = buffers_[place.view->index];
   Tile tile = registers.allocate(place.view->type());
-  // Only a lenient program gets here with a place that is out of bounds.
   if (place.is_inside()) {
     load_tile(place, buffer.bytes.data(), buffer.type.dtype, tile);
+  } else if (space_ == Space::vmem) {
+    load_with_strays(place, buffer.bytes.data(), buffer.type.dtype, tile);
   } else {
     std::fill_n(tile.integers(), tile.size(), 0);
   }

@@ -1,5 +1,6 @@
 #include "sim/machine/monitor.hpp"
 
+#include "sim/state/stray.hpp"
 #include "sim/state/tile_access.hpp"
 #include "support/error.hpp"
 
@@ -12,6 +13,12 @@ void Monitor::launch(const Launch& launch) {
   scalars_.reset(*stage_);
   races_.reset(run_->program, *stage_);
   runaway_.reset(*stage_, run_->options.max_instructions_per_step);
+  is_fetched_.assign(run_->program.tensors.size(), false);
+  for (const Instruction& instruction : stage_->code) {
+    if (info(instruction.opcode).cost != Cost::dma_start) continue;
+    const View& source = std::get<View>(instruction.operands.front());
+    if (source.space == Space::hbm) is_fetched_[source.index] = true;
+  }
 }
 
 template <typename Describe>
@@ -47,6 +54,25 @@ void Monitor::follow_contents(const Instruction& access, const Place& place) {
   }
 }
 
+void Monitor::loads_strays(const Instruction& load, const Place& place) {
+  if (const std::optional<Place> inside = part_inside(place)) races_.check(*inside, false, "reads");
+  contents_.loaded_strays(load);
+  if (!run_->first_stray_load.empty()) return;
+  const std::string line = run_->program.describe(load.source);
+  run_->first_stray_load = describe(run_->program, *stage_, place) + (line.empty() ? "" : " at " + line);
+}
+
+void Monitor::stores_anywhere(const View& view) {
+  contents_.written_anywhere(view);
+  scalars_.written_anywhere(view);
+}
+
+void Monitor::promises_multiple(int32_t value, int32_t multiple) const {
+  if (!run_->options.check || value % multiple == 0) return;
+  fault("false promise: {} is not a multiple of {}. The chip takes multiple_of on trust, and would use a wrong address",
+        value, multiple);
+}
+
 bool Monitor::accesses(const Instruction& instruction, const Place& place) {
   const bool is_write = !has_result(instruction.opcode);
   const std::string_view action = is_write ? "writes" : "reads";
@@ -54,6 +80,10 @@ bool Monitor::accesses(const Instruction& instruction, const Place& place) {
     races_.check(place, is_write, action);
     if (run_->options.check) follow_contents(instruction, place);
     return true;
+  }
+  if (stage_->unchecked_loads && !is_write && place.view->space == Space::vmem) {
+    loads_strays(instruction, place);
+    return false;
   }
   const Program& program = run_->program;
   const bool is_forgiven = program.lenient && !is_write && place.view->space == Space::smem;
@@ -70,7 +100,9 @@ void Monitor::starts(const Copy& copy) {
 
   const Place& place = copy.destination;
   if (place.view->space != Space::hbm) return;
-  const auto problem = run_->outputs.note_write(place, {stage_, at_.core, copy.is_block, at_.cycle()});
+  // A stage that reads the tensor too can carry a block's contents from one visit to the next.
+  const bool is_final = copy.is_block && !is_fetched_[place.view->index];
+  const auto problem = run_->outputs.note_write(place, {stage_, at_.core, is_final, at_.cycle()});
   if (!problem) return;
   // Upstream kernels declare their scratch as outputs of one block, which every core then writes. The importer makes
   // it a temporary where it can tell that nothing uses it.
@@ -91,11 +123,16 @@ std::optional<std::string> Monitor::find_garbage(const Copy& copy, const std::by
   }
   if (run_->options.timing_only) return std::nullopt;
   if (contents != Contents::defined) return outputs.describe_uninitialised(*stage_, copy.destination, 0);
-  if (is_local) return outputs.find_uninitialised(*stage_, copy.destination, data);
-  std::vector<std::byte> from_hbm(copy.source.host_bytes());
-  const int tensor = copy.source.view->index;
-  gather(copy.source, run_->tensors[tensor], run_->program.tensors[tensor].type.dtype, from_hbm.data());
-  return outputs.find_uninitialised(*stage_, copy.destination, from_hbm.data());
+  std::vector<std::byte> from_hbm(is_local ? 0 : copy.source.host_bytes());
+  if (!is_local) {
+    const int tensor = copy.source.view->index;
+    gather(copy.source, run_->tensors[tensor], run_->program.tensors[tensor].type.dtype, from_hbm.data());
+    data = from_hbm.data();
+  }
+  if (!run_->first_stray_load.empty()) {
+    if (const auto stray = outputs.find_stray(copy.destination, data, run_->first_stray_load)) fault("{}", *stray);
+  }
+  return outputs.find_uninitialised(*stage_, copy.destination, data);
 }
 
 void Monitor::carries(const Copy& copy, const std::byte* data) {

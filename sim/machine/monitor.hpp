@@ -5,6 +5,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "sim/checker/contents.hpp"
 #include "sim/checker/races.hpp"
@@ -27,8 +28,11 @@ class Monitor {
   void reaches(const Instruction& instruction, std::span<const int32_t> scalars) {
     if (scalars_.any_in_registers()) follow_scalars(instruction, scalars);
   }
-  // A load or store, of a scalar or a tile. Returns false for a place out of bounds that a lenient program may read.
+  // A load or store, of a scalar or a tile. Returns false for a place out of bounds that the program may read.
   bool accesses(const Instruction& instruction, const Place& place);
+  // A store whose address is not computed, in a run without values.
+  void stores_anywhere(const View& view);
+  void promises_multiple(int32_t value, int32_t multiple) const;
   void computes(const Instruction& instruction) {
     if (run_->options.check) contents_.computed(instruction);
   }
@@ -45,6 +49,7 @@ class Monitor {
 
  private:
   void follow_contents(const Instruction& access, const Place& place);
+  void loads_strays(const Instruction& load, const Place& place);
   void follow_scalars(const Instruction& instruction, std::span<const int32_t> scalars);
   [[nodiscard]] std::optional<std::string> find_garbage(const Copy& copy, const std::byte* data);
   void warn_of_unwritten(const UnwrittenScalars::Read& read);
@@ -57,6 +62,7 @@ class Monitor {
   const Stage* stage_ = nullptr;
   ContentsChecker contents_;
   UnwrittenScalars scalars_;
+  std::vector<bool> is_fetched_;  // by tensor: whether some DMA of the stage reads it
   RaceChecker races_;
   RunawayChecker runaway_;
 };

@@ -2,17 +2,16 @@
 
 #include <algorithm>
 
-#include "sim/machine/work_list.hpp"
-
 namespace tpusim::sim {
 
 Launch::Launch(Run& whole_run, const Stage& launched, Cycles first_cycle)
     : run(whole_run),
       stage(launched),
       start(first_cycle),
+      known(run.known.stages[&stage - run.program.stages.data()]),
       lifetimes(find_lifetimes(stage)),
       regions(find_regions(stage)),
-      work(list_work(stage, regions, !run.options.timing_only)),
+      work(list_work(stage, regions, known)),
       timings(run.timings[&stage - run.program.stages.data()]) {
   timings.resize(regions.size());
   for (const LabelDefinition& label : stage.labels) {

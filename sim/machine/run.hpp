@@ -4,11 +4,13 @@
 #include <exception>
 #include <optional>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "isa/analysis/liveness.hpp"
 #include "isa/analysis/regions.hpp"
 #include "sim/checker/outputs.hpp"
+#include "sim/machine/work_list.hpp"
 #include "sim/simulate.hpp"
 
 namespace tpusim::sim {
@@ -21,6 +23,7 @@ struct Run {
   const Chip& chip;
   const Options& options;
   std::span<Listener* const> listeners;
+  KnownValues known = find_known_values(program, !options.timing_only);
   std::vector<std::byte*> tensors;  // the contents of HBM; null where they are not needed
   std::vector<RegionTimings> timings{program.stages.size()};
   OutputChecker outputs{program};
@@ -28,6 +31,7 @@ struct Run {
   int64_t printed_lines = 0;
   FoldedWarnings warnings;
   bool has_run_away = false;
+  std::string first_stray_load;  // "x[4, 0:8] at k.tile:7", once an unchecked load has left its buffer
   // An exception must not leave a SystemC process, which would lose its type.
   std::exception_ptr failure;
 
@@ -52,9 +56,10 @@ struct Launch {
   Run& run;
   const Stage& stage;
   Cycles start;
+  const KnownValues::OfStage& known;
   std::vector<Lifetime> lifetimes;
   std::vector<Region> regions;
-  std::vector<std::vector<int>> work;  // by region
+  std::vector<std::vector<Work>> work;  // by region
   std::vector<int> region_of_label;
   RegionTimings& timings;
   int64_t time_origin = 0;  // SystemC's time at the run's cycle 0

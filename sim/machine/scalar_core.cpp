@@ -88,10 +88,19 @@ int ScalarCore::run_region(int region) {
   at_.region = nullptr;
   const RegionTiming& timing = timing_of(region);
   at_.region = &timing;
-  for (const int position : launch_->work[region]) {
-    at_.position = position;
-    monitor_.reaches(code[position], registers_.scalars);
-    if (is_enabled(code[position])) execute(code[position]);
+  for (const Work& work : launch_->work[region]) {
+    at_.position = work.position;
+    const Instruction& instruction = code[work.position];
+    monitor_.reaches(instruction, registers_.scalars);
+    switch (work.kind) {
+      case Work::Kind::run:
+        if (is_enabled(instruction)) execute(instruction);
+        break;
+      case Work::Kind::check_access:
+        monitor_.accesses(instruction, locate(view_of_access(instruction), registers_.scalars));
+        break;
+      case Work::Kind::store_anywhere: monitor_.stores_anywhere(view_of_access(instruction)); break;
+    }
   }
   at_.position = launch_->regions[region].end - 1;
   at_.region = nullptr;
@@ -128,6 +137,13 @@ void ScalarCore::execute(const Instruction& instruction) {
       if (monitor_.accesses(instruction, place)) smem->write_integer(place, operand(1));
       break;
     }
+    case Opcode::s_read: set_result(*registers_.value(operands[1], DType::i32).integers()); break;
+    case Opcode::assert_set:
+      if (const auto& text = std::get<std::string>(operands[1]); operand(0) == 0) {
+        fault("this assertion does not hold{}{}", text.empty() ? "" : ": ", text);
+      }
+      break;
+    case Opcode::assert_multiple: monitor_.promises_multiple(operand(0), operand(1)); break;
     case Opcode::step: begin_step(instruction); break;
     case Opcode::print: print_line(instruction); break;
     case Opcode::dma:
@@ -143,17 +159,11 @@ void ScalarCore::execute(const Instruction& instruction) {
 }
 
 void ScalarCore::execute_tile(const Instruction& instruction) {
-  bool needs_values = !launch_->run.options.timing_only;
   if (info(instruction.opcode).unit == Unit::vmem) {
-    const View& view = view_of_access(instruction);
-    const bool is_write = instruction.opcode != Opcode::load;
-    monitor_.accesses(instruction, locate(view, registers_.scalars));
-    // The scalar program reads the integers of SMEM, so those are kept even in a timing-only run.
-    needs_values = needs_values || (is_write && view.space == Space::smem && !is_float(view.whole.dtype));
+    monitor_.accesses(instruction, locate(view_of_access(instruction), registers_.scalars));
   } else {
     monitor_.computes(instruction);
   }
-  if (!needs_values) return;
   unit_of(instruction).execute(*launch_, instruction, registers_);
   registers_.retire(at_.position);
 }
@@ -168,7 +178,7 @@ void ScalarCore::begin_step(const Instruction& instruction) {
 void ScalarCore::print_line(const Instruction& instruction) {
   Run& run = launch_->run;
   if (++run.printed_lines <= max_printed_lines) {
-    run.tell(&Listener::printed, format_print(instruction, registers_));
+    run.tell(&Listener::printed, format_print(instruction, registers_, launch_->known.scalars));
   } else if (run.printed_lines == max_printed_lines + 1) {
     run.warnings.add(
         {WarningKind::print_limit, fmt::format("only the first {} printed lines are shown", max_printed_lines)});

@@ -5,8 +5,22 @@
 namespace tpusim::sim {
 namespace {
 
-// Cuts a block down to the part that is inside its tensor, and its buffer likewise. Returns whether it overhung.
-bool clip_overhang(Place& block, Place& buffer) {
+// HBM pads the last two axes of a tensor to whole tiles, and a DMA of whole tiles may end in that padding.
+bool ends_in_padding(const Place& place, int axis) {
+  const int from_end = place.box.rank - axis;
+  if (from_end > 2 || place.view->ranges[axis].step > 1) return false;
+  const int64_t rows = sublanes * packing(place.view->whole.dtype);
+  const int64_t largest = place.box.rank == 1 ? rows * lanes : (from_end == 1 ? lanes : rows);
+  const int64_t start = place.box.start[axis];
+  for (int64_t tile = from_end == 1 ? lanes : 2; tile <= largest; tile *= 2) {
+    if (start % tile == 0 && start + place.box.size[axis] == round_up(place.view->whole.shape[axis], tile)) return true;
+  }
+  return false;
+}
+
+// Cuts a place in HBM down to the part that is inside its tensor, and the other end of its DMA likewise. A block may
+// overhang by any amount. Returns whether it overhung.
+bool clip_overhang(Place& block, Place& buffer, bool is_block) {
   bool overhangs = false;
   int buffer_axis = -1;
   for (int axis = 0; axis < block.box.rank; ++axis) {
@@ -17,6 +31,7 @@ bool clip_overhang(Place& block, Place& buffer) {
     const int64_t inside = block.view->whole.shape[axis] - block.box.start[axis];
     const bool is_matched = buffer_axis < buffer.box.rank && buffer.box.size[buffer_axis] == block.box.size[axis];
     if (inside <= 0 || inside >= block.box.size[axis] || !is_matched) continue;
+    if (!is_block && !ends_in_padding(block, axis)) continue;
     block.box.size[axis] = buffer.box.size[buffer_axis] = static_cast<int32_t>(inside);
     overhangs = true;
   }
@@ -32,11 +47,12 @@ Copy locate_copy(const Program& program, const Stage& stage, int instruction, st
             .is_block = dma.opcode == Opcode::dma_block,
             .instruction = instruction};
   const Place nominal = copy.destination;
-  if (copy.is_block && copy.destination.view->space == Space::hbm) {
-    copy.overhangs = clip_overhang(copy.destination, copy.source);
-  } else if (copy.is_block && copy.source.view->space == Space::hbm) {
-    check_bounds(program, stage, copy.destination, "DMA writes");
-    copy.overhangs = clip_overhang(copy.source, copy.destination);
+  const bool from_hbm = copy.source.view->space == Space::hbm;
+  const bool to_hbm = copy.destination.view->space == Space::hbm;
+  if (from_hbm && !to_hbm) check_bounds(program, stage, copy.destination, "DMA writes");
+  if (to_hbm ? clip_overhang(copy.destination, copy.source, copy.is_block)
+             : from_hbm && clip_overhang(copy.source, copy.destination, copy.is_block)) {
+    copy.uncut_destination = nominal;
   }
   check_bounds(program, stage, copy.source, "DMA reads");
   check_bounds(program, stage, copy.destination, "DMA writes");

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 
 #include "sim/state/place.hpp"
@@ -12,7 +13,8 @@ struct Copy {
   Place source;
   Place destination;
   bool is_block = false;
-  bool overhangs = false;  // both places are cut down to what lies inside the tensor
+  // Set if the copy overhangs its tensor. Both places are then cut down to what lies inside.
+  std::optional<Place> uncut_destination;
   int semaphore = 0;
   int64_t signalled_bytes = 0;
   int instruction = 0;

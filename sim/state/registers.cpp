@@ -89,12 +89,13 @@ void Registers::retire(int position) {
                                                    }});
 }
 
-std::string format_print(const Instruction& instruction, Registers& registers) {
+std::string format_print(const Instruction& instruction, Registers& registers, const std::vector<bool>& is_computed) {
   std::string line = std::get<std::string>(instruction.operands.front());
   size_t at = 0;
   for (const Operand& operand : std::span(instruction.operands).subspan(1)) {
     const auto* tile = std::get_if<TileRegister>(&operand);
-    const bool is_known = tile == nullptr || registers.holds(*tile);
+    const auto* scalar = std::get_if<ScalarRegister>(&operand);
+    const bool is_known = tile != nullptr ? registers.holds(*tile) : scalar == nullptr || is_computed[scalar->id];
     const DType dtype = std::holds_alternative<double>(operand) ? DType::f32 : DType::i32;
     const std::string shown = is_known ? format_tile(registers.value(operand, dtype)) : "(not computed)";
     at = std::min(line.find("{}", at), line.size());

@@ -45,7 +45,7 @@ class Registers {
   size_t next_literal_ = 0;
 };
 
-// The line that a `print` instruction shows.
-std::string format_print(const Instruction& instruction, Registers& registers);
+// The line that a `print` instruction shows. `is_computed` is by scalar register.
+std::string format_print(const Instruction& instruction, Registers& registers, const std::vector<bool>& is_computed);
 
 }  // namespace tpusim::sim

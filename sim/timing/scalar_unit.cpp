@@ -17,6 +17,9 @@ Cycles buffers_free(Schedule& schedule, const Instruction& instruction) {
 
 void compute(Schedule& schedule, const Instruction& instruction) {
   Cycles ready = buffers_free(schedule, instruction);
+  if (instruction.opcode == Opcode::s_read) {
+    ready = std::max(ready, schedule.read(instruction.operands[1]).latest()) + schedule.chip.scalar.tile_read_cycles;
+  }
   for (int slot = 0; slot < info(instruction.opcode).slots; ++slot) ready = schedule.issue_scalar(ready) + 1;
   if (instruction.opcode == Opcode::s_store) {
     schedule.buffers[std::get<View>(instruction.operands.front()).index].last_access = ready;

@@ -99,6 +99,15 @@ TEST_CASE("the stored samples of format 1 read, and are written again to the byt
   CHECK((encode_binary(parse_assembly(sample("tasm"), "a.tasm")) == sample("tbin")));
 }
 
+TEST_CASE("the marks of a program and its stages survive both forms") {
+  const Program program =
+      parse_assembly("imported\nstage a\ns0 = smov 1\nstage b\nunchecked_loads\nassert.multiple s0, 8", "a.tasm");
+  const Program stored = parse_assembly(write_assembly(decode_binary(encode_binary(program), "a.tbin")), "b.tasm");
+  CHECK(stored == program);
+  CHECK(
+      (stored.is_imported && !stored.lenient && !stored.stages[0].unchecked_loads && stored.stages[1].unchecked_loads));
+}
+
 TEST_CASE("the examples assemble, and keep their own line numbers") {
   const std::string page = project_file("docs/isa.md");
   const size_t begin = page.find("```tasm\n") + 8;
@@ -176,7 +185,7 @@ TEST_CASE("a binary that is not whole is refused by name") {
   }
   CHECK_THROWS_WITH(decode_binary(changed(99, 1), "a.tbin"), says("a.tbin is damaged"));
   CHECK_THROWS_WITH(decode_binary(whole + "\n", "a.tbin"), says("a.tbin is damaged"));
-  CHECK_THROWS_WITH(decode_binary(changed(8, 1), "a.tbin"), says("format 2, but this tpusim reads up to 1"));
+  CHECK_THROWS_WITH(decode_binary(changed(8, 2), "a.tbin"), says("format 3, but this tpusim reads up to 2"));
   CHECK_THROWS_WITH(decode_binary(sample("tasm"), "a.tbin"), says("a.tbin is not a tpusim binary"));
   CHECK_THROWS_WITH(parse_assembly(whole, "a.tasm"), says("a.tasm is a binary program"));
   CHECK_THROWS_WITH(parse_assembly(std::string((64 << 20) + 1, '\n'), "a.tasm"), says("larger than the 64 MiB"));

@@ -265,7 +265,6 @@ TEST_CASE("faults of names, calls and control flow") {
        "test.tile:5:11: 'a' has no value here: only one arm of the branch on line 3"},
       {"a = 0\nfor i in loop(2):\n    a = a + 0.5", "test.tile:3:5: 'a' must keep its type"},
       {"for i in loop(2):\n    return", "`return` cannot stand in a run-time branch or loop"},
-      {"grid i: 2\nassert i", "test.tile:3:5: an assertion must be known when compiling"},
       {"for i in loop(3000000000): pass", "a bound of a run-time loop is 3000000000, but may be at most 2147483647"},
   });
 }

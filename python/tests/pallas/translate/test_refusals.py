@@ -24,20 +24,6 @@ def running_sum(x_ref, o_ref):
     o_ref[...] = lax.cumsum(x_ref[...], 1)  # refused
 
 
-def branch_on_data(x_ref, o_ref):
-    @pl.when(x_ref[...].sum() > 0)  # refused
-    def _():
-        o_ref[...] = x_ref[...]
-
-
-def count(x_ref, o_ref):
-    def body(total):
-        total[0] = (x_ref[...] > 0).sum()  # refused
-        o_ref[...] = x_ref[...] * total[0]
-
-    pl.run_scoped(body, pltpu.SMEM((1,), jnp.int32))
-
-
 def changes_its_input(x_ref, o_ref):
     x_ref.at[:8][...] += 1  # refused
     o_ref[...] = x_ref[...]
@@ -51,8 +37,6 @@ def odd_format(x_ref, o_ref):
     ("kernel", "named"),
     [
         (running_sum, "cumsum is not supported"),
-        (branch_on_data, "the condition of a branch depends on a vector"),
-        (count, "an integer in SMEM depends on a vector"),
         (changes_its_input, "writing to the block of an aliased input is not supported"),
         (odd_format, "the element type f8E3M4 is not supported"),
     ],

@@ -128,8 +128,3 @@ def _convert(writer: Writer, op: Op) -> Value:
     if op.type.dtype == "bool":
         return infix(infix(value, "&", Value.of(1)), "!=", ZERO)
     return converted(value, op.type.dtype)
-
-
-@rule("tpu.assume_multiple")
-def _hint(writer: Writer, op: Op) -> Value:
-    return writer.value(op.operands[0])

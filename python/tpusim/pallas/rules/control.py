@@ -1,4 +1,4 @@
-"""Translates branches, loops and printing. A loop that reaches Mosaic is rolled, and stays so."""
+"""Translates branches, loops, promises and printing. A loop that reaches Mosaic stays rolled, unless it asks."""
 
 import re
 
@@ -31,9 +31,17 @@ def _assign(writer: Writer, targets: list[Value], sources: list[Variable]) -> No
         writer.emit(f"{', '.join(changed)} = {', '.join(changed.values())}")
 
 
+def _initialise(writer: Writer, carried: list[Value], sources: list[Variable]) -> None:
+    """A loop keeps the kind of value that a name starts with, and a widened truth value must count as an integer."""
+    for target, value in zip(carried, writer.values(sources), strict=True):
+        is_integer = not target.is_tile and target.dtype != "bool" and value.constant is None
+        text = f"int({value.text})" if is_integer else (value.whole() if target.is_tile else value).text
+        writer.emit(f"{target.text} = {text}")
+
+
 @rule("scf.if")
 def _branch(writer: Writer, op: Op) -> None:
-    condition = writer.scalar(op.operands[0], op, "the condition of a branch")
+    condition = writer.scalar(op.operands[0])
     results = _declare(writer, "chosen", op.results)
     taken, other = op.regions
     with writer.indented(f"if {condition.text}:"):
@@ -45,22 +53,33 @@ def _branch(writer: Writer, op: Op) -> None:
 
 @rule("scf.for")
 def _counted_loop(writer: Writer, op: Op) -> None:
-    first, end, step = (writer.scalar(bound, op, "the bound of a loop") for bound in op.operands[:3])
+    first, end, step = (writer.named(writer.scalar(bound)) for bound in op.operands[:3])
     (body,) = op.regions
     (index,) = _declare(writer, "n", body.arguments[:1])
     carried = _declare(writer, "carried", body.arguments[1:])
-    _assign(writer, carried, op.operands[3:])
-    bounds = (first, end) if step.constant == 1 else (first, end, step)
-    with writer.indented(f"for {index.text} in loop({', '.join(bound.text for bound in bounds)}):"):
-        _assign(writer, carried, writer.translate(body))
+    _initialise(writer, carried, op.operands[3:])
     _share(writer, op.results, carried)
+    bounds = [first.text, end.text] + [step.text] * (step.constant != 1)
+    (copies,) = op.integers("tpu.late_unroll") or [1]
+    if copies > 1:
+        # Whole groups of trips are unrolled, and the rest follow one at a time.
+        group, rest = writer.names.fresh("group"), writer.names.fresh("rest")
+        trips = f"cdiv(max({end.text} - {first.text}, 0), {step.text})"
+        writer.emit(f"{rest} = {first.text} + {trips} // {copies} * {copies} * {step.text}")
+        with writer.indented(f"for {group} in loop({first.text}, {rest}, {copies} * {step.text}):"):
+            indices = f"[{group} + {index.text} * {step.text} for {index.text} in range({copies})]"
+            with writer.indented(f"for {index.text} in {indices}:"):
+                _assign(writer, carried, writer.translate(body))
+        bounds[0] = rest
+    with writer.indented(f"for {index.text} in loop({', '.join(bounds)}):"):
+        _assign(writer, carried, writer.translate(body))
 
 
 @rule("scf.while")
 def _while_loop(writer: Writer, op: Op) -> None:
     test, body = op.regions
     carried = _declare(writer, "carried", test.arguments)
-    _assign(writer, carried, op.operands)
+    _initialise(writer, carried, op.operands)
     # The test hands values on to the body, or out of the loop. They may be any of the carried ones, or new ones.
     handed = test.ops[-1].operands[1:]
     own = [value for value, source in zip(body.arguments, handed, strict=True) if source not in test.arguments]
@@ -72,7 +91,7 @@ def _while_loop(writer: Writer, op: Op) -> None:
     going = writer.names.fresh("going")
 
     def decide() -> None:
-        condition = writer.scalar(writer.translate(test)[0], op, "the condition of a loop")
+        condition = writer.scalar(writer.translate(test)[0])
         writer.emit(f"{going} = {condition.text}")
         _assign(writer, writer.values(own), [source for source in handed if source not in test.arguments])
 
@@ -95,7 +114,20 @@ def _grid_extent(writer: Writer, op: Op) -> Value:
     return Value(writer.extents[op.integer("dim")], "i32", Binding.CALL)
 
 
-@rule("tpu.trace_start", "tpu.trace_stop")
+@rule("tpu.assume_multiple")
+def _promise(writer: Writer, op: Op) -> Value:
+    value = writer.value(op.operands[0])
+    if value.is_tile or (value.constant is not None and value.constant % op.integer("multiple") == 0):
+        return value
+    return Value(f"multiple_of({value.text}, {op.integer('multiple')})", value.dtype, Binding.CALL)
+
+
+@rule("cf.assert")
+def _assertion(writer: Writer, op: Op) -> None:
+    writer.emit(f"assert {writer.scalar(op.operands[0]).text}, {_quoted(mosaic.string(op.attributes['msg']))}")
+
+
+@rule("tpu.trace_start", "tpu.trace_stop", "tpu.trace_value")
 def _profiler_mark(_writer: Writer, _op: Op) -> None:
     """These only label a hardware profile."""
 

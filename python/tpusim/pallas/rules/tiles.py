@@ -101,7 +101,7 @@ def _transpose(writer: Writer, op: Op) -> Value:
 @rule("tpu.dynamic_rotate")
 def _roll(writer: Writer, op: Op) -> Value:
     stride = f", {op.integer('stride')}, {op.integer('stride_dimension')}" if "stride" in op.attributes else ""
-    shift = writer.scalar(op.operands[1], op, "the shift of a roll")
+    shift = writer.scalar(op.operands[1])
     return _result(op, f"roll({_whole(writer, op).text}, {shift.text}, {op.integer('dimension')}{stride})")
 
 

@@ -1,15 +1,18 @@
 """What the translation must know about a function before it writes the first line."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterable, Iterator
+from typing import TypeVar
 
 from tpusim.pallas.translate.dtypes import is_float
 from tpusim.pallas.translate.mosaic import Block, Op, Place, Variable
+
+Node = TypeVar("Node", bound=Hashable)
 
 # Nothing may move past these. Some change memory. The others decide which values must be kept, and so the time.
 _FIXED = ("store", "dma", "matmul", "reduc")
 
 
-def _flows(op: Op) -> Iterator[tuple[Variable, Variable]]:
+def flows(op: Op) -> Iterator[tuple[Variable, Variable]]:
     """Pairs of variables in which the first one's value reaches the second."""
     yielded = [region.ops[-1].operands if region.ops else [] for region in op.regions]
     if op.name == "scf.for":
@@ -26,20 +29,25 @@ def _flows(op: Op) -> Iterator[tuple[Variable, Variable]]:
         yield from ((operand, result) for operand in op.operands if not operand.type.space for result in op.results)
 
 
-def tile_variables(body: Block) -> set[Variable]:
-    """Those that live in vector registers: vectors, floats, and the integers that are computed from either."""
-    successors: dict[Variable, list[Variable]] = {}
-    for op in body.walk():
-        for source, target in _flows(op):
-            successors.setdefault(source, []).append(target)
-    results = (result for op in body.walk() for result in op.results)
-    tiles = {v for v in (*results, *successors) if not v.type.space and (v.type.shape or is_float(v.type.dtype))}
-    pending = list(tiles)
+def reached(starts: Iterable[Node], edges: Iterable[tuple[Node, Node]]) -> set[Node]:
+    successors: dict[Node, list[Node]] = {}
+    for source, target in edges:
+        successors.setdefault(source, []).append(target)
+    found = set(starts)
+    pending = list(found)
     while pending:
-        fresh = set(successors.get(pending.pop(), ())) - tiles
-        tiles |= fresh
+        fresh = set(successors.get(pending.pop(), ())) - found
+        found |= fresh
         pending += fresh
-    return tiles
+    return found
+
+
+def tile_variables(body: Block, scalars: set[Variable]) -> set[Variable]:
+    """Those that live in vector registers: vectors, floats, and the integers from either that are not `scalars`."""
+    pairs = [pair for op in body.walk() for pair in flows(op)]
+    variables = [*(result for op in body.walk() for result in op.results), *(source for source, _ in pairs)]
+    tiles = (v for v in variables if not v.type.space and (v.type.shape or is_float(v.type.dtype)))
+    return reached(tiles, ((source, target) for source, target in pairs if target not in scalars))
 
 
 def _is_elsewhere(user: Op, op: Op) -> bool:

@@ -1,8 +1,9 @@
 """Turns one kernel call's Mosaic module into source in the kernel language: its tensors, grid, blocks and body."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
-from tpusim.pallas.translate import analysis, mosaic
+from tpusim.pallas.translate import analysis, mosaic, settings, steering
+from tpusim.pallas.translate.dtypes import is_float
 from tpusim.pallas.translate.kernel import Kernel, Lowered, declaration
 from tpusim.pallas.translate.mosaic import Op, Variable
 from tpusim.pallas.translate.names import Names
@@ -51,6 +52,8 @@ class _Translation:
         tensors = inputs + outputs
         types = dict(zip(tensors, call.inputs + call.outputs, strict=True))
 
+        for statement in settings.statements(self.main, call.compiler_params):
+            writer.emit(statement)
         scratch = [outputs[i] for i in sorted(call.unused_outputs) if self._is_written_block(i)]
         for name in scratch:
             writer.emit(f"tensor {declaration(name, types[name])}")
@@ -69,11 +72,21 @@ class _Translation:
         head, writer.lines = writer.lines, []
         writer.enter(self.main.regions[0])
         writer.translate(self.main.regions[0])
-        tables = frozenset(name for name in writer.tables if name in inputs and types[name].dtype.startswith("i"))
+        in_smem = {name for name in writer.tables if name in inputs and not is_float(types[name].dtype)}
+        tables = frozenset(in_smem | {tensors[i] for i in self._steering_tensors() if tensors[i] in inputs})
         body = [*head, *writer.scratch, "", *writer.lines]
         return Kernel(
             _kernel_name(call), inputs, outputs, frozenset(scratch), types, tables, body, call.vmem_limit_bytes
         )
+
+    def _steering_tensors(self) -> Iterator[int]:
+        """The positions, among the inputs and then the outputs, of those whose values the time depends on."""
+        stored, bounds = self.tables + self.operands, sum(extent < 0 for extent in self.extents)
+        outputs = stored[len(stored) - len(self.call.outputs) :]
+        aliases = {outputs[output]: stored[source - bounds] for output, source in self.call.aliases.items()}
+        for function in self.functions.values():
+            positions = (p - len(self.indices) for p in steering.steering_arguments(function.regions[0], aliases))
+            yield from (bounds + position for position in positions if position < len(stored))
 
     def _is_written_block(self, output: int) -> bool:
         variable = self.operands[output - len(self.call.outputs)]
@@ -85,6 +98,9 @@ class _Translation:
             raise self.main.unsupported("a SparseCore kernel is not supported; the simulator models TensorCores")
         for variable in self.main.regions[0].arguments:
             check_dtype(self.main, variable.type.dtype)
+            settings.check_space(self.main, variable.type)
+        if "subcore_parallel" in self.main.attributes.get("dimension_semantics", ""):
+            raise self.main.unsupported("a subcore_parallel axis is not supported; it is for a SparseCore")
         if any(variable.type.dtype == "semaphore" for variable in self.operands):
             raise self.main.unsupported("a semaphore that outlives its kernel is not supported; make it scratch")
         operands = dict(enumerate(self.tables + self.operands, sum(extent < 0 for extent in self.extents)))
@@ -123,6 +139,8 @@ class _Translation:
         index_map = self.functions.get(window.get("transform_indices", "").removeprefix("@"))
         index = self._index(index_map) if index_map else ["0"] * len(shape)
         space = " in smem" if variable.type.space == "smem" else ""
+        if "<any>" in window.get("revisit_mode", "") and variable in self.operands[-len(self.call.outputs) :]:
+            raise self.main.unsupported(f"RevisitMode.ANY for {name} is not supported; alias the output to an input")
         buffers = " buffers 1" if "synchronous" in window.get("pipeline_mode", "") else ""
         at = ", ".join(index) + "," * (len(index) == 1)
         self.writer.emit(f"block {name}[{', '.join(map(str, shape))}] at ({at}){space}{buffers}")
@@ -133,7 +151,7 @@ class _Translation:
         for argument, value in zip(body.arguments, known, strict=True):
             writer.bind(argument, value)
         writer.enter(body)
-        index = [writer.scalar(variable, body.ops[-1], "a block's index").text for variable in writer.translate(body)]
+        index = [writer.scalar(variable).text for variable in writer.translate(body)]
         writer.place = self.call.place
         return index
 

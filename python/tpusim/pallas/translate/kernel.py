@@ -32,7 +32,7 @@ class Kernel:
     outputs: list[str]  # one that is updated in place has the name of its input
     scratch: frozenset[str]  # the outputs that only the kernel uses; its body declares them
     types: dict[str, Type]
-    tables: frozenset[str]  # the integer inputs that can steer the kernel, and so its time
+    tables: frozenset[str]  # the inputs whose values are needed to time the kernel
     body: list[str]
     vmem_limit_bytes: int | None
 
@@ -73,5 +73,5 @@ def _indented(lines: Iterable[str]) -> list[str]:
 
 def _source(functions: list[str], name: str, inputs: list[str], outputs: list[str], body: list[str]) -> str:
     head = f"kernel {name}({', '.join(inputs)}) -> ({', '.join(outputs)}):"
-    opening = ['"""Translated from Pallas."""', "lenient()"]
+    opening = ['"""Translated from Pallas."""', "imported()", "lenient()"]
     return "\n".join(["format 1", "", *functions, head, *_indented(opening + body), ""])

@@ -13,7 +13,8 @@ abs alias assert_within at block broadcast buffers cdiv ceil chip concatenate co
 exp2 float floor format full given grid inf input int int8 iota kernel last len lenient log log1p loop max min parallel
 param powers_of_two precision prefetch print quot range reciprocal reduce_max reduce_min reduce_sum reference rem roll
 round round_up rsqrt scratch semaphore shape shift_logical sin smem sqrt stage start_copy store sum tanh tensor tiling
-transpose unrolled upstream_call upstream_requires useful_flops values wait_copy where"""
+transpose unrolled upstream_call upstream_requires useful_flops values wait_copy where
+imported internal_scratch multiple_of unchecked_loads"""
 
 
 class Names:

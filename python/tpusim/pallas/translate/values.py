@@ -63,6 +63,14 @@ class Value:
     def broadcast(self, shape: Shape) -> "Value":
         return dataclasses.replace(self, shape=shape)
 
+    def as_scalar(self) -> "Value":
+        """An integer or truth value, brought to the scalar core if it is in a tile."""
+        if not self.is_tile:
+            return self
+        if self.dtype == "bool":
+            return Value(f"int({self.text}) != 0", self.dtype, Binding.COMPARISON)
+        return Value(f"int({self.text})", self.dtype, Binding.CALL)
+
     def reshaped(self, shape: Shape) -> "Value":
         if shape == self.shape:
             return self
@@ -70,7 +78,9 @@ class Value:
             return dataclasses.replace(self, compact=(1,) * min(len(self.held), len(shape)), shape=shape)
         if _without_leading_ones(shape) == _without_leading_ones(self.shape):
             return dataclasses.replace(self, compact=self.compact[-len(shape) :], shape=shape)
-        return dataclasses.replace(self.whole() if self.repeats else self, compact=shape, shape=shape)
+        result = dataclasses.replace(self.whole() if self.repeats else self, compact=shape, shape=shape)
+        # Whether a vector becomes a column before or after a comparison decides if the TPU's compiler takes it.
+        return result.unbroadcast() if len(result.held) == 1 and shape[-1] == 1 else result
 
     def unbroadcast(self) -> "Value":
         """For a use that broadcasts by itself."""

@@ -6,7 +6,7 @@ import linecache
 import re
 from collections.abc import Callable, Iterator, Mapping
 
-from tpusim.pallas.translate import analysis
+from tpusim.pallas.translate import analysis, settings, steering
 from tpusim.pallas.translate.dtypes import BITS
 from tpusim.pallas.translate.mosaic import Block, Op, Place, Type, Variable
 from tpusim.pallas.translate.names import Names
@@ -27,17 +27,19 @@ class Writer:
         self.released: list[tuple[Type, Reference]] = []  # scoped buffers whose scope has ended
         self.generator: Reference | None = None  # the state of the random numbers, once the kernel uses them
         self.extents: list[str] = []  # of the grid
-        self.tables: set[str] = set()  # the tensors that reach SMEM, where they can steer the kernel
+        self.tables: set[str] = set()  # the tensors that reach SMEM
         self.place: Place | None = None
         self._depth = 0
         self._bound: dict[Variable, Value | Reference] = {}
+        self._scalars: set[Variable] = set()
         self._tiles: set[Variable] = set()
         self._inline: set[Variable] = set()
 
     def enter(self, function: Block) -> None:
         """Prepares to translate a function."""
         analysis.fill_places(function, self.place)
-        self._tiles = analysis.tile_variables(function)
+        self._scalars = steering.scalar_variables(function)
+        self._tiles = analysis.tile_variables(function, self._scalars)
         self._inline = analysis.inline_variables(function)
 
     def is_tile(self, variable: Variable) -> bool:
@@ -56,14 +58,8 @@ class Writer:
         assert isinstance(reference, Reference)
         return reference
 
-    def scalar(self, variable: Variable, op: Op, role: str) -> Value:
-        value = self.value(variable)
-        if value.is_tile:
-            raise op.unsupported(
-                f"{role} depends on a vector or a float. The simulator keeps timing independent of data, so compute it "
-                "from program ids and integers in SMEM, or choose between values with jnp.where"
-            )
-        return value
+    def scalar(self, variable: Variable) -> Value:
+        return self.value(variable).as_scalar()
 
     def bind(self, variable: Variable, value: Value | Reference) -> None:
         self._bound[variable] = value
@@ -101,6 +97,8 @@ class Writer:
             result = self._rules[op.name](self, op)
             if isinstance(result, Value) and not op.results[0].users:
                 continue
+            if isinstance(result, Value) and op.results[0] in self._scalars:
+                result = result.as_scalar()
             if isinstance(result, Value) and (op.results[0] not in self._inline or len(result.text) > _LONGEST_INLINE):
                 result = self.named(result, _hint(op))
             if result is not None:
@@ -113,6 +111,7 @@ def _check(op: Op, rules: Mapping[str, Rule]) -> None:
         raise op.unsupported(f"the operation {op.name} is not supported; the Pallas page of the manual lists what is")
     for result in op.results:
         check_dtype(op, result.type.dtype)
+        settings.check_space(op, result.type)
 
 
 def check_dtype(op: Op, dtype: str) -> None:
