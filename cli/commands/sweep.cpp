@@ -125,7 +125,7 @@ int run_sweep(const Arguments& arguments) {
   const auto* job = std::get_if<driver::Job>(&input);
   const bool verifies = job != nullptr && !arguments.has("timing-only");
   if (verifies) {
-    ranking.verification_error = sweep::mishap("the sweep had not finished its run with values");
+    ranking.verification_error = sweep::mishap("its run with values had not finished");
     files.save_before_verifying(ranking);
   } else {
     files.save(ranking);

@@ -39,7 +39,9 @@ job=$(cat)
 case $job in *'"{private}'*) exit 9 ;; esac
 echo >> {log}
 if [ -e {doom} ] && [ "$(wc -l < {log})" -ge 2 ]; then kill -9 $PPID; fi
-printf %s "$job" | {executable} "$@"
+exec {executable} "$@" <<END
+$job
+END
 """
 
 

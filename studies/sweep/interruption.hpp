@@ -6,8 +6,8 @@
 
 namespace tpusim::sweep {
 
-// While one lives, a first SIGINT or SIGTERM is only noted, and a second ends the process. When it goes, it ends the
-// process by the signal that it noted, as a shell expects.
+// While one lives, a first SIGINT or SIGTERM is only noted, and one that comes a second later ends the process. When it
+// goes, it ends the process by the signal that it noted, as a shell expects.
 class InterruptionGuard {
  public:
   InterruptionGuard();
