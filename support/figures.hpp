@@ -6,6 +6,12 @@
 
 namespace tpusim {
 
+// 0 if the whole is.
+template <typename Part, typename Whole>
+double share_of(Part part, Whole whole) {
+  return whole > 0 ? static_cast<double>(part) / static_cast<double>(whole) : 0;
+}
+
 // "1,234,567"
 std::string format_count(int64_t count);
 // "61.2 µs", "5.02 ms"

@@ -181,7 +181,8 @@ std::string as_text(const Json& value, std::string_view what) {
 
 Json error_document(const Error& error) {
   constexpr std::array kind_names{"", "fault", "input", "does_not_fit"};
-  return {{"error", {{"kind", kind_names[static_cast<size_t>(error.kind())]}, {"message", error.what()}}}};
+  const Json failure{{"kind", kind_names[static_cast<size_t>(error.kind())]}, {"message", error.what()}};
+  return {{"format", 1}, {"kind", "error"}, {"error", failure}};
 }
 
 }  // namespace tpusim

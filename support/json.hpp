@@ -54,7 +54,7 @@ std::optional<Json> numeric(const Json& value);
 std::optional<int64_t> whole_number(const Json& number);
 std::optional<bool> truth_value(const Json& value);
 
-// {"error": {"kind": ..., "message": ...}}, as --json prints it.
+// As --json prints it. docs/report.md gives the keys.
 Json error_document(const Error& error);
 
 }  // namespace tpusim

@@ -4,6 +4,14 @@
 
 namespace tpusim {
 
+Progress prefixed(std::string prefix, Progress progress) {
+  if (!progress) return {};
+  return [prefix = std::move(prefix), progress = std::move(progress)](PhaseState phase) {
+    phase.activity.insert(0, prefix);
+    progress(phase);
+  };
+}
+
 Phase::Phase(Progress progress, std::string activity, int64_t total, std::string quicker_way)
     : progress_(std::move(progress)), state_{std::move(activity), std::move(quicker_way), total} {
   if (progress_) progress_(state_);

@@ -22,6 +22,9 @@ struct PhaseState {
 // Is told when a phase begins, advances and ends. It may be empty. Phases follow each other, and do not nest.
 using Progress = std::function<void(const PhaseState&)>;
 
+// Puts `prefix` before each activity.
+Progress prefixed(std::string prefix, Progress progress);
+
 class Phase {
  public:
   Phase(Progress progress, std::string activity, int64_t total = 0, std::string quicker_way = "");

@@ -1,6 +1,7 @@
 #include "traces/counters.hpp"
 
 #include <algorithm>
+#include <span>
 
 namespace tpusim::traces {
 namespace {
@@ -10,6 +11,17 @@ constexpr auto dma_wait = static_cast<size_t>(sim::Cause::dma_wait);
 template <typename Value, size_t size>
 void add_times(std::array<Value, size>& sum, const std::array<Value, size>& each, int64_t times) {
   for (size_t i = 0; i < size; ++i) sum[i] += each[i] * static_cast<Value>(times);
+}
+
+void count_products(const Stage& stage, const sim::RegionTiming& region, int64_t runs, Totals& totals) {
+  if (region.flops == 0) return;
+  for (const Instruction& instruction :
+       std::span(stage.code).subspan(region.first_instruction, region.instructions.size())) {
+    if (info(instruction.opcode).cost != Cost::product) continue;
+    const Shape& result = stage.type_of(instruction.operands[0]).shape;
+    const WeightShape weights{stage.type_of(instruction.operands[1]).shape.back(), result.back()};
+    totals.product_rows[weights] += element_count(result) / weights.width * runs;
+  }
 }
 
 }  // namespace
@@ -24,6 +36,7 @@ Totals& Totals::operator+=(const Totals& other) {
   cycles += other.cycles;
   grid_steps += other.grid_steps;
   flops += other.flops;
+  for (const auto& [weights, rows] : other.product_rows) product_rows[weights] += rows;
   add_times(causes, other.causes, 1);
   add_times(busy, other.busy, 1);
   hbm_transfers += other.hbm_transfers;
@@ -49,13 +62,14 @@ void CounterListener::stage_began(int stage, Cycles now) {
   waits_.fill(std::vector<Cycles>(code_size));
 }
 
-void CounterListener::stage_ended(int /*stage*/, int last_core, Cycles now) {
+void CounterListener::stage_ended(int index, int last_core, Cycles now) {
   StageCounters& stage = counters_.stages.back();
   stage.cycles = now - stage.start;
   for (const auto& [timing, runs] : regions_) {
     if (timing == nullptr) continue;
     for (const int64_t times : runs) {
       stage.flops += timing->flops * times;
+      count_products(program_.stages[index], *timing, times, stage);
       stage.vmem += {timing->vmem_read_bytes * times, timing->vmem_write_bytes * times};
       add_times(stage.busy, timing->busy, times);
     }

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <array>
+#include <compare>
 #include <cstdint>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -15,7 +17,16 @@ struct Traffic {
   int64_t read_bytes = 0;
   int64_t write_bytes = 0;
 
+  [[nodiscard]] int64_t moved_bytes() const { return read_bytes + write_bytes; }
   Traffic& operator+=(const Traffic& other);
+};
+
+// Of a product's right operand, which a matrix unit holds.
+struct WeightShape {
+  int64_t depth = 0;
+  int64_t width = 0;
+
+  auto operator<=>(const WeightShape&) const = default;
 };
 
 // Of one stage, or of a whole run.
@@ -23,6 +34,7 @@ struct Totals {
   Cycles cycles = 0;
   int64_t grid_steps = 0;
   int64_t flops = 0;
+  std::map<WeightShape, int64_t> product_rows;   // how many rows met weights of each shape
   sim::CyclesByCause causes{};                   // on the core that finished last; they sum to `cycles`
   std::array<double, unit_names.size()> busy{};  // by Unit, summed over the cores
   int64_t hbm_transfers = 0;
@@ -46,11 +58,12 @@ struct Counters {
 
 class CounterListener final : public sim::Listener {
  public:
+  // `program` must outlive the listener.
   explicit CounterListener(const Program& program) : program_(program) {}
   [[nodiscard]] Counters take() { return std::move(counters_); }
 
   void stage_began(int stage, Cycles now) override;
-  void stage_ended(int stage, int last_core, Cycles now) override;
+  void stage_ended(int index, int last_core, Cycles now) override;
   void step_began(int core, std::span<const int32_t> indices, Cycles now) override;
   void region_ran(int core, int region, const sim::RegionTiming& timing, Cycles start) override;
   void transfer_finished(const sim::Transfer& transfer) override;
@@ -58,7 +71,8 @@ class CounterListener final : public sim::Listener {
   void warned(const Warning& warning) override;
 
  private:
-  // A region takes the same every time, so a run just counts it; the sums wait until the stage ends.
+  // A region's timing is the same each time it runs, so only its runs are counted, and multiplied out when the stage
+  // ends.
   struct RegionRuns {
     const sim::RegionTiming* timing = nullptr;
     std::array<int64_t, max_cores> runs{};

@@ -3,8 +3,7 @@
 
 #include "cli/arguments/measurements.hpp"
 #include "cli/commands/commands.hpp"
-#include "cli/text/scores.hpp"
-#include "cli/text/table.hpp"
+#include "cli/text/accuracy.hpp"
 #include "cli/text/terminal.hpp"
 #include "studies/accuracy/calibration.hpp"
 #include "support/error.hpp"
@@ -12,45 +11,6 @@
 
 namespace tpusim::cli {
 namespace {
-
-Json calibration_json(const accuracy::Calibration& calibration, const Chip& original) {
-  Json figures = Json::array();
-  for (const accuracy::Unknown& unknown : calibration.fitted) {
-    const ChipFigure& figure = chip_figure(unknown.key);
-    figures.push_back({{"key", unknown.key},
-                       {"before", figure.get(original)},
-                       {"after", figure.get(calibration.chip.figures)},
-                       {"low", unknown.low},
-                       {"high", unknown.high}});
-  }
-  return {{"format", 1},
-          {"figures", figures},
-          {"before", to_json(calibration.before)},
-          {"after", to_json(calibration.after)},
-          {"left_out", calibration.left_out ? to_json(*calibration.left_out) : Json()},
-          {"chip", to_chip_file(calibration.chip)}};
-}
-
-std::string calibration_text(const Json& document) {
-  Table figures("lrrl");
-  figures.add_heading({"Figure", "before", "after", "plausible"});
-  for (const Json& figure : document.at("figures")) {
-    const auto number = [&](const char* key) { return fmt::format("{:g}", figure.at(key).get<double>()); };
-    figures.add({figure.at("key"), number("before"), number("after"), number("low") + " to " + number("high")});
-  }
-  Table scores("lrrrrr");
-  std::vector<std::string> cells{fmt::format("On {} measurements", document.at("after").at("rows").dump())};
-  append_score_headings(cells);
-  scores.add_heading(cells);
-  for (const auto& [key, label] :
-       {std::pair("before", "before"), {"after", "after"}, {"left_out", "sweeps left out of the fit"}}) {
-    if (document.at(key).is_null()) continue;
-    cells = {label};
-    append_scores(cells, document.at(key));
-    scores.add(cells);
-  }
-  return figures.text() + "\n" + scores.text();
-}
 
 int run_calibration(const Arguments& arguments) {
   constexpr int64_t most_folds = 100;
@@ -66,11 +26,10 @@ int run_calibration(const Arguments& arguments) {
   // Opened first: a fit can take minutes, and must not be lost to a mistyped path.
   std::optional<OutputFile> output;
   if (const std::optional<std::string> file = arguments.value("output")) output.emplace(*file);
-  const std::vector<accuracy::Measurement> measurements = measurements_of(arguments);
-  const Json document = calibration_json(calibrate(measurements, options), measurements.front().job.chip.figures);
-  print(arguments.has("json") ? write_json(document) : calibration_text(document));
+  const accuracy::Calibration calibration = calibrate(measurements_of(arguments), options);
+  print(arguments.has("json") ? write_json(to_json(calibration)) : calibration_text(calibration));
   if (output) {
-    output->write(write_json(document.at("chip")));
+    output->write(write_json(to_chip_file(calibration.chip)));
     output->commit();
   }
   return 0;

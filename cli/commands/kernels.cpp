@@ -4,7 +4,7 @@
 
 #include "cli/arguments/job.hpp"
 #include "cli/commands/commands.hpp"
-#include "cli/text/report.hpp"
+#include "cli/text/settings.hpp"
 #include "cli/text/table.hpp"
 #include "cli/text/terminal.hpp"
 #include "driver/job/compiled_job.hpp"
@@ -76,7 +76,7 @@ std::string options_text(const std::vector<compiler::Option>& options, std::vect
     std::vector<std::string> choices;
     choices.reserve(option.choices.size());
     for (const Setting& choice : option.choices) choices.push_back(driver::to_string(choice));
-    table.add({option.name, setting_text(driver::to_json(option.value)), join(choices, " "), option.help});
+    table.add({option.name, setting_text(option.value), join(choices, " "), option.help});
   }
   return "\n" + table.text();
 }

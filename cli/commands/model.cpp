@@ -3,9 +3,10 @@
 #include "cli/arguments/trace.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/text/model.hpp"
+#include "cli/text/progress_bar.hpp"
 #include "cli/text/terminal.hpp"
 #include "driver/report/page.hpp"
-#include "studies/transformer/report.hpp"
+#include "studies/transformer/report_json.hpp"
 #include "support/text.hpp"
 
 namespace tpusim::cli {
@@ -14,12 +15,12 @@ namespace {
 int estimate_step(const Arguments& arguments) {
   transformer::ModelFile file = transformer::load_model_file(arguments.operands.at(0));
   transformer::apply_assignments(file, arguments.values("set"));
-  const transformer::ModelJob job = transformer::read_model_job(file);
-  const Json report = transformer::make_report(job, transformer::estimate(job));
+  ProgressBar bar;
+  const transformer::ModelReport report = report_of(transformer::read_model_job(file), bar.progress());
 
-  if (const auto page = arguments.value("html")) driver::write_page(*page, report);
-  for (const Json& warning : report.at("warnings")) print_problem("warning", warning.get<std::string>());
-  print(arguments.has("json") ? write_json(report) : model_text(report, arguments.has("launches")));
+  if (const auto page = arguments.value("html")) driver::write_page(*page, to_json(report));
+  for (const Warning& warning : report.warnings) print_problem("warning", warning.text());
+  print(arguments.has("json") ? write_json(to_json(report)) : model_text(report, arguments.has("launches")));
   return 0;
 }
 

@@ -8,7 +8,7 @@
 #include "cli/text/progress_bar.hpp"
 #include "cli/text/report.hpp"
 #include "cli/text/terminal.hpp"
-#include "driver/report/report.hpp"
+#include "driver/report/report_json.hpp"
 #include "driver/tensors/tensor_file.hpp"
 #include "studies/sweep/advice.hpp"
 #include "support/error.hpp"
@@ -48,11 +48,12 @@ int run(const Arguments& arguments) {
     driver::save_tensors(*folder, result.outputs);
   }
 
-  Json report = driver::make_report(compiled, result);
-  if (advice) report["advice"] = to_json(*advice);
-  recorder.finish(result, report);
+  const driver::Report report = make_report(compiled, result);
+  Json document = to_json(report);
+  if (advice) document["advice"] = to_json(*advice);
+  recorder.finish(result, document);
   if (const auto warning = recorder.warning()) print_problem("warning", *warning);
-  print(arguments.has("json") ? write_json(report) : report_text(report));
+  print(arguments.has("json") ? write_json(document) : report_text(report));
   if (advice && !arguments.has("json")) print(advice_text(*advice));
   return exit_status_of(report);
 }

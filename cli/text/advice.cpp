@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "cli/text/report.hpp"
 #include "cli/text/table.hpp"
 #include "studies/sweep/notes.hpp"
 #include "support/figures.hpp"
@@ -19,7 +18,7 @@ std::string advice_text(const std::vector<sweep::Advice>& advice) {
     if (change.tied) marks.emplace_back("within the model's error");
     if (!change.upstream_refusals.empty()) marks.emplace_back("refused upstream");
     table.add({sweep::values_text(change.values), format_ratio(change.gain, 1), format_time(change.time_us),
-               fmt::format("{} (-{})", label_of(change.removes.cause), format_share(change.removes.share)),
+               fmt::format("{} (-{})", info(change.removes.cause).label, format_share(change.removes.share)),
                join(marks)});
   }
   return "\n" + table.text();

@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <map>
-#include <nlohmann/json.hpp>
+#include <functional>
 
-#include "cli/text/report.hpp"
+#include "cli/text/notes.hpp"
+#include "cli/text/settings.hpp"
 #include "cli/text/table.hpp"
 #include "cli/text/terminal.hpp"
 #include "support/text.hpp"
@@ -14,158 +14,152 @@
 namespace tpusim::cli {
 namespace {
 
-std::string text_of(const Json& value) { return value.is_string() ? value.get<std::string>() : value.dump(); }
-std::string format_ms(double milliseconds) { return milliseconds > 0 ? format_time(1e3 * milliseconds) : "-"; }
-std::string format_mfu(double mfu) { return fmt::format("{:.1f}%", 100 * mfu); }
-std::string mesh_text(const Json& mesh) { return fmt::format("[{}, {}]", text_of(mesh[0]), text_of(mesh[1])); }
+using transformer::KernelReport;
+using transformer::ModelReport;
+
+std::string time_or_dash(double microseconds) { return microseconds > 0 ? format_time(microseconds) : "-"; }
+std::string share_or_dash(double share) { return share > 0 ? format_share(share) : "-"; }
+std::string mesh_text(const transformer::Mesh& mesh) { return fmt::format("[{}, {}]", mesh.data, mesh.model); }
 
 // "4x4x8 torus"
-std::string topology_text(const Json& axes) {
-  std::vector<int64_t> lengths;
-  for (const Json& axis : axes) lengths.push_back(axis.at("length"));
-  const auto rings = std::ranges::count_if(axes, [](const Json& axis) { return axis.at("wraps") == true; });
-  if (axes.size() < 2)
-    return axes.empty() ? "no links" : fmt::format("{} of {}", rings > 0 ? "ring" : "line", lengths[0]);
+std::string topology_text(const std::vector<sim::Axis>& all_axes) {
+  const std::vector<sim::Axis> axes = transformer::linked_axes(all_axes);
+  if (axes.empty()) return "no links";
+  std::vector<int64_t> lengths(axes.size());
+  std::ranges::transform(axes, lengths.begin(), &sim::Axis::length);
+  const auto rings = std::ranges::count_if(axes, &sim::Axis::wraps);
+  if (axes.size() == 1) return fmt::format("{} of {}", rings > 0 ? "ring" : "line", lengths[0]);
   if (rings > 0 && rings < std::ssize(axes)) return join(lengths, "x") + " mesh, partly wrapped";
   return join(lengths, "x") + (rings > 0 ? " torus" : " mesh");
 }
 
-std::string step_verdict(const Json& report) {
-  const Json& slice = report.at("slice");
-  return styled(Style::bold,
-                fmt::format("{} on {}{}: {} a step, {} MFU, {} tokens/s", text_of(report.at("job").at("mode")),
-                            slice.at("modified") == true ? "modified " : "", text_of(slice.at("name")),
-                            format_ms(report.at("step_ms")), format_mfu(report.at("mfu")),
-                            format_count(std::llround(report.at("tokens_per_s").get<double>())))) +
-         "\nAccuracy: few whole steps were measured, and a real one can be much slower; see docs/accuracy.md\n";
+std::string step_text(const transformer::ModelJob& job) {
+  return fmt::format("batch={} seq_len={} attention={} ", job.batch, job.seq_len, name(job.attention)) +
+         (job.trains() ? fmt::format("remat={} optimizer={}", job.remat, name(job.optimizer))
+                       : fmt::format("page_size={}", job.page_size));
 }
 
-std::string setup_text(const Json& report) {
-  const Json& job = report.at("job");
-  const Json& model = report.at("model");
-  const Json& slice = report.at("slice");
-  const bool trains = job.at("mode") == "train";
-  Table table("ll");
-  table.add({"model", fmt::format("{}, {} parameters, {} layers of width {}", text_of(model.at("type")),
-                                  format_count(model.at("parameters")), text_of(model.at("layers")),
-                                  text_of(model.at("width")))});
-  Json step;
-  for (const char* key : {"batch", "seq_len", "attention"}) step[key] = job.at(key);
-  for (const char* key : trains ? std::vector{"remat", "optimizer"} : std::vector{"page_size"}) step[key] = job.at(key);
-  table.add({"step", settings_text(step)});
-  table.add({"slice", fmt::format("{} chip{}, {}", text_of(slice.at("chips")), slice.at("chips") == 1 ? "" : "s",
-                                  topology_text(slice.at("topology")))});
-  std::string sharding = fmt::format("{} on the mesh {}", text_of(report.at("sharding")), mesh_text(report.at("mesh")));
-  if (const Json& axes = report.at("placement"); !axes.at("data").empty() && !axes.at("model").empty())
-    sharding +=
-        fmt::format(": data on a {}, model on a {}", topology_text(axes.at("data")), topology_text(axes.at("model")));
-  table.add({"sharding", sharding});
+std::string sharding_text(const transformer::Estimate& best) {
+  const transformer::Mesh& mesh = best.layout.mesh;
+  const std::string text = fmt::format("{} on the mesh {}", name(best.layout.sharding), mesh_text(mesh));
+  if (mesh.data == 1 || mesh.model == 1) return text;
+  return fmt::format("{}: data on a {}, model on a {}", text, topology_text(best.placement.data),
+                     topology_text(best.placement.model));
+}
 
-  const Json& flops = report.at("flops_per_token");
+std::string setup_text(const ModelReport& report) {
+  const transformer::ModelJob& job = report.job;
+  const transformer::ModelWork& work = report.work;
+  const int64_t chips = job.slice.chips();
+  Table table("ll");
+  table.add({"model", fmt::format("{}, {} parameters, {} layers of width {}", job.model.type,
+                                  format_count(parameter_count(job)), job.model.layers, job.model.width)});
+  table.add({"step", step_text(job)});
+  table.add({"slice", fmt::format("{} chip{}, {}", chips, chips == 1 ? "" : "s", topology_text(report.topology))});
+  table.add({"sharding", sharding_text(report.best())});
   table.add({"MFU", fmt::format("{} tokens x ({}FLOP in weights + {}FLOP in attention) / ({} x {}FLOP/s x {})",
-                                format_count(report.at("tokens")), format_metric(flops.at("weights")),
-                                format_metric(flops.at("attention")), text_of(slice.at("chips")),
-                                format_metric(slice.at("peak_flops_per_s")), format_ms(report.at("step_ms")))});
-  if (!trains) table.add({"KV cache", format_bytes(report.at("kv_cache_bytes")) + " on the whole slice"});
+                                format_count(work.tokens), format_metric(work.weight_flops),
+                                format_metric(work.attention_flops), chips, format_metric(report.peak_flops_per_s),
+                                format_time(report.best().schedule.microseconds()))});
+  if (!job.trains()) table.add({"KV cache", format_bytes(report.kv_cache_bytes()) + " on the whole slice"});
   return "\n" + table.text();
 }
 
-std::string ranking_text(const Json& report) {
-  if (report.at("ranking").size() < 2) return "";
+std::string shardings_text(const ModelReport& report) {
+  if (report.ranking.size() < 2) return "";
   Table table("llrrr");
   table.add_heading({"Shardings", "mesh", "step", "MFU", "HBM"});
-  for (const Json& row : report.at("ranking")) {
-    const bool fits = row.at("status") == "ok";
-    table.add({row.at("sharding"), mesh_text(row.at("mesh")), fits ? format_ms(row.at("step_ms")) : "does not fit",
-               fits ? format_mfu(row.at("mfu")) : "", format_bytes(row.at("hbm_bytes_per_chip"))});
+  for (const transformer::Estimate& row : report.ranking) {
+    table.add({std::string(name(row.layout.sharding)), mesh_text(row.layout.mesh),
+               row.fits ? format_time(row.schedule.microseconds()) : "does not fit",
+               row.fits ? transformer::format_mfu(report.mfu(row)) : "", format_bytes(row.memory.total())});
   }
   return "\n" + table.text();
 }
 
-// Kernels that are shown as one. The utilizations are weighted by time.
+// Kernels that are shown as one. Their utilizations are weighted by time.
 struct Sum {
   std::string name;
-  double ms = 0;
-  double peak_ms = 0;
-  double hbm_ms = 0;
+  double microseconds = 0;
+  double at_peak_flops = 0;  // the time that their work would take
+  double at_peak_bandwidth = 0;
 };
 
-std::vector<Sum> sums_by(const Json& kernels, const char* key) {
+std::vector<Sum> sums_by(const std::vector<KernelReport>& kernels,
+                         const std::function<std::string(const KernelReport&)>& name_of) {
   std::vector<Sum> sums;
-  for (const Json& kernel : kernels) {
-    const std::string name = kernel.at(key);
-    auto sum = std::ranges::find(sums, name, &Sum::name);
-    if (sum == sums.end()) sum = sums.insert(sum, {name});
-    const double ms = kernel.at("ms");
-    sum->ms += ms;
-    sum->peak_ms += ms * kernel.at("share_of_peak").get<double>();
-    sum->hbm_ms += ms * kernel.at("hbm_utilization").get<double>();
+  for (const KernelReport& kernel : kernels) {
+    auto sum = std::ranges::find(sums, name_of(kernel), &Sum::name);
+    if (sum == sums.end()) sum = sums.insert(sum, {name_of(kernel)});
+    sum->microseconds += kernel.microseconds();
+    sum->at_peak_flops += kernel.microseconds() * kernel.share_of_peak;
+    sum->at_peak_bandwidth += kernel.microseconds() * kernel.hbm_utilization;
   }
-  std::ranges::stable_sort(sums, std::greater(), &Sum::ms);
+  std::ranges::stable_sort(sums, std::greater(), &Sum::microseconds);
   return sums;
 }
 
-std::string share_or_dash(double share) { return share > 0 ? format_share(share) : "-"; }
-
-std::string time_text(const Json& report) {
-  const double step = report.at("step_ms");
+std::string time_text(const ModelReport& report) {
+  const transformer::Schedule& schedule = report.best().schedule;
   Table table("llrrrr");
   const auto add = [&](const Sum& sum) {
-    table.add({sum.name, format_bar(sum.ms / step), format_share(sum.ms / step), format_ms(sum.ms),
-               share_or_dash(sum.peak_ms / sum.ms), share_or_dash(sum.hbm_ms / sum.ms)});
+    const double share = sum.microseconds / schedule.microseconds();
+    table.add({sum.name, format_bar(share), format_share(share), time_or_dash(sum.microseconds),
+               share_or_dash(sum.at_peak_flops / sum.microseconds),
+               share_or_dash(sum.at_peak_bandwidth / sum.microseconds)});
   };
   table.add_heading({"Where the time went", "", "", "time", "of peak", "HBM"});
-  for (const Sum& sum : sums_by(report.at("kernels"), "pass")) add(sum);
-  if (report.at("exposed_ms") > 0) add({"exposed collectives", report.at("exposed_ms")});
+  for (const Sum& sum : sums_by(report.kernels, &KernelReport::pass)) add(sum);
+  if (schedule.exposed_microseconds() > 0) add({"exposed collectives", schedule.exposed_microseconds()});
   table.add({});
   table.add_heading({"Kernels"});
-  for (const Sum& sum : sums_by(report.at("kernels"), "kernel")) add(sum);
+  for (const Sum& sum : sums_by(report.kernels, [](const KernelReport& entry) { return entry.each.job.kernel; }))
+    add(sum);
   return "\n" + table.text();
 }
 
-std::string launches_text(const Json& report) {
+std::string launches_text(const ModelReport& report) {
   Table table("llrrrrll");
   table.add_heading({"Launches", "pass", "count", "each", "time", "of peak", "kernel", "tiling"});
-  for (const Json& entry : report.at("kernels")) {
-    const Json& job = entry.at("job");
-    table.add({entry.at("name"), entry.at("pass"), format_count(entry.at("count")), format_time(entry.at("each_us")),
-               format_ms(entry.at("ms")), share_or_dash(entry.at("share_of_peak")),
-               text_of(job.at("kernel")) + " " + settings_text(job.at("shape")), settings_text(job.at("tiling"))});
+  for (const KernelReport& entry : report.kernels) {
+    const driver::Job& job = entry.each.job;
+    table.add({entry.name, entry.pass, format_count(entry.count), format_time(entry.each.microseconds),
+               time_or_dash(entry.microseconds()), share_or_dash(entry.share_of_peak),
+               job.kernel + " " + settings_text(job.shape), settings_text(job.tiling)});
   }
   return "\n" + table.text();
 }
 
-std::string collectives_text(const Json& report) {
-  if (report.at("collectives").empty()) return "";
+std::string collectives_text(const ModelReport& report) {
+  if (report.collectives.empty()) return "";
   Table table("lllrrrr");
   table.add_heading({"Collectives", "", "axis", "count", "size", "exposed", "hidden"});
-  for (const Json& entry : report.at("collectives")) {
-    table.add({entry.at("name"), entry.at("collective"), entry.at("axis"), format_count(entry.at("count")),
-               format_bytes(entry.at("bytes")), format_ms(entry.at("exposed_ms")), format_ms(entry.at("hidden_ms"))});
+  for (const transformer::CollectiveEntry& entry : report.collectives) {
+    table.add({entry.name, std::string(name(entry.collective)), entry.axis, format_count(entry.count),
+               format_bytes(entry.bytes), time_or_dash(entry.exposed_microseconds),
+               time_or_dash(entry.hidden_microseconds)});
   }
   return "\n" + table.text();
 }
 
-std::string memory_text(const Json& report) {
-  const Json& hbm = report.at("hbm");
-  const double capacity = hbm.at("capacity_bytes");
+std::string memory_text(const ModelReport& report) {
+  const transformer::Memory& memory = report.best().memory;
+  const int64_t capacity = hbm_capacity(report.job);
   Table table("llr");
-  for (const std::string part : {"parameters", "gradients", "optimizer", "activations", "cache"}) {
-    const Json& bytes = hbm.at(part + "_bytes");
-    if (bytes > 0) table.add({part, format_bar(bytes.get<double>() / capacity), format_bytes(bytes)});
+  table.add_heading({fmt::format("HBM on each chip: {} of {} ({})", format_bytes(memory.total()),
+                                 format_bytes(capacity), format_share(share_of(memory.total(), capacity)))});
+  for (const auto& [part, bytes] : memory.parts()) {
+    if (bytes > 0) table.add({std::string(part), format_bar(share_of(bytes, capacity)), format_bytes(bytes)});
   }
-  const Json& used = report.at("hbm_bytes_per_chip");
-  const std::string heading =
-      fmt::format("HBM on each chip: {} of {} ({})", format_bytes(used), format_bytes(hbm.at("capacity_bytes")),
-                  format_share(used.get<double>() / capacity));
-  return "\n" + styled(Style::bold, heading) + "\n" + table.text();
+  return "\n" + table.text();
 }
 
 }  // namespace
 
-std::string model_text(const Json& report, bool lists_launches) {
-  return step_verdict(report) + setup_text(report) + ranking_text(report) + time_text(report) +
-         (lists_launches ? launches_text(report) : "") + collectives_text(report) + memory_text(report);
+std::string model_text(const ModelReport& report, bool lists_launches) {
+  return styled(Style::bold, report.headline()) + "\n" + notes_text(report.notes()) + setup_text(report) +
+         shardings_text(report) + time_text(report) + (lists_launches ? launches_text(report) : "") +
+         collectives_text(report) + memory_text(report);
 }
 
 }  // namespace tpusim::cli

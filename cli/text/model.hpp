@@ -3,11 +3,10 @@
 
 #include <string>
 
-#include "support/json.hpp"
+#include "studies/transformer/report.hpp"
 
 namespace tpusim::cli {
 
-// Without `lists_launches`, the kernels are summed by the library kernel that they run.
-std::string model_text(const Json& report, bool lists_launches);
+std::string model_text(const transformer::ModelReport& report, bool lists_launches);
 
 }  // namespace tpusim::cli

@@ -113,12 +113,6 @@ ChipDescription read_value(const Json& value, const fs::path& folder, int depth)
   return is_file && !find_shipped(text) ? read_document(read_json(file), file, depth) : shipped_chip(text);
 }
 
-Json figure_value(const ChipDescription& chip, std::string_view key) {
-  const ChipFigure& figure = chip_figure(key);
-  const double value = figure.get(chip.figures);
-  return figure.is_integer ? Json(static_cast<int64_t>(value)) : Json(value);
-}
-
 }  // namespace
 
 std::vector<std::string> shipped_chip_names() { return embedded_names("configs/chips", ".json"); }
@@ -140,6 +134,12 @@ ChipDescription read_chip(const Json& value, const fs::path& folder) { return re
 void override_chip(ChipDescription& chip, const std::string& key, const Json& value) {
   Keys given;
   set_entry(chip, key, value, given);
+}
+
+Json figure_value(const ChipDescription& chip, std::string_view key) {
+  const ChipFigure& figure = chip_figure(key);
+  const double value = figure.get(chip.figures);
+  return figure.is_integer ? Json(static_cast<int64_t>(value)) : Json(value);
 }
 
 std::vector<std::string> modified_figures(const ChipDescription& chip) {

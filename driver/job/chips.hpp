@@ -34,6 +34,8 @@ ChipDescription read_chip(const Json& value, const std::filesystem::path& folder
 // Overrides one figure ("mxu.count"), several from an object ("mxu"), or the name.
 void override_chip(ChipDescription& chip, const std::string& key, const Json& value);
 
+// An integer if the figure is one. Refuses an unknown key.
+Json figure_value(const ChipDescription& chip, std::string_view key);
 // The keys whose figures differ from the shipped chip's; all of them if there is none.
 std::vector<std::string> modified_figures(const ChipDescription& chip);
 

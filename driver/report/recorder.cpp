@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
+#include "driver/report/report_json.hpp"
 #include "isa/listing.hpp"
 #include "support/error.hpp"
 
@@ -11,14 +12,6 @@ namespace tpusim::driver {
 namespace {
 
 constexpr int trace_format = 1;
-
-Json nonzero_causes(const sim::CyclesByCause& causes) {
-  Json cycles = Json::object();
-  for (size_t cause = 0; cause < causes.size(); ++cause) {
-    if (causes[cause] > 0) cycles[std::string(sim::cause_names[cause])] = causes[cause];
-  }
-  return cycles;
-}
 
 // `causes` is empty after a fault.
 Json stage_listing(const Program& program, const Stage& stage, std::span<const sim::CyclesByCause> causes) {
@@ -30,7 +23,7 @@ Json stage_listing(const Program& program, const Stage& stage, std::span<const s
     code.push_back({{"text", to_text(program, stage, instruction)},
                     {"file", source.line == 0 ? "" : program.files[source.file]},
                     {"line", source.line},
-                    {"cycles_by_cause", causes.empty() ? Json::object() : nonzero_causes(causes[code.size()])}});
+                    {"cycles_by_cause", causes.empty() ? Json::object() : causes_json(causes[code.size()], false)}});
   }
   for (int id = 0; id < std::ssize(stage.labels); ++id) {
     const size_t position = stage.labels[id].position;
@@ -126,6 +119,7 @@ void Recorder::close(const traces::Counters& counters, const Json& report, const
   const traces::Window& window = options_.window;
   const std::optional<Cycles> stopped_at = timeline_.stopped_at();
   Json metadata = {{"tpusim_trace", trace_format},
+                   {"kind", "trace"},
                    {"clock_ghz", compiled_.chip().clock_ghz},
                    {"windowed", !window.steps.is_whole() || !window.cycles.is_whole()},
                    {"max_events", window.max_events},

@@ -2,7 +2,7 @@
 //
 //   Recorder recorder(compiled, {.trace = "run.json.gz"});
 //   const Result result = recorder.run(options);
-//   recorder.finish(result, make_report(compiled, result));
+//   recorder.finish(result, to_json(make_report(compiled, result)));
 #pragma once
 
 #include <filesystem>
@@ -30,7 +30,7 @@ traces::Interval parse_interval(std::string_view text, std::string_view what);
 
 class Recorder {
  public:
-  // Refuses a file that cannot be written, before any time is spent on the run.
+  // Refuses a file that cannot be written, before any time is spent on the run. `compiled` must outlive this.
   Recorder(const CompiledJob& compiled, RecordingOptions options);
 
   // If the kernel faults, the files are written up to the fault, which is then thrown on.

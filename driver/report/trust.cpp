@@ -59,22 +59,19 @@ std::set<std::string> number_formats_of(const CompiledJob& compiled) {
   return formats;
 }
 
-Json trust_of(const CompiledJob& compiled) {
+Trust trust_of(const CompiledJob& compiled) {
   const std::string& chip = compiled.job.chip.shipped;
   const Json* group = find_entry("groups", chip, compiled.program.name);
   const std::string unmeasured = what_is_unmeasured(compiled, group);
   if (unmeasured.empty()) {
-    return {{"measured", true},
-            {"rows", group->at("rows")},
-            {"median_error", group->at("median_error")},
-            {"p90_error", group->at("p90_error")},
-            {"text", fmt::format("{} of {} on a real {}", errors_text(*group), compiled.program.name, chip)}};
+    return {group->at("rows"), group->at("median_error"), group->at("p90_error"),
+            fmt::format("{} of {} on a real {}", errors_text(*group), compiled.program.name, chip)};
   }
   std::string text = "nothing like " + unmeasured + " was measured";
   if (const Json* whole_chip = find_entry("chips", chip))
     text += fmt::format("; {} as a whole has {}", chip, errors_text(*whole_chip));
   if (compiled.program.is_imported) text += "; imported kernels err more (see docs/accuracy.md)";
-  return {{"measured", false}, {"rows", 0}, {"median_error", nullptr}, {"p90_error", nullptr}, {"text", text}};
+  return {.text = text};
 }
 
 }  // namespace tpusim::driver

@@ -5,8 +5,17 @@
 
 namespace tpusim::driver {
 
-Tensors load_inputs(const CompiledJob& compiled, const sim::Options& options, const Progress& progress) {
+Tensor load_input(const CompiledJob& compiled, const HbmTensor& tensor) {
   const Job& job = compiled.job;
+  const auto supplied = job.inputs.find(tensor.name);
+  return within(fmt::format("{}: inputs.{}", job.name, tensor.name), [&] {
+    return tensor.is_input() && supplied != job.inputs.end()
+               ? load_tensor(supplied->second, tensor, tensor.type.dtype, job.seed)
+               : generate(tensor.fill, tensor.type, job.seed, tensor.name);
+  });
+}
+
+Tensors load_inputs(const CompiledJob& compiled, const sim::Options& options, const Progress& progress) {
   Tensors hbm;
   Phase phase(progress, "Making the inputs", std::ssize(compiled.program.tensors),
               options.timing_only ? "" : "--timing-only needs none");
@@ -14,12 +23,7 @@ Tensors load_inputs(const CompiledJob& compiled, const sim::Options& options, co
     const HbmTensor& tensor = compiled.program.tensors[index];
     if (!tensor.is_input() && tensor.role != Role::constant) continue;
     if (!sim::needs_values(compiled.program, index, options)) continue;
-    const auto supplied = job.inputs.find(tensor.name);
-    hbm[tensor.name] = within(fmt::format("{}: inputs.{}", job.name, tensor.name), [&] {
-      return tensor.is_input() && supplied != job.inputs.end()
-                 ? load_tensor(supplied->second, tensor, tensor.type.dtype, job.seed)
-                 : generate(tensor.fill, tensor.type, job.seed, tensor.name);
-    });
+    hbm[tensor.name] = load_input(compiled, tensor);
   }
   return hbm;
 }

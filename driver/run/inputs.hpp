@@ -9,7 +9,10 @@
 
 namespace tpusim::driver {
 
-// What sim::simulate() needs in HBM: read where the job supplies it, else generated.
+// Read if the job supplies it, else generated.
+Tensor load_input(const CompiledJob& compiled, const HbmTensor& tensor);
+
+// What sim::simulate() needs in HBM.
 Tensors load_inputs(const CompiledJob& compiled, const sim::Options& options, const Progress& progress = {});
 
 }  // namespace tpusim::driver

@@ -2,7 +2,7 @@
 //
 //   const CompiledJob compiled = compile_job(load_job("job.json"));
 //   const Result result = run(compiled, {.simulation = {.timing_only = true}});
-//   const Json report = make_report(compiled, result);  // driver/report/report.hpp
+//   const Report report = make_report(compiled, result);  // driver/report/report.hpp
 #pragma once
 
 #include <optional>

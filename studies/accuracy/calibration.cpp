@@ -9,6 +9,7 @@
 
 #include "driver/run/capacity.hpp"
 #include "driver/run/inputs.hpp"
+#include "support/json_list.hpp"
 #include "support/within.hpp"
 
 namespace tpusim::accuracy {
@@ -171,7 +172,7 @@ std::optional<Scores> cross_validate(Bench& bench, std::span<const Measurement> 
 }  // namespace
 
 Calibration calibrate(std::span<const Measurement> measurements, const CalibrationOptions& options) {
-  Calibration result{.chip = measurements.front().job.chip};
+  Calibration result{.original = measurements.front().job.chip.figures, .chip = measurements.front().job.chip};
   for (const Measurement& measurement : measurements) {
     const auto differs = [&](const ChipFigure& figure) {
       return figure.get(measurement.job.chip.figures) != figure.get(result.chip.figures);
@@ -188,10 +189,10 @@ Calibration calibrate(std::span<const Measurement> measurements, const Calibrati
   if (options.on_progress)
     options.on_progress(fmt::format("fitting {} figures to {} measurements", result.fitted.size(), rows.size()));
   const std::vector<double> values = bench.keep_unconstrained(rows, bench.fit(rows));
-  const Chip before = std::exchange(result.chip.figures, bench.chip_with(values));
+  result.chip.figures = bench.chip_with(values);
   for (const Unknown& unknown : result.fitted) {
     const ChipFigure& figure = chip_figure(unknown.key);
-    if (figure.get(before) == figure.get(result.chip.figures)) continue;
+    if (figure.get(result.original) == figure.get(result.chip.figures)) continue;
     result.chip.sources[std::string(unknown.key)] = {"fitted",
                                                      fmt::format("tpusim calibrate, on {} measurements", rows.size())};
   }
@@ -199,6 +200,24 @@ Calibration calibrate(std::span<const Measurement> measurements, const Calibrati
   result.after = score(bench.predict(rows, values));
   result.left_out = cross_validate(bench, measurements, options);
   return result;
+}
+
+Json to_json(const Calibration& calibration) {
+  const auto figure_json = [&](const Unknown& unknown) -> Json {
+    const ChipFigure& figure = chip_figure(unknown.key);
+    return {{"key", unknown.key},
+            {"before", figure.get(calibration.original)},
+            {"after", figure.get(calibration.chip.figures)},
+            {"low", unknown.low},
+            {"high", unknown.high}};
+  };
+  return {{"format", 1},
+          {"kind", "calibration"},
+          {"figures", json_list(calibration.fitted, figure_json)},
+          {"before", to_json(calibration.before)},
+          {"after", to_json(calibration.after)},
+          {"left_out", calibration.left_out ? to_json(*calibration.left_out) : Json()},
+          {"chip", to_chip_file(calibration.chip)}};
 }
 
 }  // namespace tpusim::accuracy

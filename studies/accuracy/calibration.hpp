@@ -20,6 +20,7 @@ struct CalibrationOptions {
 };
 
 struct Calibration {
+  Chip original;
   driver::ChipDescription chip;
   std::vector<Unknown> fitted;
   Scores before;
@@ -29,5 +30,8 @@ struct Calibration {
 
 // The measurements must be of one chip.
 Calibration calibrate(std::span<const Measurement> measurements, const CalibrationOptions& options);
+
+// docs/accuracy.md gives the keys.
+Json to_json(const Calibration& calibration);
 
 }  // namespace tpusim::accuracy

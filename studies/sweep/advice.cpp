@@ -80,7 +80,7 @@ Advice advice_from(const Trial& change, const Trial& own) {
   for (size_t cause = 0; cause < own.causes.size(); ++cause) {
     const int64_t removed = own.causes[cause] - change.causes[cause];
     if (removed <= most.cycles) continue;
-    most = {std::string(sim::cause_names[cause]), removed,
+    most = {driver::limit_table[cause].limit, removed,
             static_cast<double>(removed) / static_cast<double>(own.causes[cause])};
   }
   const Point& point = *change.point;
@@ -132,7 +132,7 @@ Json to_json(const std::vector<Advice>& advice) {
                     {"gain", change.gain},
                     {"tied", change.tied},
                     {"vmem_bytes", change.vmem_bytes},
-                    {"removes", {{"cause", change.removes.cause}, {"cycles", change.removes.cycles}}},
+                    {"removes", {{"cause", info(change.removes.cause).key}, {"cycles", change.removes.cycles}}},
                     {"upstream_refusals", change.upstream_refusals}});
   }
   return list;

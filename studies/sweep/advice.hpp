@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "driver/job/compiled_job.hpp"
+#include "driver/report/limit.hpp"
 #include "studies/sweep/evaluator.hpp"
 
 namespace tpusim::sweep {
@@ -12,7 +13,7 @@ namespace tpusim::sweep {
 struct Advice {
   // Of the cause that loses the most cycles.
   struct Removal {
-    std::string cause;
+    driver::Limit cause = driver::Limit::latency;
     int64_t cycles = 0;
     double share = 0;  // of that cause's cycles
   };

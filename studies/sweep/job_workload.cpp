@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "assembler/binary.hpp"
-#include "driver/report/report.hpp"
+#include "driver/report/report_json.hpp"
 #include "isa/analysis/footprint.hpp"
 #include "studies/sweep/axes.hpp"
 #include "studies/sweep/store.hpp"
@@ -99,7 +99,8 @@ Workload job_workload(const driver::Job& job) {
           .prepare = [&job](const Json& values) { return prepare_job(job_at(job, values), values); },
           .time =
               [&job](const Json& values) {
-                return report_of(job_at(job, values), {.simulation = {.timing_only = true}, .suggest_tiling = false});
+                return to_json(
+                    report_of(job_at(job, values), {.simulation = {.timing_only = true}, .suggest_tiling = false}));
               }};
 }
 

@@ -2,7 +2,7 @@
 
 #include "studies/sweep/axes.hpp"
 #include "studies/sweep/store.hpp"
-#include "studies/transformer/report.hpp"
+#include "studies/transformer/report_json.hpp"
 
 namespace tpusim::sweep {
 namespace {
@@ -23,11 +23,7 @@ transformer::ModelFile model_at(transformer::ModelFile file, const Json& values)
 Workload model_workload(const transformer::ModelFile& file) {
   return {.criteria = model_criteria(),
           .prepare = [&file](const Json& values) { return prepare_model(read_model_job(model_at(file, values))); },
-          .time =
-              [&file](const Json& values) {
-                const transformer::ModelJob job = read_model_job(model_at(file, values));
-                return make_report(job, estimate(job));
-              }};
+          .time = [&file](const Json& values) { return to_json(report_of(read_model_job(model_at(file, values)))); }};
 }
 
 }  // namespace tpusim::sweep

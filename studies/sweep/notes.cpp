@@ -31,11 +31,12 @@ Note tie_note(const Timed& best) {
                       best.measured_error ? "which is the model's error" : "a margin that no measurement backs")};
 }
 
-std::string why_unverified(const Json& report) {
-  if (report.value("timing_only", Json()) == true) return "timing only";
-  const Json job = report.value("job", Json());
-  const bool could = job.contains("reference") || job.contains("expected");
-  return could ? "no output was compared" : R"(give the job a "reference" or "expected" outputs)";
+// As the report words it, which an old one does not.
+std::string unverified_text(const Json& report) {
+  for (const Json& note : report.value("notes", Json())) {
+    if (note.is_object() && note.value("kind", Json()) == "unverified") return value_text(note.value("text", Json()));
+  }
+  return "Not verified";
 }
 
 }  // namespace
@@ -128,7 +129,7 @@ Verdict verdict_on_best(const Ranking& ranking) {
     const bool passed = found.value("passed", Json()) == true;
     conclude(passed ? Level::good : Level::bad, value_text(found.value("text", Json(passed ? "Verified" : "WRONG"))));
   } else if (report.contains("verification")) {
-    conclude(Level::caution, "Not verified: " + why_unverified(report));
+    conclude(Level::caution, unverified_text(report));
   }
   return verdict;
 }

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "driver/report/report.hpp"
+#include "driver/report/report_json.hpp"
 #include "studies/sweep/axes.hpp"
 #include "studies/sweep/job_workload.hpp"
 #include "studies/sweep/model_workload.hpp"
@@ -75,7 +75,7 @@ void verify_best(Ranking& ranking, const driver::Job& job, const Options& option
   };
   Point& best = ranking.points[ranking.best];
   Result result = Evaluator(job_workload(job), options).verify(best, [&](const Json& values) {
-    return report_of(job_at(job, values), {.suggest_tiling = false, .progress = progress});
+    return to_json(report_of(job_at(job, values), {.suggest_tiling = false, .progress = progress}));
   });
   if (const auto* failure = std::get_if<Failure>(&result)) {
     ranking.verification_error = *failure;

@@ -1,9 +1,35 @@
 #include "studies/transformer/estimate.hpp"
 
 #include <algorithm>
+#include <string>
+#include <tuple>
+#include <variant>
 
 namespace tpusim::transformer {
 namespace {
+
+std::string quicker_way(const std::vector<Layout>& layouts) {
+  return layouts.size() > 1 ? "with sharding and mesh set, only one layout is timed"
+                            : "a kernel whose tiling is set is timed only once";
+}
+
+// Nearly all of an estimate's time goes here. time_kernel() remembers the results for the schedules.
+void time_kernels(const ModelJob& job, const std::vector<Layout>& layouts, const Progress& progress) {
+  std::vector<KernelCall> calls;
+  for (const Layout& layout : layouts) {
+    if (memory_of(job, layout).total() > hbm_capacity(job)) continue;
+    for (const Block& block : step_of(job, layout)) {
+      for (const Operation& operation : block.operations) {
+        if (const auto* call = std::get_if<KernelCall>(&operation.work)) calls.push_back(*call);
+      }
+    }
+  }
+  Phase phase(progress, "Timing the kernels", std::ssize(calls), quicker_way(layouts));
+  for (const KernelCall& call : calls) {
+    time_kernel(job, call);
+    phase.advance();
+  }
+}
 
 Estimate estimate_layout(const ModelJob& job, const Layout& layout) {
   Estimate best{layout, memory_of(job, layout)};
@@ -22,10 +48,16 @@ Estimate estimate_layout(const ModelJob& job, const Layout& layout) {
 
 }  // namespace
 
-std::vector<Estimate> estimate(const ModelJob& job) {
+std::vector<Estimate> estimate(const ModelJob& job, const Progress& progress) {
   check_hbm_capacity(job);
+  const std::vector<Layout> layouts = layouts_of(job);
+  time_kernels(job, layouts, progress);
+  Phase phase(progress, "Timing the collectives", std::ssize(layouts), quicker_way(layouts));
   std::vector<Estimate> estimates;
-  for (const Layout& layout : layouts_of(job)) estimates.push_back(estimate_layout(job, layout));
+  for (const Layout& layout : layouts) {
+    estimates.push_back(estimate_layout(job, layout));
+    phase.advance();
+  }
   std::ranges::stable_sort(estimates, {}, [](const Estimate& one) {
     return std::tuple(!one.fits, one.schedule.microseconds(), one.memory.total());
   });

@@ -1,7 +1,4 @@
 // The time and memory of one step of a model.
-//
-//   const ModelJob job = read_model_job(load_model_file("llama3_8b"));
-//   const Json report = make_report(job, estimate(job));  // studies/transformer/report.hpp
 #pragma once
 
 #include <optional>
@@ -9,6 +6,7 @@
 
 #include "studies/transformer/memory.hpp"
 #include "studies/transformer/schedule.hpp"
+#include "support/progress.hpp"
 
 namespace tpusim::transformer {
 
@@ -21,6 +19,6 @@ struct Estimate {
 };
 
 // One for each layout that the job allows, the fastest first. Throws ErrorKind::does_not_fit if none fits.
-std::vector<Estimate> estimate(const ModelJob& job);
+std::vector<Estimate> estimate(const ModelJob& job, const Progress& progress = {});
 
 }  // namespace tpusim::transformer

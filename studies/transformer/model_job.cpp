@@ -177,7 +177,10 @@ bool is_model_document(const Json& document) {
 
 }  // namespace
 
+std::string_view name(Mode mode) { return mode_names.at(static_cast<size_t>(mode)); }
 std::string_view name(Sharding sharding) { return sharding_names.at(static_cast<size_t>(sharding)); }
+std::string_view name(Attention attention) { return attention_names.at(static_cast<size_t>(attention)); }
+std::string_view name(Optimizer optimizer) { return optimizer_names.at(static_cast<size_t>(optimizer)); }
 
 std::vector<std::string> shipped_model_names() { return embedded_names("configs/models", ".json"); }
 
@@ -242,13 +245,13 @@ Json to_json(const ModelJob& job) {
   Json document{{"format", 1},
                 {"model", config},
                 {"slice", job.slice.name},
-                {"mode", mode_names.at(static_cast<size_t>(job.mode))},
+                {"mode", name(job.mode)},
                 {"batch", job.batch},
                 {"seq_len", job.seq_len},
                 {"sharding", name(job.sharding)},
                 {"remat", job.remat},
-                {"attention", attention_names.at(static_cast<size_t>(job.attention))},
-                {"optimizer", optimizer_names.at(static_cast<size_t>(job.optimizer))},
+                {"attention", name(job.attention)},
+                {"optimizer", name(job.optimizer)},
                 {"page_size", job.page_size}};
   if (job.mesh) document["mesh"] = {job.mesh->data, job.mesh->model};
   for (const std::string& key : driver::modified_figures(job.chip))

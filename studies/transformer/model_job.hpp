@@ -25,7 +25,10 @@ enum class Sharding : uint8_t { data, fsdp, tensor, two_d, automatic };
 enum class Attention : uint8_t { flash, naive };
 enum class Optimizer : uint8_t { adam, adafactor };
 
+std::string_view name(Mode mode);
 std::string_view name(Sharding sharding);
+std::string_view name(Attention attention);
+std::string_view name(Optimizer optimizer);
 
 struct Mesh {
   int64_t data = 1;

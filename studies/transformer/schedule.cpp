@@ -108,6 +108,12 @@ double Schedule::exposed_microseconds() const {
   return sum;
 }
 
+double Schedule::hidden_microseconds() const {
+  double sum = 0;
+  for (const CollectiveEntry& collective : collectives) sum += collective.hidden_microseconds;
+  return sum;
+}
+
 Schedule schedule_step(const std::vector<Block>& step, const ModelJob& job, const Placement& placement) {
   return Scheduler(job, placement).schedule(step);
 }

@@ -42,6 +42,7 @@ struct Schedule {
 
   [[nodiscard]] double compute_microseconds() const;
   [[nodiscard]] double exposed_microseconds() const;
+  [[nodiscard]] double hidden_microseconds() const;
   [[nodiscard]] double microseconds() const { return compute_microseconds() + exposed_microseconds(); }
 };
 

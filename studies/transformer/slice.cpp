@@ -131,6 +131,11 @@ std::vector<sim::Axis> topology_of(const Slice& slice, const Chip& chip) {
   return axes;
 }
 
+std::vector<sim::Axis> linked_axes(std::vector<sim::Axis> axes) {
+  std::erase_if(axes, [](const sim::Axis& axis) { return axis.length <= 1; });
+  return axes;
+}
+
 std::vector<Placement> placements_of(const std::vector<sim::Axis>& topology, int64_t model_chips) {
   std::vector<Placement> placements;
   add_placements(topology, model_chips, {}, placements);

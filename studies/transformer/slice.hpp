@@ -29,6 +29,9 @@ std::vector<Slice> usual_slices(const std::string& generation);
 // The slice's links. The chips of one package come last, as an axis of their own.
 std::vector<sim::Axis> topology_of(const Slice& slice, const Chip& chip);
 
+// Without the axes of one chip, which have no links.
+std::vector<sim::Axis> linked_axes(std::vector<sim::Axis> axes);
+
 // The links that each axis of a mesh runs its collectives on.
 struct Placement {
   std::vector<sim::Axis> data;

@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 #include <sstream>
 
-#include "driver/report/report.hpp"
+#include "driver/report/report_json.hpp"
 #include "support/files.hpp"
 
 namespace tpusim::testing {
@@ -43,7 +43,7 @@ driver::Job inline_job(const std::string& file, const std::string& source, const
 
 double Ran::figure(const std::string& pointer) const { return report().at(Json::json_pointer(pointer)); }
 
-Json Ran::report() const { return driver::make_report(compiled, *this); }
+Json Ran::report() const { return to_json(driver::make_report(compiled, *this)); }
 
 driver::Job job_from(const std::string& json, const Tensors& inputs) {
   return job_with(parse_json(json, "the job"), inputs);

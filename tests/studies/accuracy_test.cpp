@@ -46,7 +46,7 @@ TEST_CASE("scores agree with a calculation by hand") {
 }
 
 TEST_CASE("the shipped chips predict the shipped measurements") {
-  Json validation = accuracy::validate_measurements(accuracy::shipped_measurements());
+  Json validation = to_json(accuracy::validate_measurements(accuracy::shipped_measurements()));
   const Json& all = validation["all"];
   CHECK(all["median_error"] <= 0.05);
   CHECK(all["p90_error"] <= 0.15);
@@ -107,7 +107,7 @@ TEST_CASE("a figure that the rows say nothing about keeps its value, and a refit
   CHECK(modified_figures(driver::read_chip(to_chip_file(shipped), ".")).empty());
 
   rows.front().job.chip = saved;
-  CHECK(accuracy::validate_measurements(rows)["chips"][0]["chip"] == "modified v5e");
+  CHECK(accuracy::validate_measurements(rows).chips.at(0).chip == "modified v5e");
 }
 
 TEST_CASE("a sweep that is left out does not inform its own prediction") {

@@ -3,7 +3,7 @@
 
 #include "harness/catch.hpp"
 #include "harness/run.hpp"
-#include "studies/transformer/report.hpp"
+#include "studies/transformer/report_json.hpp"
 #include "support/error.hpp"
 
 namespace tpusim::transformer {
@@ -26,8 +26,7 @@ ModelJob job_of(const Changes& changes) {
   return read_model_job(file);
 }
 
-Json report_of(const ModelJob& job) { return make_report(job, estimate(job)); }
-Json report_with(const Changes& changes = {}) { return report_of(job_of(changes)); }
+Json report_with(const Changes& changes = {}) { return to_json(report_of(job_of(changes))); }
 double figure(const char* pointer, const Changes& changes = {}) {
   return report_with(changes).at(Json::json_pointer(pointer));
 }
@@ -43,6 +42,19 @@ std::string shape_of(const std::vector<sim::Axis>& axes) {
   std::string text;
   for (const sim::Axis& axis : axes) text += std::to_string(axis.length) + (axis.wraps ? "o " : " ");
   return text;
+}
+
+TEST_CASE("timing a model's kernels shows its progress, and the report its caveats") {
+  PhaseState kernels;
+  const Json report = to_json(report_of(job_of({"chip.ici.hop_us=7"}), [&](const PhaseState& phase) {
+    if (phase.activity == "Timing the kernels") kernels = phase;
+  }));
+  CHECK(kernels.total > 5);
+  CHECK(kernels.done == kernels.total);
+  CHECK_FALSE(kernels.quicker_way.empty());
+  CHECK(report["kind"] == "model");
+  CHECK(report["notes"][0]["kind"] == "accuracy");
+  CHECK_THAT(report["notes"][1]["text"].get<std::string>(), says("ici.hop_us is 7"));
 }
 
 }  // namespace
@@ -113,7 +125,7 @@ TEST_CASE("the breakdown adds up, and the report's job gives the same report") {
   CHECK(sum_of(report["collectives"], "ms") ==
         Approx(report["exposed_ms"].get<double>() + report["hidden_ms"].get<double>()));
   CHECK((report["mfu"] > 0 && report["mfu"] < 1));
-  CHECK(report_of(read_model_job(read_model_file(report))) == report);
+  CHECK(to_json(report_of(read_model_job(read_model_file(report)))) == report);
 }
 
 TEST_CASE("each kernel's time is that of the job in its entry") {

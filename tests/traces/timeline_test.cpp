@@ -6,7 +6,7 @@
 #include <set>
 
 #include "driver/report/recorder.hpp"
-#include "driver/report/report.hpp"
+#include "driver/report/report_json.hpp"
 #include "harness/catch.hpp"
 #include "harness/run.hpp"
 
@@ -45,7 +45,7 @@ Recorded record(const std::string& job, const traces::Window& window = {}, const
   const driver::CompiledJob compiled = driver::compile_job(job_from(job));
   driver::Recorder recorder(compiled, {.trace = folder / name, .window = window});
   const driver::Result result = recorder.run(timing_only);
-  const Json report = driver::make_report(compiled, result);
+  const Json report = to_json(driver::make_report(compiled, result));
   recorder.finish(result, report);
 
   CHECK(read_file(folder / name).starts_with(name.ends_with(".gz") ? "\x1f\x8b" : "{"));

@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 #include <sstream>
 
-#include "driver/report/report.hpp"
+#include "driver/report/report_json.hpp"
 #include "driver/tensors/tensor_file.hpp"
 #include "harness/catch.hpp"
 #include "harness/run.hpp"
@@ -46,7 +46,7 @@ TEST_CASE("every cycle is charged to one cause, line and stage") {
   for (const char* cores : {"1", "2"}) {
     Job job = example_job("naive_attention");
     apply_assignments(job, {std::string("chip.cores=") + cores});
-    const Json report = report_of(job, timing_only);
+    const Json report = to_json(report_of(job, timing_only));
     CHECK(report["stages"].size() > 1);
     CHECK(sum_of(report["cycles_by_cause"]) == report["cycles"]);
     CHECK(sum_of(report["lines"], "cycles") == report["cycles"]);
@@ -58,10 +58,10 @@ TEST_CASE("every cycle is charged to one cause, line and stage") {
 TEST_CASE("a report's job runs again as it is, and timing only gives the same figures") {
   Job job = job_from(matmul);
   apply_assignments(job, {"chip.hbm.bandwidth_gb_per_s=100"});
-  Json full = report_of(job);
+  Json full = to_json(report_of(job));
   CHECK(full["chip"]["modified"] == true);
   CHECK(full["bound"] == "hbm");
-  const Json again = report_of(read_job(full, "/"), timing_only);
+  const Json again = to_json(report_of(read_job(full, "/"), timing_only));
   full["timing_only"] = true;
   full["verification"] = nullptr;
   CHECK(again == full);
@@ -70,9 +70,9 @@ TEST_CASE("a report's job runs again as it is, and timing only gives the same fi
 TEST_CASE("a dimension that has no effect is not passed over") {
   const Tensor x = Tensor::from_floats({DType::f32, {8, 128}}, std::vector<float>(1024, 1));
   const Job job = job_from(R"({"kernel": "softmax", "shape": {"rows": 64, "cols": "128"}})", {{"x", x}});
-  CHECK(report_of(job)["warnings"] == Json{"shape.rows has no effect: the inputs make it 8"});
+  CHECK(report_of(job).warnings == std::vector<std::string>{"shape.rows has no effect: the inputs make it 8"});
 
-  Job saved = read_job(report_of(example_job("paged_attention"), timing_only), "/");
+  Job saved = read_job(to_json(report_of(example_job("paged_attention"), timing_only)), "/");
   apply_assignments(saved, {"shape.max_kv_len=8192"});
   CHECK_THROWS_WITH(report_of(saved, timing_only),
                     says("max_kv_len is 8192, but pages_per_sequence (64) holds 1024 tokens"));
