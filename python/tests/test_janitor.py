@@ -11,20 +11,26 @@ import pytest
 
 # Stands in for a long simulation. It says when it has begun, and holds a pipe open for as long as it lives.
 ENDLESS = "#!/bin/sh\nexec 3> {alive}\ncat > /dev/null\necho >&3\nexec sleep 60\n"
+RUN = "import numpy, tpusim; tpusim.run({'kernel': 'add'}, inputs={'a': numpy.ones((8, 128))})"
+# A child that outlives the script, until its input ends.
+FORK = "import os, tpusim._jobs; tpusim._jobs.Workspace(); os.fork() or os._exit(len(os.read(0, 1))); "
 
 
-@pytest.mark.parametrize("sent", [signal.SIGKILL, signal.SIGTERM, signal.SIGINT], ids=lambda sent: sent.name)
-def test_a_killed_python_leaves_no_simulator_and_no_folder(sent, tmp_path):
+@pytest.mark.parametrize(
+    ("sent", "script"),
+    [(signal.SIGKILL, RUN), (signal.SIGTERM, RUN), (signal.SIGINT, RUN), (signal.SIGKILL, FORK + RUN)],
+    ids=["killed", "terminated", "interrupted", "forked"],
+)
+def test_a_killed_python_leaves_no_simulator_and_no_folder(sent, script, tmp_path):
     temporary, alive, simulator = tmp_path / "tmp", tmp_path / "alive", tmp_path / "simulator"
     temporary.mkdir()
     os.mkfifo(alive)
     simulator.write_text(ENDLESS.format(alive=alive))
     simulator.chmod(0o755)
-    script = "import numpy, tpusim; tpusim.run({'kernel': 'add'}, inputs={'a': numpy.ones((8, 128))})"
     environment = {**os.environ, "TPUSIM": str(simulator), "TMPDIR": str(temporary)}
     with (
         open(os.open(alive, os.O_RDONLY | os.O_NONBLOCK), "rb", 0) as pipe,
-        subprocess.Popen([sys.executable, "-c", script], env=environment) as python,
+        subprocess.Popen([sys.executable, "-c", script], env=environment, stdin=subprocess.PIPE) as python,
     ):
         assert select.select([pipe], [], [], 20)[0], "the simulator did not start"
         assert pipe.read(1) == b"\n"

@@ -5,41 +5,54 @@ what there is to clear up, and does so when the pipe closes.
 """
 
 import contextlib
-import functools
 import json
 import os
 import shutil
 import signal
 import sys
+import threading
 from collections.abc import Iterator
 
 Leftover = int | str  # a process's id, or a folder's path
 
 
-@functools.cache
-def _pipe() -> int:
-    """Starts the janitor, in a process group of its own so that no signal to ours reaches it."""
-    reading, writing = os.pipe()
+class _Janitor:
+    def __init__(self) -> None:
+        self._pipe: int | None = None
+        self._lock = threading.RLock()  # a finalizer may come here while the janitor is being started
+
+    def tell(self, leftover: Leftover, exists: bool) -> None:
+        with self._lock, contextlib.suppress(BrokenPipeError):  # the work can go on without a janitor
+            if self._pipe is None:
+                reading, self._pipe = os.pipe()
+                _start(reading)
+            os.write(self._pipe, f"{json.dumps([leftover, exists])}\n".encode())
+
+    def disown(self) -> None:
+        """A forked process may die before or after its parent, so it needs a janitor of its own."""
+        if self._pipe is not None:
+            os.close(self._pipe)
+        self._pipe, self._lock = None, threading.RLock()
+
+
+def _start(pipe: int) -> None:
+    """In a process group of its own, so that no signal to ours reaches it."""
     silent = [(os.POSIX_SPAWN_OPEN, stream, os.devnull, os.O_WRONLY, 0) for stream in (1, 2)]
     command = [sys.executable, "-I", "-S", __file__]
-    os.posix_spawn(
-        command[0], command, os.environ, file_actions=[(os.POSIX_SPAWN_DUP2, reading, 0), *silent], setpgroup=0
-    )
-    os.close(reading)
-    return writing
+    os.posix_spawn(command[0], command, os.environ, file_actions=[(os.POSIX_SPAWN_DUP2, pipe, 0), *silent], setpgroup=0)
+    os.close(pipe)
 
 
-def _tell(leftover: Leftover, exists: bool) -> None:
-    with contextlib.suppress(BrokenPipeError):  # the work can go on without a janitor
-        os.write(_pipe(), f"{json.dumps([leftover, exists])}\n".encode())
+_JANITOR = _Janitor()
+os.register_at_fork(after_in_child=_JANITOR.disown)
 
 
 def watch(leftover: Leftover) -> None:
-    _tell(leftover, exists=True)
+    _JANITOR.tell(leftover, exists=True)
 
 
 def forget(leftover: Leftover) -> None:
-    _tell(leftover, exists=False)
+    _JANITOR.tell(leftover, exists=False)
 
 
 @contextlib.contextmanager
