@@ -10,6 +10,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from tpusim import _arrays, _janitor
 from tpusim.errors import InputError
 
@@ -37,6 +39,14 @@ class StagedJob:
     workspace: Workspace
 
 
+def _type_name(value: Any) -> str | None:
+    """Of an element type of NumPy, JAX or PyTorch. The executable knows NumPy's names for them."""
+    if type(value).__name__ == "dtype" and type(value).__module__ == "torch":
+        return str(value).removeprefix("torch.")
+    is_scalar_type = isinstance(value, type) and hasattr(value, "dtype")
+    return str(np.dtype(value).name) if is_scalar_type or isinstance(value, np.dtype) else None
+
+
 def _plain(value: Any) -> Any:
     if isinstance(value, os.PathLike):
         return os.fspath(value)
@@ -44,6 +54,8 @@ def _plain(value: Any) -> Any:
         return dict(value)
     if isinstance(value, range):
         return list(value)
+    if name := _type_name(value):
+        return name
     if _arrays.is_array(value):
         return _arrays.to_numpy(value).tolist()
     raise InputError(f"a job cannot hold {value!r}; use numbers, strings, lists, dicts and arrays")

@@ -15,7 +15,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Sequence
-from typing import Any, Generic, TypeVar
+from typing import IO, Any, Generic, TypeVar
 
 import cloudpickle
 
@@ -38,6 +38,11 @@ def _answer(pickled: bytes, index: int) -> bytes:
     """Bytes both ways, so that what carries them need not import the function's modules."""
     function, items = _loaded(pickled)
     return pickle.dumps(function(items[index]))
+
+
+def _send(message: object, pipe: IO[bytes]) -> None:
+    pickle.dump(message, pipe)
+    pipe.flush()
 
 
 class _LocalMap(Generic[Item, Answer]):
@@ -106,8 +111,7 @@ class _LocalMap(Generic[Item, Answer]):
         def ask(request: bytes | int) -> Any:
             assert process.stdin
             assert process.stdout
-            pickle.dump(request, process.stdin)
-            process.stdin.flush()
+            _send(request, process.stdin)
             return pickle.load(process.stdout)
 
         with _janitor.watching(process.pid), contextlib.suppress(EOFError, OSError, pickle.PickleError), process:
@@ -175,17 +179,17 @@ def map_with_help(
 
 def _serve() -> None:
     """Reads the work, replies with what is wrong with it, and then answers positions until its input ends."""
-    requests, replies = sys.stdin.buffer, os.fdopen(os.dup(1), "wb", buffering=0)
+    requests, replies = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # what the function prints must not pass for a reply
     pickled = pickle.load(requests)
     try:
         _loaded(pickled)
     except Exception as error:
-        replies.write(pickle.dumps(repr(error)))
+        _send(repr(error), replies)
         return
-    replies.write(pickle.dumps(""))
+    _send("", replies)
     while True:
-        replies.write(pickle.dumps(_answer(pickled, pickle.load(requests))))
+        _send(_answer(pickled, pickle.load(requests)), replies)
 
 
 if __name__ == "__main__":

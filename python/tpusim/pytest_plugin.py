@@ -2,7 +2,7 @@
 
 import contextlib
 import functools
-from collections.abc import Generator
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import pytest
@@ -58,13 +58,11 @@ class _Session:
         whole_session.enter_context(self._simulate())
         config.add_cleanup(whole_session.close)
 
-    @pytest.hookimpl(wrapper=True)
-    def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, object, object]:
+    @pytest.hookimpl(hookwrapper=True)  # the older style, as every pytest beside this package loads the plugin
+    def pytest_runtest_protocol(self, item: pytest.Item) -> Iterator[None]:
         with self._simulate() as item.stash[_SIMULATION]:
-            try:
-                return (yield)
-            finally:
-                del item.stash[_SIMULATION]
+            yield
+        del item.stash[_SIMULATION]
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_makereport(self, item: pytest.Item, call: pytest.CallInfo[None]) -> None:

@@ -79,6 +79,21 @@ def test_each_case_has_its_own_winner():
     ]
 
 
+def test_a_winner_that_the_tpu_compiler_would_refuse_gets_a_warning():
+    def make(dtype):
+        def kernel(x_ref, o_ref):
+            x = x_ref[...].astype(dtype)
+            o_ref[...] = jax.numpy.dot(x, x, preferred_element_type="float32")
+
+        return pl.pallas_call(kernel, spec(128, 128))
+
+    tune(make, {"dtype": ["float32"]}, spec(128, 128), chip="v3")
+    with pytest.warns(tpusim.CompilerWarning, match="at the best point.*bf16"):
+        tune(make, {"dtype": ["bfloat16"]}, spec(128, 128), chip="v3")
+    with pytest.warns(tpusim.CompilerWarning, match="bf16"):
+        run(make("bfloat16"), spec(128, 128), chip="v3")
+
+
 def test_keywords_and_no_check():
     def make(rows):
         return lambda *, x: kernels.racing(x[:rows])

@@ -99,7 +99,9 @@ def _table(simulation: Simulation) -> str:
     lines = [f"{simulation.time_us:,.1f} us in Pallas kernels on {chip}; the operations around them are not timed"]
     lines.append(f"  {'kernel':{width}}  calls  us in all  bound by")
     for name in sorted(kernels, key=lambda name: -times[name]):
-        lines.append(f"  {name:{width}}  {len(kernels[name]):5}  {times[name]:9,.1f}  {kernels[name][0]['bound']}")
+        slowest = kernels[name][0]
+        bound = slowest["labels"][slowest["bound"]]
+        lines.append(f"  {name:{width}}  {len(kernels[name]):5}  {times[name]:9,.1f}  {bound}")
     return "\n".join(lines)
 
 

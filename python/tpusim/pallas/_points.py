@@ -13,6 +13,7 @@ from tpusim.errors import InputError
 from tpusim.pallas._calls import Call
 from tpusim.pallas._function import evaluate
 from tpusim.pallas._target import Target
+from tpusim.pallas.tracing.device import stay_on_the_host
 
 MOST_POINTS = 100_000
 # JAX's settings that change a trace, and that a script may have changed. Each is also a context manager.
@@ -80,6 +81,7 @@ class Tracer:
             calls.append(call.for_timing())
             return {}
 
+        stay_on_the_host()  # this may be a worker's first use of JAX
         with contextlib.ExitStack() as stack:
             for name, value in self.settings.items():
                 stack.enter_context(getattr(jax, name)(value))
