@@ -38,7 +38,7 @@ function stats({ time_us, total_us, reports }: FunctionReport): HTMLElement {
     { class: "stats" },
     typeof total_us === "number" &&
       stat(total, duration(total_us), `${duration(total_us - time_us)} of it is estimated`),
-    stat(kernels, duration(time_us), counted(reports.length, "call")),
+    stat(kernels, duration(time_us), `${counted(reports.length, "call")}, without XLA's operations`),
   );
 }
 

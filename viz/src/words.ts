@@ -22,10 +22,21 @@ export function verdictOf({ verdict, bound }: Figures): Verdict {
 export function verificationNote(report: Report): Note | undefined {
   const { verification } = report;
   if (!verification) return undefined;
-  const compared = Object.keys(verification.outputs).join(", ");
-  const plain = verification.passed ? `Verified: ${compared}` : "WRONG: the outputs differ from what was expected";
+  const plain = verification.passed ? "Verified" : "WRONG: the outputs differ from what was expected";
   const text = [verification.text ?? plain, ...(verification.patterns ?? [])].join("\n");
   return { kind: "verification", level: isWrong(report) ? "bad" : "good", text };
+}
+
+/** What the verification covered, and the outputs that it did not. */
+function coverageNotes({ verification, hbm }: Report): Note[] {
+  if (!verification) return [];
+  const outputs = Object.entries(hbm.tensors).filter(([, { role }]) => role === "output" || role === "in_out");
+  const unverified = outputs.map(([name]) => name).filter((name) => !(name in verification.outputs));
+  const notes: Note[] = [];
+  if (verification.checked) notes.push({ kind: "checked", level: "info", text: `Checked: ${verification.checked}` });
+  if (unverified.length > 0)
+    notes.push({ kind: "unverified", level: "caution", text: `Not verified: ${unverified.join(", ")}` });
+  return notes;
 }
 
 const accuracyNote = (text: string): Note => ({ kind: "accuracy", level: "info", text: `Accuracy: ${text}` });
@@ -38,7 +49,7 @@ function plainNotes({ verification, timing_only, trust }: Report): Note[] {
 
 /** Its verification first. Its warnings are not among them. */
 export function runNotes(report: Report): Note[] {
-  return [verificationNote(report) ?? [], report.notes ?? plainNotes(report)].flat();
+  return [verificationNote(report) ?? [], coverageNotes(report), report.notes ?? plainNotes(report)].flat();
 }
 
 export function modelNotes({ notes }: ModelReport): Note[] {

@@ -117,8 +117,8 @@ export interface OutputVerification {
 export interface Verification {
   passed: boolean;
   text?: string;
+  checked?: string;
   patterns?: string[];
-  tolerance: number;
   relative_l2_error: number;
   outputs: Record<string, OutputVerification>;
   worst: WrongElement[];

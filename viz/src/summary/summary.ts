@@ -55,8 +55,8 @@ function causeMeters(report: Report, { cycles_by_cause, cycles }: Figures): HTML
 
 function verificationStat({ verification, timing_only }: Report): HTMLElement {
   if (!verification) return stat(terms.verification, "None", timing_only ? "timing only" : "nothing was compared");
-  const { passed, relative_l2_error, tolerance } = verification;
-  const detail = `error ${relative_l2_error.toExponential(1)}, allowed ${tolerance.toExponential(0)}`;
+  const { passed, relative_l2_error } = verification;
+  const detail = `relative L2 error ${relative_l2_error.toExponential(1)}`;
   const element = stat(terms.verification, passed ? "Passed" : "Failed", detail);
   element.classList.add(passed ? "good" : "bad");
   return element;

@@ -85,12 +85,12 @@ function map<R>(
     return h("button", { ...props, style, class: value === best && "best" }, format(value));
   };
   const [xs, ys] = [labelsAmong(points, columns), labelsAmong(points, rows)];
-  const corner = [columns && `${columns.name} →`, rows && `${rows.name} ↓`].map((name) => name && h("div", {}, name));
   const row = (y: string) => xs.map((x) => h("td", {}, cell(byPlace.get(`${x}\n${y}`))));
   const grid = h(
     "table",
     {},
-    h("tr", {}, [h("th", {}, corner), xs.map((x) => h("th", { scope: "col" }, x))]),
+    h("tr", {}, h("td"), h("th", { colspan: xs.length }, columns && `${columns.name} →`)),
+    h("tr", {}, [h("th", {}, rows && `${rows.name} ↓`), xs.map((x) => h("th", { scope: "col" }, x))]),
     ys.map((y) => h("tr", {}, h("th", { scope: "row" }, y), row(y))),
   );
   return [h("div", { class: "heat-map" }, grid), values.length > 0 && heatLegend(format(worst), format(best))];

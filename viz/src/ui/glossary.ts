@@ -79,7 +79,7 @@ export const terms = {
   causes: term("Cycles by cause", "Every cycle is charged to the busiest unit, or to what the core waited for."),
   roofline: term("Roofline", "The best throughput that HBM and the matrix units allow, by work for each byte moved."),
   flow: term("Data flow", "The bytes on each link, and how busy each part was."),
-  verification: term("Verification", "The outputs against a float64 host reference, by relative L2 error."),
+  verification: term("Verification", "The outputs against a float64 host reference, or the expected files."),
   gain: term("Gain", "The time with the job's own choices, divided by this time."),
   waited: term("Waited", "The cycles for which the core was blocked until a DMA ended."),
   fetched: term(
