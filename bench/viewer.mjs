@@ -8,7 +8,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import process from "node:process";
 import { fileURLToPath, pathToFileURL } from "node:url";
-import { launchOptions } from "../viz/tests/chromium.mjs";
+import { chromiumOptions } from "../viz/tests/browsers.mjs";
 
 const { chromium } = createRequire(new URL("../viz/", import.meta.url))("@playwright/test");
 const targets = { openMs: 3000, redrawMs: 33 };
@@ -75,7 +75,7 @@ async function timeZooms({ page, session }) {
 }
 
 const folder = mkdtempSync(join(tmpdir(), "tpusim-bench-"));
-const browser = await chromium.launch(launchOptions);
+const browser = await chromium.launch(chromiumOptions);
 try {
   const file = record(folder);
   const openings = [];

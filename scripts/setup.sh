@@ -68,11 +68,13 @@ configure() {
 
 build() { cmake --build build --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$cores}" "$@" >&2; }
 
-# Installs Playwright and Chromium. Ubuntu has Chromium only as a snap, so there Playwright fetches its own.
+# Installs Playwright, Chromium and Firefox. Ubuntu has both only as snaps, so there Playwright fetches its own
+# Chromium, and the test in Firefox is skipped.
 need_browser() {
   [[ viz/node_modules/.package-lock.json -nt viz/package-lock.json ]] ||
     npm ci --prefix viz --ignore-scripts --no-audit --no-fund
   if [[ -z ${CHROMIUM:-} ]] && ! has chromium; then
     if is_packaged chromium; then need_packages chromium; else npm run --prefix viz install-browser; fi
   fi
+  if [[ -z ${FIREFOX:-} ]] && is_packaged firefox-esr; then need_packages firefox-esr; fi
 }

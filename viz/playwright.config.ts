@@ -1,5 +1,5 @@
 import { defineConfig } from "@playwright/test";
-import { launchOptions } from "./tests/chromium.mjs";
+import { chromiumOptions } from "./tests/browsers.mjs";
 
 export default defineConfig({
   testDir: "tests",
@@ -8,5 +8,5 @@ export default defineConfig({
   workers: 1,
   timeout: 60_000,
   expect: { timeout: 15_000 },
-  use: { viewport: { width: 1440, height: 900 }, launchOptions },
+  use: { viewport: { width: 1440, height: 900 }, launchOptions: chromiumOptions },
 });

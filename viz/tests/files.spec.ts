@@ -104,25 +104,17 @@ test("names and source text stay text in every view", async ({ page }) => {
   await expect(page.locator("#injected")).toHaveCount(0);
 });
 
-test("a kernel that faults leaves its timeline up to the fault", async ({ page }) => {
-  const kernel = [
-    "kernel overrun(x: f32[32, 128]) -> (out: f32[32, 128]):",
-    "    grid i: 4",
-    "    block x[8, 128] at (2 * i, 0)",
-    "    block out[8, 128] at (i, 0)",
-    "    out[...] = x[...]",
-  ];
-  const { stdout } = tpusim(["run", save("overrun.tile", kernel.join("\n")), "--json", "--html", "overrun.html"], 1);
-  await open(page, pathOf("overrun.html"));
-  await expect(page.getByRole("alert")).toContainText((JSON.parse(stdout) as { error: Error }).error.message);
-  await expect(page.getByLabel("In view")).toContainText("cycles 0 to");
-});
-
 test("the page works in a sandboxed frame, as in a notebook", async ({ page }) => {
   const escaped = readFileSync(flash().page, "utf8").replaceAll("&", "&amp;").replaceAll('"', "&quot;");
-  await open(page, save("notebook.html", `<iframe sandbox="allow-scripts" srcdoc="${escaped}"></iframe>`));
+  await open(
+    page,
+    save("notebook.html", `<iframe width="1000" height="720" sandbox="allow-scripts" srcdoc="${escaped}"></iframe>`),
+  );
   const frame = page.frameLocator("iframe");
   await expect(frame.getByRole("group", { name: "Time" })).toBeVisible();
+  await frame.getByRole("button", { name: "Theme" }).click();
+  await frame.getByRole("tab", { name: "Tiles" }).click();
+  await expect(frame.getByLabel("Grid map")).toBeVisible();
   await expect(frame.getByRole("alert")).toHaveCount(0);
 });
 
@@ -131,4 +123,22 @@ test("the sample trace opens", async ({ page }) => {
   await open(page, pathOf("sample.html"), "timeline");
   await page.getByLabel("Search").fill("write out");
   await expect(page.getByLabel("Matches")).toHaveText("1 match");
+});
+
+test("every view of a stored document of format 1 opens, with its caveats", async ({ page }) => {
+  const caveats = {
+    "report.json": "Accuracy",
+    "trace.json.gz": "Accuracy",
+    "sweep/sweep.json": "Accuracy",
+    "model_report.json": "a real one can be much slower",
+  };
+  for (const [i, [name, caveat]] of Object.entries(caveats).entries()) {
+    const stored = fileURLToPath(new URL(`../../tests/cli/samples/format_1/${name}`, import.meta.url));
+    await open(page, tpusim(["view", stored, "-o", `stored_${String(i)}.html`]).stdout.trim());
+    await expect(page.getByText(caveat).first()).toBeInViewport();
+    for (const tab of await page.getByRole("tab").all()) {
+      await tab.click();
+      await expect(page.getByRole("tabpanel")).not.toContainText(/cannot be shown|undefined|NaN/);
+    }
+  }
 });

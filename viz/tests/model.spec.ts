@@ -1,7 +1,7 @@
 import { expect } from "@playwright/test";
 import type { ModelReport } from "../src/data/model_report";
 import type { Sweep } from "../src/data/sweep";
-import { expectQuantity, open, pathOf, percent, save, test, tpusim } from "./support";
+import { documentOf, expectQuantity, open, pathOf, percent, save, test, tpusim } from "./support";
 
 const step = {
   model: { model_type: "gpt2", n_embd: 512, n_head: 4, n_layer: 2, n_positions: 256, vocab_size: 1024 },
@@ -53,4 +53,15 @@ test("a sweep of a model plots MFU and step time against the batch, with a line 
   await page.getByRole("region", { name: "MFU against batch" }).locator("circle").last().press("Enter");
   const picked = page.getByLabel("Picked point").getByRole("group", { name: "MFU" });
   await expect(picked).toContainText(percent(points.at(-1)!.report!.mfu));
+});
+
+test("a model on a modified chip says so, and how far to trust it", async ({ page }) => {
+  const words = ["model", save("step.json", step), "--set", "chip.hbm.bandwidth_gb_per_s=3000"];
+  const { page: file, json } = documentOf("modified_step", words);
+  const { notes = [] } = json as ModelReport;
+  await open(page, file);
+  await expect(page.getByRole("heading", { level: 1 })).toContainText("modified");
+  await expect(page.locator(".settings")).toContainText("chip.hbm.bandwidth_gb_per_s 3000");
+  expect(notes.map(({ kind }) => kind)).toContain("accuracy");
+  for (const { text } of notes) await expect(page.getByText(text)).toBeInViewport();
 });

@@ -1,7 +1,7 @@
 import { expect } from "@playwright/test";
 import type { Report } from "../src/data/report";
-import type { Point, Sweep } from "../src/data/sweep";
-import { commas, drop, expectQuantity, flashJob, open, pathOf, save, simulate, test, tpusim } from "./support";
+import type { Point } from "../src/data/sweep";
+import { commas, drop, expectQuantity, flashJob, open, pathOf, simulate, sweepOf, test } from "./support";
 
 const sweepJob = {
   ...flashJob,
@@ -9,10 +9,7 @@ const sweepJob = {
   sweep: { "tiling.block_q": [128, 512, 1024], "tiling.block_kv": [100, 256, 1024], chip: ["v5e", "v6e"] },
 };
 
-function sweep(): Sweep<Report> {
-  const words = ["sweep", save("sweep.job.json", sweepJob), "--json", "--jobs", "1", "--html", "sweep.html"];
-  return JSON.parse(tpusim(words).stdout) as Sweep<Report>;
-}
+const sweep = () => sweepOf("sweep", sweepJob, []).json;
 
 const tipOf = ({ values }: Point<Report>) =>
   Object.entries(values)
@@ -84,4 +81,46 @@ test("a run's advice is part of its summary", async ({ page }) => {
   const rows = page.getByRole("region", { name: "Advice" }).locator("tbody tr");
   await expect(rows).toHaveCount(report.advice!.length);
   await expect(rows.first()).toContainText(`${report.advice![0]!.gain.toPrecision(3)}×`);
+});
+
+test("keys that are swept together are one menu, and every choice leaves a map", async ({ page }) => {
+  const lengths = {
+    "shape.q_len, shape.kv_len": [256, 512],
+    "tiling.block_q": [64, 128, 256],
+    "tiling.block_kv": [128, 256, 512],
+  };
+  const { page: file, json } = sweepOf("lengths", { ...flashJob, sweep: lengths });
+  await open(page, file);
+  const cells = page.getByRole("region", { name: "Heat map" }).getByRole("button");
+  for (const length of ["512", "256"]) {
+    await page.getByLabel("At q_len, kv_len").selectOption(length);
+    const own = json.points.filter(({ values }) => values["shape.q_len"] === Number(length));
+    await expect(cells).toHaveCount(own.length);
+    await expect(cells.first()).toHaveAccessibleName(new RegExp(`kv_len = ${length}`));
+  }
+});
+
+test("a wide map keeps its numbers and its long labels, and no dot hides another", async ({ page }) => {
+  const shapes = [256, 512].map((rows) => ({ rows, cols: 4 * rows }));
+  // The limit changes neither time nor space, so nine points coincide.
+  const limits = { from: 16, to: 24 };
+  const { page: file, json } = sweepOf("wide", { kernel: "add", sweep: { vmem_limit_mib: limits, shape: shapes } });
+  await page.setViewportSize({ width: 1280, height: 720 });
+  await open(page, file);
+  const map = page.getByRole("region", { name: "Heat map" });
+  await expect(map.getByRole("button")).toHaveText(json.points.map(() => /\d µs/));
+  await expect(map.getByRole("rowheader")).toHaveText(["rows=256 cols=1024", "rows=512 cols=2048"]);
+  const overflowing = (parts: Element[]) => parts.filter((part) => part.scrollWidth > part.clientWidth).length;
+  expect(await map.locator(".heat-map, th, button").evaluateAll(overflowing)).toBe(0);
+
+  const dots = page.getByRole("region", { name: "Time against VMEM" }).locator("circle");
+  await expect(dots).toHaveCount(json.points.length);
+  await dots.first().scrollIntoViewIfNeeded();
+  const hidden = await dots.evaluateAll((all) =>
+    all.filter((dot) => {
+      const { right, top, height } = dot.getBoundingClientRect();
+      return [-1, -0.5, 0].every((inset) => document.elementFromPoint(right + inset, top + height / 2) !== dot);
+    }),
+  );
+  expect(hidden).toHaveLength(0);
 });

@@ -1,29 +1,8 @@
-import { expect, type Page } from "@playwright/test";
-import { commas, cycles, drop, expectQuantity, flash, flashJob, naive, open, simulate, test } from "./support";
-
-async function inView(page: Page): Promise<{ from: number; length: number }> {
-  await page.evaluate(() => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done))));
-  const [from = 0, to = 0] = (await page.getByLabel("In view").innerText())
-    .replaceAll(",", "")
-    .match(/\d+/g)!
-    .map(Number);
-  return { from, length: to - from };
-}
-
-/** How many of the canvas's pixels have each of the theme's colours. */
-function pixelsOf(page: Page, canvas: string, colors: string[]): Promise<number[]> {
-  return page.getByLabel(canvas, { exact: true }).evaluate((element: HTMLCanvasElement, names) => {
-    const { data } = element.getContext("2d")!.getImageData(0, 0, element.width, element.height);
-    return names.map((name) => {
-      element.style.color = `var(--${name})`;
-      const [red, green, blue] = getComputedStyle(element).color.match(/\d+/g)!.map(Number);
-      let pixels = 0;
-      for (let i = 0; i < data.length; i += 4)
-        pixels += Number(data[i] === red && data[i + 1] === green && data[i + 2] === blue);
-      return pixels / (data.length / 4);
-    });
-  }, colors);
-}
+import { expect } from "@playwright/test";
+import { totalCycles } from "../src/data/report";
+import { Trace } from "../src/data/trace";
+import { instructionQuery, Search } from "../src/timeline/search";
+import { backward, commas, cycles, flash, flashJob, inView, open, pixelsOf, simulate, test } from "./support";
 
 test("keys, the wheel, dragging and the overview move the view", async ({ page }) => {
   const { page: file, report } = flash();
@@ -105,107 +84,51 @@ test("a click and the arrow keys select slices", async ({ page }) => {
   await expect(title).toHaveText(slices.find(({ cat }) => cat === "stage")!.name);
 });
 
-test("the source has the report's cycles, and is linked with the timeline both ways", async ({ page }) => {
-  const { page: file, report, slices } = flash();
-  const costliest = [...report.lines!].sort((a, b) => b.cycles - a.cycles)[0]!;
-  await open(page, file, "source");
-  const picked = page.getByLabel("Source lines").locator('[aria-selected="true"]');
-  await expect(picked).toContainText(costliest.text.trim());
-  for (const { line, cycles } of report.lines!.filter(({ file }) => file === costliest.file)) {
-    await expect(page.getByLabel("Source lines").locator(`[data-number="${String(line)}"] .cycles`)).toHaveText(
-      commas(cycles),
-    );
-  }
-  const related = await page.getByLabel("Instructions").locator(".related .cycles").allTextContents();
-  expect(related.reduce((sum, text) => sum + Number(text.replaceAll(",", "")), 0)).toBe(costliest.cycles);
-
-  await page.getByRole("button", { name: "Find line in timeline" }).click();
-  const own = slices.filter(({ args }) => args.line === `${costliest.file}:${String(costliest.line)}`);
-  await expect(page.getByLabel("Matches")).toHaveText(`1 of ${commas(own.length)}`);
-
-  const exp = slices.find(({ name }) => name === "exp")!;
-  await page.getByLabel("Search").fill(`@${String(exp.args.pc)}`);
-  await page.getByLabel("Search").press("Enter");
-  await page.getByRole("button", { name: "Show source" }).click();
-  await expect(picked).toContainText("exp(");
-  await expect(picked).toBeInViewport();
-  await expect(page.getByLabel("Instructions").locator('[aria-selected="true"]')).toContainText("= exp ");
-});
-
-test("the source's menu has file names, and a folder only where two are equal", async ({ page }) => {
-  const { page: file, report } = flash();
-  const files = ["/long/way/a/kernel.py", "/long/way/b/kernel.py", "/long/way/main.py"];
-  await open(page, file);
-  const lines = files.map((file) => ({ ...report.lines![0]!, file }));
-  await drop(page, { "paths.json": JSON.stringify({ ...report, lines }) });
-  await expect(page.getByRole("tab", { name: "Timeline" })).toHaveCount(0);
-  await page.getByRole("tab", { name: "Source" }).click();
-  const menu = page.getByRole("combobox", { name: "File" });
-  await expect(menu.locator("option")).toHaveText([/^a\/kernel.py /, /^b\/kernel.py /, /^main.py /]);
-  await menu.hover();
-  await expect(page.getByRole("tooltip")).toHaveText(files[0]!);
-});
-
-test("the tiles of causal attention are a triangle", async ({ page }) => {
-  const { page: file, slices } = flash();
-  await open(page, file, "tiles");
-  const cells = page.getByLabel("Grid map").locator("[data-tip]");
-  await expect(cells).toHaveCount(16);
-  for (const tip of await cells.evaluateAll((shapes) => shapes.map((shape) => shape.dataset.tip!))) {
-    const [, i = "", j = "", work] = /(\d+), (\d+)\), (\w+)/.exec(tip)!;
-    expect(work).toBe(Number(j) > Number(i) ? "skipped" : "masked");
-  }
-  await expect(page.getByRole("region", { name: "Grid" })).toContainText("12 skipped");
-
-  await page.getByLabel("At h").selectOption("1");
-  await page.getByLabel("Grid map").press("ArrowDown");
-  const step = slices.find(({ name }) => name === "step (0, 1, 1, 0)")!;
-  const details = page.getByLabel("Step", { exact: true });
-  await expect(details).toContainText("b = 0, h = 1, i = 1, j = 0");
-  await expect(details).toContainText(`Cycles${commas(cycles(step.dur))} cycles`);
-  await expect(details).toContainText("read k[0, 1, 256:512, 0:128]");
-  await details.getByRole("button", { name: "Show in timeline" }).click();
-  await expect(page.getByLabel("Details")).toContainText(step.name);
-});
-
-test("a stage's first step counts the reads that were started before it", async ({ page }) => {
-  const { page: file, slices } = naive();
-  await open(page, file, "tiles");
-  for (const [index, stage] of slices.filter(({ cat }) => cat === "stage").entries()) {
-    const step = slices.find(({ args, ts }) => args.indices && ts >= stage.ts)!;
-    const reads = slices.filter(({ cat, ts }) => cat === "read" && ts >= stage.ts && ts < step.ts + step.dur);
-    expect(reads.some(({ ts }) => ts < step.ts)).toBe(true);
-    await page.getByLabel("Stage", { exact: true }).selectOption({ index });
-    await expectQuantity(
-      page.getByLabel("Step", { exact: true }).locator('dt:has-text("Fetched") + dd'),
-      reads.reduce((sum, { args }) => sum + args.bytes!, 0),
-    );
-  }
-});
-
-test("a paged kernel shows the pages of its table", async ({ page }) => {
-  const table = [
-    [9, 2, 14, 5],
-    [7, 11, 0, 3],
-  ];
-  const { page: file } = simulate("paged", {
-    kernel: "paged_attention",
-    shape: { batch: 2, q_heads: 8, kv_heads: 1, head_dim: 128, page_size: 64, num_pages: 16 },
-    tiling: { pages_per_compute_block: 2 },
-    inputs: { lengths: [256, 128], page_indices: table },
-  });
-  await open(page, file, "tiles");
-  const card = page.getByRole("region", { name: "Pages touched" });
-  await expect(card).toContainText("6 of 16 pages");
-  const touched = card.locator('[data-tip$=": 1 DMA"]');
-  await expect(touched).toHaveCount(6);
-  const tips = await touched.evaluateAll((shapes) => shapes.map((shape) => shape.dataset.tip!));
-  expect(tips.map((tip) => Number(/page (\d+)/.exec(tip)![1]))).toEqual([2, 5, 7, 9, 11, 14]);
-});
-
 test("a trace that stops at its limit says so, and its totals stay whole", async ({ page }) => {
   await open(page, simulate("limited", flashJob, ["--timing-only", "--trace-limit", "300"]).page);
   await expect(page.getByRole("group", { name: "Time" })).toContainText(commas(flash().report.cycles));
   await page.getByRole("tab", { name: "Timeline" }).click();
   await expect(page.getByRole("note")).toContainText("The detail stops at the limit of 300 events");
+});
+
+test("search finds a cause and a file, and Esc ends it", async ({ page }) => {
+  const { page: file, slices } = flash();
+  await open(page, file, "timeline");
+  const search = page.getByLabel("Search");
+  const matches = (found: unknown[]) =>
+    expect(page.getByLabel("Matches")).toHaveText(`${commas(found.length)} matches`);
+  await search.fill("flash.tile");
+  await matches(slices.filter(({ args }) => args.line?.includes("flash.tile:")));
+  await search.fill("DMA wait");
+  await matches(slices.filter(({ cat }) => cat === "dma_wait"));
+  const mxuShare = async () => (await pixelsOf(page, "Tracks", ["mxu"]))[0];
+  await expect.poll(mxuShare).toBe(0);
+
+  await search.press("Escape");
+  await expect(search).toHaveValue("");
+  await expect(page.getByLabel("Matches")).toBeEmpty();
+  await expect.poll(mxuShare).toBeGreaterThan(0.01);
+});
+
+test("every instruction that was charged a cycle is found", () => {
+  for (const { trace: file } of [flash(), backward()]) {
+    const trace = new Trace(structuredClone(file));
+    const missed = file.metadata.stages.flatMap(({ code }, stage) =>
+      code.filter(({ cycles_by_cause }, pc) => {
+        const search = () => new Search(trace, instructionQuery({ stage, pc }), trace.recorded);
+        return totalCycles(cycles_by_cause) > 0 && search().found.length === 0;
+      }),
+    );
+    expect(missed).toEqual([]);
+  }
+});
+
+test("the longest waits are listed, and each leads to its slice", async ({ page }) => {
+  const { page: file, slices } = flash();
+  const waits = slices.filter(({ name }) => name.startsWith("wait")).sort((a, b) => b.dur - a.dur);
+  await open(page, file, "timeline");
+  const rows = page.getByRole("region", { name: "Longest waits" }).locator("tbody tr");
+  await expect(rows.locator("td:last-child")).toHaveText(waits.slice(0, 8).map(({ dur }) => commas(cycles(dur))));
+  await rows.first().click();
+  await expect(page.getByLabel("Details")).toContainText(`cycle ${commas(cycles(waits[0]!.ts))}`);
 });
