@@ -34,6 +34,7 @@ auto fields(Is<Range> auto& r) { return std::tie(r.base, r.offset, r.size, r.ste
 void for_each_mark(Is<Program> auto& program, const auto& visit) {
   visit(program.is_imported);
   for (auto& stage : program.stages) visit(stage.unchecked_loads);
+  for (auto& tensor : program.tensors) visit(tensor.in_vmem);
 }
 
 template <typename Value>

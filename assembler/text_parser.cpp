@@ -158,6 +158,10 @@ class TextParser {
     if (declared.has_fill()) {
       if (role == Role::constant && in_.peek() != '=') in_.fail_expecting("the constant's values, as in `= [1, 2]`");
       declared.fill = in_.accept("=") ? fill() : default_fill(declared.type.dtype);
+      if (role != Role::in_out && in_.accept(",")) {
+        in_.expect("in_vmem");
+        declared.in_vmem = true;
+      }
     }
     in_.check_at(start_, [&] { check_tensor(declared); });
     append(program_.tensors, std::move(declared), limits::tensors, "tensors");

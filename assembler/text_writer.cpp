@@ -88,8 +88,9 @@ class TextWriter {
     for (const std::string& file : program_.files) line("file {}", spell_text(file));
     if (!program_.tensors.empty()) line("");
     for (const HbmTensor& tensor : program_.tensors) {
-      line("{} {}: {}{}", role_keywords.at(static_cast<size_t>(tensor.role)), spell_name(tensor.name),
-           to_string(tensor.type), tensor.has_fill() ? " = " + spell(tensor.fill) : "");
+      line("{} {}: {}{}{}", role_keywords.at(static_cast<size_t>(tensor.role)), spell_name(tensor.name),
+           to_string(tensor.type), tensor.has_fill() ? " = " + spell(tensor.fill) : "",
+           tensor.in_vmem ? ", in_vmem" : "");
     }
     for (const Stage& stage : program_.stages) {
       declarations(stage);

@@ -1,119 +1,100 @@
-"""Times JAX's own attention kernels, imported, on the v5e rows of the shipped measurements.
+"""Times upstream's Pallas kernels, imported unmodified, against times from real chips.
 
-The library's kernel of the same name is timed beside each. Run: python/env python bench/pallas_accuracy.py
+It also checks that each library kernel takes the time of the upstream one that it follows.
+Exits 1 if a target is missed. Run: bench/run pallas_accuracy
 """
 
 import argparse
-import functools
 import json
+import shutil
 import statistics
-from collections import defaultdict
-from collections.abc import Callable
+import sys
+import warnings
 from pathlib import Path
-from typing import Any
 
-import jax
-import jax.numpy as jnp
-import numpy as np
-from jax.experimental.pallas.ops.tpu import flash_attention as flash
-from jax.experimental.pallas.ops.tpu import paged_attention as paged
-from jax.experimental.pallas.ops.tpu import ragged_paged_attention as ragged
-from jax.experimental.pallas.ops.tpu import splash_attention as splash
+import refit
+from scores import CACHE, LIBRARY_ROWS, error, grouped, print_table, regrets, summary
+from upstream import attention, layers, packages
+from upstream.rows import Row, read_rows
 
 import tpusim
 import tpusim.pallas
 
-MEASUREMENTS = Path(__file__).resolve().parent.parent / "configs/measurements/silicon.jsonl"
-
-Job = dict[str, Any]
-Call = tuple[Callable[..., Any], list[Any]]
-
-
-def array(job: Job, *dimensions: str | int) -> jax.ShapeDtypeStruct:
-    shape = [job["shape"][size] if isinstance(size, str) else size for size in dimensions]
-    return jax.ShapeDtypeStruct(shape, {"bf16": jnp.bfloat16, "f32": jnp.float32}[job["params"]["dtype"]])
+TARGETS = {"median_error": 0.04, "p90_error": 0.13, "worst_group": 0.12, "mean_regret": 0.02, "worst_regret": 0.08}
+TWIN_TOLERANCE = 0.05
+# The library has no kernel with sequence-minor operands, and none that skips the hidden half of a diagonal block.
+UNFOLLOWED_SETTINGS = ("layouts", "qk_diag_skip")
 
 
-def dense_inputs(job: Job) -> list[Any]:
-    kv = array(job, "batch", "kv_heads", "kv_len", "head_dim")
-    return [array(job, "batch", "q_heads", "q_len", "head_dim"), kv, kv]
+def import_row(row: Row, folder: Path) -> Row:
+    """Adds the kernels' saved jobs and time, and what was timed around them."""
+    function, arguments = (vars(attention) | vars(layers))[row["kernel"]](row)
+    shutil.rmtree(folder, ignore_errors=True)
+    options = {"chip": row["chip"], "vmem_limit_mib": row.get("vmem_limit_mib"), "timing_only": True, "save": folder}
+    result = tpusim.pallas.run(function, *arguments, **options)
+    around_us = row.get("host_us", 0) + (result.total_us - result.time_us if row["covers"] == "function" else 0)
+    jobs = [str(next(folder.glob(f"{call}_*.json"))) for call in range(len(result.calls))]
+    return row | {"jobs": jobs, "kernels_us": result.time_us, "around_us": around_us}
 
 
-def page_table(job: Job, sequences: str) -> Any:
-    shape = job["shape"]
-    pages = np.random.default_rng(0).permutation(shape["num_pages"]).astype(np.int32)
-    return np.resize(pages, (shape[sequences], shape["pages_per_sequence"]))
+def import_rows(prefixes: list[str]) -> list[Row]:
+    packages.fetch(CACHE)
+    packages.make_importable(CACHE)
+    warnings.simplefilter("ignore")
+    chosen = [(number, row) for number, row in enumerate(read_rows()) if row["sweep"].startswith(tuple(prefixes) or "")]
+    return [import_row(row, CACHE / "jobs" / str(number)) for number, row in chosen]
 
 
-def flash_call(job: Job) -> Call:
-    tiling, params = job["tiling"], job["params"]
-    sizes = flash.BlockSizes(tiling["block_q"], tiling["block_kv"], tiling["block_kv_compute"], 1)
-    options = {"causal": params["causal"], "sm_scale": params["sm_scale"], "block_sizes": sizes}
-    return functools.partial(flash.flash_attention, **options), dense_inputs(job)
+def accuracy_holds(rows: list[Row]) -> bool:
+    for name, sweep in grouped(rows, "sweep").items():
+        print(f"{name}: {' '.join(f'{error(row):+.0%}' for row in sweep)}")
+    print_table(rows)
+    pairs = [summary(group)["median_error"] for group in grouped(rows, "kernel", "chip").values() if len(group) >= 4]
+    found = regrets(rows) or [0.0]
+    got = summary(rows) | {
+        "worst_group": max(pairs, default=0),
+        "mean_regret": statistics.mean(found),
+        "worst_regret": max(found),
+    }
+    print(", ".join(f"{key} {got[key]:.1%} (target {target:.0%})" for key, target in TARGETS.items()))
+    return all(got[key] <= target for key, target in TARGETS.items())
 
 
-def splash_call(job: Job) -> Call:
-    shape = job["shape"]
-    mask = (splash.CausalMask if job["params"]["causal"] else splash.FullMask)((shape["q_len"], shape["kv_len"]))
-    masks = splash.MultiHeadMask([mask] * shape["q_heads"])
-    kernel = splash.make_splash_mha_single_device(masks, block_sizes=splash.BlockSizes(**job["tiling"]))
-    return jax.vmap(kernel), dense_inputs(job)
+def twins_agree(rows: list[Row]) -> bool:
+    """A library row is the twin of the imported row that has the same measurement."""
+    imported = {
+        refit.identity(row): row for row in rows if not any(key in row["tiling"] for key in UNFOLLOWED_SETTINGS)
+    }
+    gaps = []
+    for row in read_rows(LIBRARY_ROWS):
+        if twin := imported.get(refit.identity(row)):
+            gap = tpusim.run(row["job"], timing_only=True).time_us / twin["kernels_us"] - 1
+            gaps.append({"kernel": row["job"]["kernel"], "chip": twin["chip"], "gap": gap})
+    print(f"\n{'library against imported':34} {'rows':>4} {'worst':>7}")
+    for name, group in sorted(grouped(gaps, "kernel", "chip").items()):
+        print(f"{name:34} {len(group):4} {max((row['gap'] for row in group), key=abs):+7.1%}")
+    return all(abs(row["gap"]) <= TWIN_TOLERANCE for row in gaps)
 
 
-def paged_call(job: Job) -> Call:
-    q = array(job, "batch", "q_heads", "head_dim")
-    pages = array(job, "kv_heads", "num_pages", "page_size", "head_dim")
-    tables = [np.array(job["inputs"]["lengths"], np.int32), page_table(job, "batch")]
-    return functools.partial(paged.paged_attention, **job["tiling"]), [q, pages, pages, *tables]
-
-
-def ragged_call(job: Job) -> Call:
-    q = array(job, "max_tokens", "q_heads", "head_dim")
-    pages = array(job, "num_pages", "page_size", 2 * job["shape"]["kv_heads"], "head_dim")
-    lengths, starts, count = (np.array(job["inputs"][name], np.int32) for name in ("kv_lens", "cu_q_lens", "num_seqs"))
-    kernel = functools.partial(ragged.ragged_paged_attention, sm_scale=job["params"]["sm_scale"], **job["tiling"])
-    return kernel, [q, pages, lengths, page_table(job, "max_seqs"), starts, count]
-
-
-CALLS = {
-    "flash_attention": flash_call,
-    "splash_attention": splash_call,
-    "paged_attention": paged_call,
-    "ragged_paged_attention": ragged_call,
-}
-
-
-def errors_of(row: dict[str, Any]) -> tuple[float, float]:
-    """Of the imported kernel and of the library's, as shares of the measured time."""
-    job = row["job"]
-    function, arguments = CALLS[job["kernel"]](job)
-    imported = tpusim.pallas.run(function, *arguments, chip=job["chip"], vmem_limit_mib=job.get("vmem_limit_mib"))
-    library = tpusim.run(job, timing_only=True)
-    return imported.time_us / row["measured_us"] - 1, library.time_us / row["measured_us"] - 1
-
-
-def main() -> None:
+def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("measurements", nargs="?", type=Path, default=MEASUREMENTS)
-    parser.add_argument("--rows", action="store_true", help="print each row too")
+    parser.add_argument("sweeps", nargs="*", help="keep the sweeps whose names start with one of these")
+    parser.add_argument("--refit", action="store_true", help="refit the shipped chips to the rows of the last run")
+    parser.add_argument("--left-out", action="store_true", help="score those rows from fits that leave each sweep out")
     options = parser.parse_args()
-
-    errors = defaultdict(list)
-    for row in map(json.loads, options.measurements.read_text().splitlines()):
-        job = row.get("job", {})
-        if job.get("chip") == "v5e" and job["kernel"] in CALLS:
-            imported, library = errors_of(row)
-            errors[job["kernel"]].append((abs(imported), abs(library)))
-            if options.rows:
-                tiling = " ".join(map(str, job["tiling"].values()))
-                print(f"{row['sweep']:40} {tiling:16} {row['measured_us']:8.1f} us {imported:+7.1%} {library:+7.1%}")
-    errors["all"] = [pair for pairs in errors.values() for pair in pairs]
-
-    print(f"{'kernel':24} {'rows':>4} {'median':>7} {'worst':>7} {'library median':>15}")
-    for kernel, pairs in errors.items():
-        imported, library = map(statistics.median, zip(*pairs, strict=True))
-        print(f"{kernel:24} {len(pairs):4} {imported:7.1%} {max(pairs)[0]:7.1%} {library:15.1%}")
+    last_run = CACHE / "imported.json"
+    if options.refit or options.left_out:
+        if not last_run.exists():
+            parser.error("no rows have been imported yet; run it once without options")
+        (refit.refit_chips if options.refit else refit.score_left_out)(json.loads(last_run.read_text()))
+        return 0
+    rows = import_rows(options.sweeps)
+    if not rows:
+        parser.error("no sweep's name starts like that; see bench/upstream/times.jsonl")
+    if not options.sweeps:
+        last_run.write_text(json.dumps(rows))
+    return 0 if all([accuracy_holds(rows), twins_agree(rows)]) else 1
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

@@ -64,12 +64,14 @@ struct Chip {
 
   struct Schedule {
     int window = 0;
+    double spill_cycles = 0;
   } schedule;
 
   struct Vmem {
     double capacity_mib = 0;
     double scoped_limit_mib = 0;
     double reserved_kib = 0;
+    double operand_mib = 0;
     int banks = 0;
     int load_slots = 0;
     int store_slots = 0;
@@ -109,6 +111,7 @@ struct Chip {
     return 2.0 * cores * mxu.count * mxu.size * mxu.size * mxu.rows_per_cycle;
   }
   [[nodiscard]] double hbm_bytes_per_cycle() const { return hbm.bandwidth_gb_per_s / clock_ghz; }
+  [[nodiscard]] int64_t vmem_bytes() const { return static_cast<int64_t>(vmem.capacity_mib * (1 << 20)); }
   [[nodiscard]] double microseconds(Cycles cycles) const { return static_cast<double>(cycles) / (1e3 * clock_ghz); }
 };
 

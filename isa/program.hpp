@@ -89,7 +89,8 @@ struct HbmTensor {
   std::string name;
   Type type;
   Role role = Role::input;
-  Fill fill;  // for inputs and constants
+  Fill fill;             // for inputs and constants
+  bool in_vmem = false;  // XLA has put it there, so fetching from it does not wait for HBM
 
   [[nodiscard]] bool is_input() const { return role == Role::input || role == Role::in_out; }
   [[nodiscard]] bool is_output() const { return role == Role::output || role == Role::in_out; }

@@ -26,6 +26,7 @@ struct InstructionTiming {
   Cycles start = 0;
   Cycles end = 0;          // equal to `start` for an instruction that costs nothing
   CyclesByCause causes{};  // the region's cycles that are charged to this instruction
+  int64_t spilled_vregs = 0;
 };
 
 // The schedule of one run of straight-line code, the same each time it runs.
@@ -66,6 +67,8 @@ class Listener {
  public:
   virtual ~Listener() = default;
 
+  // Comes just before stage_began().
+  virtual void vmem_allocated(int64_t /*buffer_bytes*/, int64_t /*spill_bytes*/, Cycles /*now*/) {}
   virtual void stage_began(int /*stage*/, Cycles /*now*/) {}
   // `last_core` finished last, so its regions and waits account for every cycle of the stage.
   virtual void stage_ended(int /*stage*/, int /*last_core*/, Cycles /*now*/) {}

@@ -42,7 +42,7 @@ void rehearse(Run& run, const Tensors& hbm) {
   const Program& program = run.program;
   Options options = run.options;
   options.timing_only = true;
-  Run rehearsal{program, run.chip, options};
+  Run rehearsal{program, run.chip, run.schedule, options};
   if (rehearsal.known.has_tiles()) return;
   Tensors tables;
   for (int i = 0; i < std::ssize(program.tensors); ++i) {
@@ -54,7 +54,6 @@ void rehearse(Run& run, const Tensors& hbm) {
   } catch (const Error&) {
     if (rehearsal.has_run_away) throw;
   }
-  run.timings = std::move(rehearsal.timings);
 }
 
 }  // namespace
@@ -63,9 +62,9 @@ bool needs_values(const Program& program, int tensor, const Options& options) {
   return find_known_values(program, !options.timing_only).tensors[tensor];
 }
 
-Cycles simulate(const Program& program, const Chip& chip, Tensors& hbm, const Options& options,
-                std::span<Listener* const> listeners) {
-  Run run{program, chip, options, listeners};
+Cycles simulate(const Program& program, const Chip& chip, const Schedule& schedule, Tensors& hbm,
+                const Options& options, std::span<Listener* const> listeners) {
+  Run run{program, chip, schedule, options, listeners};
   if (options.check && !options.timing_only && has_inner_loop(program)) rehearse(run, hbm);
   const auto tell_warnings = [&] {
     for (const Warning& warning : run.warnings.list()) run.tell(&Listener::warned, warning);

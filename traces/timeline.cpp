@@ -6,7 +6,6 @@
 #include <cmath>
 #include <utility>
 
-#include "isa/analysis/footprint.hpp"
 #include "support/text.hpp"
 
 namespace tpusim::traces {
@@ -42,10 +41,6 @@ std::string to_string(const sim::Box& box) {
   return fmt::format("[{}]", join(axes));
 }
 
-std::string vmem_use(const Footprint& use) {
-  return fmt::format(R"("buffers":{},"spills":{})", use.declared_bytes / 1024, use.spill_bytes / 1024);
-}
-
 }  // namespace
 
 Timeline::Timeline(TraceFile& file, const Program& program, const Chip& chip, const Window& window)
@@ -59,13 +54,17 @@ Timeline::Timeline(TraceFile& file, const Program& program, const Chip& chip, co
   }
 }
 
+void Timeline::vmem_allocated(int64_t buffer_bytes, int64_t spill_bytes, Cycles now) {
+  file_.counter(chip_process, "VMEM KiB", now,
+                fmt::format(R"("buffers":{},"spills":{})", buffer_bytes / 1024, spill_bytes / 1024));
+}
+
 void Timeline::stage_began(int stage, Cycles now) {
   stage_ = &program_.stages[stage];
   stage_start_ = now;
   stage_work_ = highest_work(stage_->code);
   regions_.clear();
   for (Core& core : cores_) core.now = now;
-  file_.counter(chip_process, "VMEM KiB", now, vmem_use(footprint(*stage_, chip_)));
 }
 
 void Timeline::stage_ended(int /*stage*/, int /*last_core*/, Cycles now) { end_stage(now); }

@@ -39,6 +39,7 @@ class Timeline : public sim::Listener {
  public:
   Timeline(TraceFile& file, const Program& program, const Chip& chip, const Window& window);
 
+  void vmem_allocated(int64_t buffer_bytes, int64_t spill_bytes, Cycles now) override;
   void stage_began(int stage, Cycles now) override;
   void stage_ended(int stage, int last_core, Cycles now) override;
   void step_began(int core, std::span<const int32_t> indices, Cycles now) override;

@@ -4,6 +4,7 @@
 
 #include "compiler/lowering/builtins.hpp"
 #include "compiler/lowering/scalars.hpp"
+#include "isa/analysis/operands_in_vmem.hpp"
 #include "isa/values/position.hpp"
 #include "support/text.hpp"
 
@@ -89,6 +90,22 @@ Value upstream_requires(const Context& context, const Values& arguments) {
   return {};
 }
 
+Value after_xla(const Context& context, const Values& arguments) {
+  const auto tensors = [](const Value& list, std::string_view what) {
+    std::vector<int> indices;
+    if (list.is<None>()) return indices;
+    for (const Value& element : *list.list(what)) {
+      const View& view = element.view("an operand");
+      if (view.space != Space::hbm) refuse("this names tensors in HBM; call it before `prefetch` and `block`");
+      indices.push_back(view.index);
+    }
+    return indices;
+  };
+  place_operands(context.compiled.program, tensors(arguments[0], "computed"), tensors(arguments[1], "given"),
+                 context.request.chip);
+  return {};
+}
+
 Value lenient(const Context& context, const Values& /*arguments*/) {
   context.compiled.program.lenient = true;
   return {};
@@ -129,6 +146,7 @@ constexpr auto fact_table = std::to_array<Builtin>({
     {"clamp_tiling", "key size limit", clamp_tiling},
     {"upstream_call", "text", upstream_call},
     {"upstream_requires", "condition reason", upstream_requires},
+    {"after_xla", "computed given?", after_xla},
     {"lenient", "", lenient},
     {"imported", "", imported},
     {"unchecked_loads", "", unchecked_loads},

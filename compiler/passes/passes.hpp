@@ -25,6 +25,8 @@ std::span<const Pass> passes();
 void build_pipeline(ir::StageCode& code, const PassContext& context);
 // Replaces short branches of scalar code and DMAs by guards, so that they do not end a region.
 void predicate_branches(ir::StageCode& code, const PassContext& context);
+// Replaces a floor division or modulo of a tile by a power of two with a shift or a mask.
+void shift_for_powers_of_two(ir::StageCode& code, const PassContext& context);
 void share_common_values(ir::StageCode& code, const PassContext& context);
 void remove_dead_code(ir::StageCode& code, const PassContext& context);
 // Turns branches and loops into jumps, and numbers the registers densely.

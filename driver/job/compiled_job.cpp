@@ -168,6 +168,11 @@ std::map<std::string, std::string> ignored_keys(const Job& job, const compiler::
 
 }  // namespace
 
+const sim::Schedule& CompiledJob::schedule() const {
+  if (!known_schedule) known_schedule = std::make_shared<const sim::Schedule>(sim::schedule_program(program, chip()));
+  return *known_schedule;
+}
+
 std::map<std::string, std::string> CompiledJob::source_texts() const {
   std::map<std::string, std::string> texts;
   for (const compiler::SourceFile& file : sources) texts[file.name] = file.text;

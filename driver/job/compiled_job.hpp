@@ -3,12 +3,14 @@
 
 #include <functional>
 #include <map>
+#include <memory>
 #include <string>
 #include <string_view>
 
 #include "compiler/compile.hpp"
 #include "driver/job/job.hpp"
 #include "driver/job/kernel_source.hpp"
+#include "sim/timing/schedule.hpp"
 
 namespace tpusim::driver {
 
@@ -19,6 +21,10 @@ struct CompiledJob : compiler::Compiled {
   // Why a key of the job, such as "shape.rows", has no effect.
   std::map<std::string, std::string> ignored_keys;
 
+  // Made on first use, so the program and the chip must not change after that. Copies share it.
+  mutable std::shared_ptr<const sim::Schedule> known_schedule;
+
+  [[nodiscard]] const sim::Schedule& schedule() const;
   [[nodiscard]] const Chip& chip() const { return job.chip.figures; }
   [[nodiscard]] std::map<std::string, std::string> source_texts() const;  // by file name
 };

@@ -24,6 +24,7 @@ struct TensorTraffic : traces::Traffic {
   Role role = Role::input;
   int64_t bytes = 0;
   int64_t least_bytes = 0;
+  bool in_vmem = false;
 };
 
 struct HbmFigures : traces::Traffic {

@@ -27,7 +27,7 @@ HbmFigures hbm_figures(const Program& program, const traces::Totals& totals, con
     const HbmTensor& tensor = program.tensors[index];
     const traces::Traffic& moved = totals.hbm[index];
     hbm.tensors.push_back({moved, tensor.name, to_string(tensor.type), tensor.role, tensor.type.bytes(),
-                           least_bytes(tensor, moved, needed)});
+                           least_bytes(tensor, moved, needed), tensor.in_vmem});
     hbm += moved;
     hbm.least_bytes += hbm.tensors.back().least_bytes;
   }
@@ -83,7 +83,10 @@ Figures figures_of(const CompiledJob& compiled, const traces::Totals& totals, co
     if (!row.unit) continue;
     figures.utilization[row.limit] = share_of(totals.busy[static_cast<size_t>(*row.unit)], cycles * chip.cores);
   }
-  figures.utilization[Limit::hbm] = share_of(figures.hbm.moved_bytes(), cycles * chip.hbm_bytes_per_cycle());
+  int64_t over_the_bus = 0;
+  for (const TensorTraffic& tensor : figures.hbm.tensors)
+    over_the_bus += tensor.in_vmem ? 0 : tensor.read_bytes + tensor.write_bytes;
+  figures.utilization[Limit::hbm] = share_of(over_the_bus, cycles * chip.hbm_bytes_per_cycle());
   figures.bound = bound_of(figures);
   return figures;
 }
@@ -123,7 +126,7 @@ Report make_report(const CompiledJob& compiled, const Result& result) {
   std::vector<StageReport> stages;
   Footprint largest;
   for (size_t index = 0; index < program.stages.size(); ++index) {
-    const Footprint space = footprint(program.stages[index], compiled.chip());
+    const Footprint& space = compiled.schedule().footprints[index];
     const traces::StageCounters& counters = result.counters.stages.at(index);
     stages.push_back(
         stage_report(program.stages[index], counters.start, figures_of(compiled, counters, space, needed)));

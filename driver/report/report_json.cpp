@@ -19,6 +19,7 @@ Json hbm_json(const HbmFigures& hbm) {
                             {"read_bytes", tensor.read_bytes},
                             {"write_bytes", tensor.write_bytes},
                             {"least_bytes", tensor.least_bytes}};
+    if (tensor.in_vmem) tensors[tensor.name]["in_vmem"] = true;
   }
   return {{"read_bytes", hbm.read_bytes},
           {"write_bytes", hbm.write_bytes},

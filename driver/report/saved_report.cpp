@@ -39,7 +39,7 @@ HbmFigures read_hbm(const Json& object) {
   HbmFigures hbm{read_traffic(object), object.at("least_bytes"), object.at("transfers")};
   for (const auto& [name, tensor] : object.at("tensors").items()) {
     hbm.tensors.push_back({read_traffic(tensor), name, tensor.at("type"), read_role(tensor.at("role")),
-                           tensor.at("bytes"), tensor.at("least_bytes")});
+                           tensor.at("bytes"), tensor.at("least_bytes"), tensor.value("in_vmem", false)});
   }
   return hbm;
 }

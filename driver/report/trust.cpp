@@ -16,8 +16,13 @@ const Json& shipped_validation() {
   return document;
 }
 
-const Json* find_entry(const std::string& list, const std::string& chip, const std::string& kernel = "") {
-  const Json& entries = shipped_validation().at(list);
+// The errors on upstream's kernels, from `bench/run pallas_accuracy --left-out`.
+const Json& imported_scores() {
+  static const Json document = Json::parse(find_embedded("configs/measurements/imported.json").value_or("{}"));
+  return document;
+}
+
+const Json* find_entry(const Json& entries, const std::string& chip, const std::string& kernel = "") {
   const auto found = std::ranges::find_if(
       entries, [&](const Json& entry) { return entry.at("chip") == chip && entry.value("kernel", "") == kernel; });
   return found == entries.end() ? nullptr : &*found;
@@ -61,17 +66,20 @@ std::set<std::string> number_formats_of(const CompiledJob& compiled) {
 
 Trust trust_of(const CompiledJob& compiled) {
   const std::string& chip = compiled.job.chip.shipped;
-  const Json* group = find_entry("groups", chip, compiled.program.name);
+  const Json* group = find_entry(shipped_validation().at("groups"), chip, compiled.program.name);
   const std::string unmeasured = what_is_unmeasured(compiled, group);
   if (unmeasured.empty()) {
     return {group->at("rows"), group->at("median_error"), group->at("p90_error"),
             fmt::format("{} of {} on a real {}", errors_text(*group), compiled.program.name, chip)};
   }
-  std::string text = "nothing like " + unmeasured + " was measured";
-  if (const Json* whole_chip = find_entry("chips", chip))
-    text += fmt::format("; {} as a whole has {}", chip, errors_text(*whole_chip));
-  if (compiled.program.is_imported) text += "; imported kernels err more (see docs/accuracy.md)";
-  return {.text = text};
+  const std::string doubt = "nothing like " + unmeasured + " was measured";
+  const Json* imported = find_entry(imported_scores().at("chips"), chip);
+  if (imported == nullptr) return {.text = doubt};
+  const std::string elsewhere = fmt::format("{} of imported kernels on a real {}, each left out of the fit",
+                                            errors_text(imported->at("left_out")), chip);
+  const bool is_own_kernel =
+      compiled.job.kernel != compiled.program.name && modified_figures(compiled.job.chip).empty();
+  return {.text = is_own_kernel ? elsewhere : doubt + "; " + elsewhere};
 }
 
 }  // namespace tpusim::driver

@@ -119,6 +119,16 @@ Note note_on_padding(const Report& report) {
                   format_share(report.mxu_fill), report.chip.figures.mxu.size)};
 }
 
+std::optional<Note> note_on_placement(const Report& report) {
+  std::vector<std::string> names;
+  for (const TensorTraffic& tensor : report.hbm.tensors) {
+    if (tensor.in_vmem) names.push_back(tensor.name);
+  }
+  if (names.empty()) return std::nullopt;
+  return Note{"in_vmem", Note::Level::info,
+              fmt::format("XLA is taken to have put {} in VMEM, so those fetches do not wait for HBM", join(names))};
+}
+
 }  // namespace
 
 Verdict verdict_on(const Report& report) {
@@ -140,6 +150,7 @@ std::vector<Note> notes_on(const Report& report) {
     notes.push_back({"unverified", Note::Level::caution, fmt::format("Not verified: {}", why_unverified(report))});
   notes.push_back({"accuracy", Note::Level::info, "Accuracy: " + report.trust.text});
   if (const std::optional<Note> overrides = note_on_overrides(report.chip)) notes.push_back(*overrides);
+  if (const std::optional<Note> placed = note_on_placement(report)) notes.push_back(*placed);
   if (report.mxu_fill < nearly_full && report.bound != Limit::hbm) notes.push_back(note_on_padding(report));
   return notes;
 }

@@ -22,8 +22,8 @@ struct Candidate {
 Candidate measure(const CompiledJob& compiled) {
   const int64_t limit = vmem_limit_bytes(compiled.job);
   Candidate candidate{compiled.given_tiling, compiled.job.tiling};
-  for (const Stage& stage : compiled.program.stages) {
-    const int64_t used = footprint(stage, compiled.chip()).vmem_bytes();
+  for (const Footprint& space : compiled.schedule().footprints) {
+    const int64_t used = space.vmem_bytes();
     candidate.used_bytes = std::max(candidate.used_bytes, used);
     candidate.excess_bytes += std::max<int64_t>(used - limit, 0);
   }
@@ -90,7 +90,7 @@ std::string way_out(const CompiledJob& compiled) {
 
 void check_job_capacity(const CompiledJob& compiled, const Progress& progress) {
   try {
-    check_capacity(compiled.program, compiled.chip(), vmem_limit_bytes(compiled.job));
+    check_capacity(compiled.program, compiled.schedule().footprints, compiled.chip(), vmem_limit_bytes(compiled.job));
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::does_not_fit || measure(compiled).excess_bytes == 0) throw;
     const Phase phase(progress, "Looking for a tiling that fits");

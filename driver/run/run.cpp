@@ -45,7 +45,7 @@ Result run(const CompiledJob& compiled, const RunOptions& options) {
   if (options.suggest_tiling) {
     check_job_capacity(compiled, options.progress);
   } else {
-    check_capacity(program, compiled.chip(), vmem_limit_bytes(compiled.job));
+    check_capacity(program, compiled.schedule().footprints, compiled.chip(), vmem_limit_bytes(compiled.job));
   }
   if (!timing_only) check_host_memory(program, verifies);
 
@@ -61,9 +61,10 @@ Result run(const CompiledJob& compiled, const RunOptions& options) {
   for (const Warning& warning : compiled.warnings) {
     for (sim::Listener* listener : listeners) listener->warned(warning);
   }
-  Result result{.cycles = sim::simulate(program, compiled.chip(), hbm, options.simulation, listeners),
-                .timing_only = timing_only,
-                .counters = counters.take()};
+  Result result{
+      .cycles = sim::simulate(program, compiled.chip(), compiled.schedule(), hbm, options.simulation, listeners),
+      .timing_only = timing_only,
+      .counters = counters.take()};
   const bool seeks_nan = options.simulation.check && !timing_only && !verifies;
   const std::optional<Warning> nan = seeks_nan ? sim::find_nan_output(program, hbm) : std::nullopt;
   for (const HbmTensor& tensor : program.tensors) {

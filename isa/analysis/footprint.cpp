@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "isa/analysis/liveness.hpp"
 #include "isa/product_rate.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
@@ -17,29 +16,6 @@ int64_t bytes_of(const Buffer& buffer) {
   Type one = buffer.type;
   if (buffer.copies > 1) one.shape.erase(one.shape.begin());
   return buffer.copies * (buffer.space == Space::vmem ? padded_bytes(one) : round_up(one.bytes(), smem_granule));
-}
-
-// The most that is kept at once, less the register file. A value that dies leaves its space to the next.
-void add_spills(const Stage& stage, const Chip& chip, Footprint& footprint) {
-  const std::vector<Lifetime> lifetimes = find_lifetimes(stage);
-  std::vector<int64_t> change(stage.code.size());
-  int64_t largest = 0;
-  for (size_t tile = 0; tile < lifetimes.size(); ++tile) {
-    const Lifetime& life = lifetimes[tile];
-    if (!life.is_kept) continue;
-    const Type& type = stage.tile_types[tile];
-    const int64_t vregs = vreg_count(type);
-    change[life.first] += vregs;
-    change[life.needed_until] -= vregs;
-    if (vregs <= largest) continue;
-    largest = vregs;
-    footprint.largest_spill = type;
-    footprint.largest_spill_source = stage.code[life.first].source;
-  }
-  int64_t live = 0;
-  int64_t peak = 0;
-  for (const int64_t vregs : change) peak = std::max(peak, live += vregs);
-  footprint.spill_bytes = std::clamp<int64_t>(peak - chip.vpu.registers, 0, max_elements) * vreg_bytes;
 }
 
 struct Item {
@@ -92,7 +68,7 @@ void check_vmem(const Program& program, const std::string& name, const Footprint
                      "the largest is " + to_string(used.largest_spill) + (line.empty() ? "" : " from " + line)});
   }
   items.push_back({"reserved", used.reserved_bytes, "the TPU compiler's own scratch"});
-  const auto capacity = static_cast<int64_t>(chip.vmem.capacity_mib * kib * kib);
+  const auto capacity = chip.vmem_bytes();
   const std::string way_out =
       used.vmem_bytes() <= capacity
           ? fmt::format("Use smaller blocks, or set vmem_limit_mib to {}: {} has {}.",
@@ -117,7 +93,7 @@ void check_products(const Program& program, const Stage& stage, const Chip& chip
 
 }  // namespace
 
-Footprint footprint(const Stage& stage, const Chip& chip) {
+Footprint lay_out_buffers(const Stage& stage, const Chip& chip) {
   Footprint result{.reserved_bytes = static_cast<int64_t>(chip.vmem.reserved_kib * kib)};
   for (const Buffer& buffer : stage.buffers) {
     if (buffer.space == Space::semaphore) continue;
@@ -127,11 +103,11 @@ Footprint footprint(const Stage& stage, const Chip& chip) {
     (in_vmem ? result.vmem : result.smem).push_back({buffer.name, buffer.type, buffer.copies, top, bytes});
     top += bytes;
   }
-  add_spills(stage, chip, result);
   return result;
 }
 
-void check_capacity(const Program& program, const Chip& chip, int64_t vmem_limit_bytes) {
+void check_capacity(const Program& program, std::span<const Footprint> footprints, const Chip& chip,
+                    int64_t vmem_limit_bytes) {
   check_hbm(program, chip);
   for (const Stage& stage : program.stages) {
     const std::string name =
@@ -141,7 +117,7 @@ void check_capacity(const Program& program, const Chip& chip, int64_t vmem_limit
              chip.cores);
     }
     check_products(program, stage, chip);
-    const Footprint used = footprint(stage, chip);
+    const Footprint& used = footprints[&stage - program.stages.data()];
     const auto smem = static_cast<int64_t>(chip.smem.capacity_kib * kib);
     if (used.smem_bytes > smem) {
       overflow(

@@ -1,6 +1,7 @@
 // How much of each memory a program takes on a chip.
 #pragma once
 
+#include <span>
 #include <string>
 #include <vector>
 
@@ -31,10 +32,12 @@ struct Footprint {
   [[nodiscard]] int64_t vmem_bytes() const { return declared_bytes + spill_bytes + reserved_bytes; }
 };
 
-Footprint footprint(const Stage& stage, const Chip& chip);
+// All but the spills, which only the schedule can tell: see sim/timing/schedule.hpp.
+Footprint lay_out_buffers(const Stage& stage, const Chip& chip);
 
 // Throws ErrorKind::does_not_fit, listing what takes the space, if HBM, SMEM or the VMEM limit is too small.
 // Refuses a program that needs more cores than the chip has, or a product in a type that it lacks.
-void check_capacity(const Program& program, const Chip& chip, int64_t vmem_limit_bytes);
+void check_capacity(const Program& program, std::span<const Footprint> footprints, const Chip& chip,
+                    int64_t vmem_limit_bytes);
 
 }  // namespace tpusim

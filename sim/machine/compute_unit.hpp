@@ -1,23 +1,20 @@
 // A unit that computes tiles from tiles: the matrix units, the vector unit, its transcendental pipe or the cross-lane
-// units. They differ in their timing rules, which are in sim/timing.
+// units. It computes values only; sim/timing/units has the datasheet of each.
 #pragma once
 
 #include <vector>
 
 #include "sim/machine/interfaces.hpp"
-#include "sim/timing/rules.hpp"
 
 namespace tpusim::sim {
 
 class ComputeUnit : public sc_core::sc_module, public TileUnit {
  public:
-  ComputeUnit(const sc_core::sc_module_name& name, Rules rules) : sc_module(name), rules_(rules) {}
+  explicit ComputeUnit(const sc_core::sc_module_name& name) : sc_module(name) {}
 
-  void schedule(Schedule& schedule, const Instruction& instruction) const override { rules_(schedule, instruction); }
   void execute(const Launch& launch, const Instruction& instruction, Registers& registers) override;
 
  private:
-  Rules rules_;
   std::vector<const Tile*> values_;
   std::vector<int64_t> integers_;
 };

@@ -17,10 +17,10 @@ namespace {
 struct TensorCore : sc_core::sc_module {
   ScalarCore scalar_core;
   DmaEngine dma;
-  ComputeUnit mxu{"mxu", matrix_unit_rules};
-  ComputeUnit vpu{"vpu", vector_unit_rules};
-  ComputeUnit eup{"eup", vector_unit_rules};
-  ComputeUnit xlu{"xlu", cross_lane_unit_rules};
+  ComputeUnit mxu{"mxu"};
+  ComputeUnit vpu{"vpu"};
+  ComputeUnit eup{"eup"};
+  ComputeUnit xlu{"xlu"};
   LocalMemory vmem{"vmem", Space::vmem};
   LocalMemory smem{"smem", Space::smem};
 
@@ -77,6 +77,8 @@ Cycles run_on_device(Run& run, int stage, Cycles start) {
   device.hbm.launch(launch);
   for (TensorCore& core : cores) core.launch(launch);
 
+  const Footprint& space = run.schedule.footprints[stage];
+  run.tell(&Listener::vmem_allocated, space.declared_bytes, space.spill_bytes, start);
   run.tell(&Listener::stage_began, stage, start);
   for (TensorCore& core : cores) core.scalar_core.launch(launch);
   sc_core::sc_start();  // until no event is left

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "sim/state/tile_access.hpp"
 #include "support/error.hpp"
 
 namespace tpusim::sim {
@@ -50,7 +51,12 @@ const std::byte* DmaEngine::start(const Copy& copy, Cycles when) {
   semaphores_[copy.semaphore].promised += copy.signalled_bytes;
 
   if (copy.source.view->space == Space::hbm) {
-    send_to_hbm(transaction, tlm::TLM_READ_COMMAND, when);
+    const bool is_in_vmem = launch_->run.program.tensors[copy.source.view->index].in_vmem;
+    if (is_in_vmem && copy.destination.view->space == Space::vmem) {
+      fetch_from_vmem(transaction, when);
+    } else {
+      send_to_hbm(transaction, tlm::TLM_READ_COMMAND, when);
+    }
     return nullptr;
   }
   access_local(transaction, tlm::TLM_READ_COMMAND);
@@ -103,6 +109,19 @@ void DmaEngine::announce(Transaction& transaction, const Place* in_hbm, bool is_
       .bytes = copy.source.bytes(),
       .issued = when};
   launch_->run.tell(&Listener::transfer_issued, transaction.transfer);
+}
+
+// The operand's bytes stay with the other tensors, since only their time differs.
+void DmaEngine::fetch_from_vmem(Transaction& transaction, Cycles when) {
+  Descriptor& descriptor = transaction.descriptor();
+  const Place& place = transaction.copy.source;
+  announce(transaction, &place, false, when);
+  if (const std::byte* tensor = launch_->run.tensors[place.view->index]) {
+    descriptor.data.resize(place.host_bytes());
+    gather(place, tensor, launch_->run.program.tensors[place.view->index].type.dtype, descriptor.data.data());
+  }
+  transaction.transfer.first_byte = when;
+  local_copies_.notify(transaction, duration(when + cdiv(place.bytes(), vreg_bytes) - current_cycle(*launch_)));
 }
 
 void DmaEngine::send_to_hbm(Transaction& transaction, tlm::tlm_command command, Cycles when) {

@@ -56,6 +56,7 @@ class DmaEngine : public sc_core::sc_module, public DmaPort {
 
   void access_local(Transaction& transaction, tlm::tlm_command command);
   void announce(Transaction& transaction, const Place* in_hbm, bool is_write, Cycles when);
+  void fetch_from_vmem(Transaction& transaction, Cycles when);
   void send_to_hbm(Transaction& transaction, tlm::tlm_command command, Cycles when);
   tlm::tlm_sync_enum hbm_responded(tlm::tlm_generic_payload& payload, tlm::tlm_phase& phase, sc_core::sc_time& delay);
   void finish_local_copies();

@@ -12,18 +12,14 @@
 
 namespace tpusim::sim {
 
-class Schedule;
-
 // One tick of SystemC's time is one cycle, so no clock period is ever rounded.
 inline sc_core::sc_time duration(Cycles cycles) { return sc_core::sc_time::from_value(cycles); }
 inline Cycles current_cycle(const Launch& launch) {
   return static_cast<Cycles>(sc_core::sc_time_stamp().value()) - launch.time_origin;
 }
 
-// A unit that the scalar core hands tile instructions to.
+// A unit that the scalar core hands tile instructions to, for their values. Their time is in the schedule.
 struct TileUnit : virtual sc_core::sc_interface {
-  // Adds the instruction's operations to its region's schedule.
-  virtual void schedule(Schedule& schedule, const Instruction& instruction) const = 0;
   virtual void execute(const Launch& launch, const Instruction& instruction, Registers& registers) = 0;
 };
 

@@ -5,7 +5,6 @@
 #include "isa/values/number_format.hpp"
 #include "sim/state/stray.hpp"
 #include "sim/state/tile_access.hpp"
-#include "sim/timing/rules.hpp"
 
 namespace tpusim::sim {
 namespace {
@@ -48,10 +47,6 @@ void LocalMemory::transport(tlm::tlm_generic_payload& payload, sc_core::sc_time&
   }
   if (descriptor.uncut && descriptor.uncut->is_inside()) poison(*descriptor.uncut, buffer);
   scatter(place, descriptor.data.data(), buffer.bytes.data(), buffer.type.dtype);
-}
-
-void LocalMemory::schedule(Schedule& schedule, const Instruction& instruction) const {
-  vmem_port_rules(schedule, instruction);
 }
 
 Tile LocalMemory::load(const Place& place, Registers& registers) const {

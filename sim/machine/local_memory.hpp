@@ -19,7 +19,6 @@ class LocalMemory : public sc_core::sc_module, public TileUnit {
   void launch(const Launch& launch);
   void release() { buffers_.clear(); }
 
-  void schedule(Schedule& schedule, const Instruction& instruction) const override;
   void execute(const Launch& launch, const Instruction& instruction, Registers& registers) override;
   [[nodiscard]] int32_t read_integer(const Place& place) const;
   void write_integer(const Place& place, int32_t value);

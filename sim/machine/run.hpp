@@ -2,7 +2,6 @@
 #pragma once
 
 #include <exception>
-#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -15,17 +14,14 @@
 
 namespace tpusim::sim {
 
-// Of one stage's regions. Each is scheduled when it first runs.
-using RegionTimings = std::vector<std::optional<RegionTiming>>;
-
 struct Run {
   const Program& program;
   const Chip& chip;
+  const Schedule& schedule;
   const Options& options;
   std::span<Listener* const> listeners;
   KnownValues known = find_known_values(program, !options.timing_only);
   std::vector<std::byte*> tensors;  // the contents of HBM; null where they are not needed
-  std::vector<RegionTimings> timings{program.stages.size()};
   OutputChecker outputs{program};
   int64_t transfers = 0;
   int64_t printed_lines = 0;
@@ -61,8 +57,8 @@ struct Launch {
   std::vector<Region> regions;
   std::vector<std::vector<Work>> work;  // by region
   std::vector<int> region_of_label;
-  RegionTimings& timings;
-  int64_t time_origin = 0;  // SystemC's time at the run's cycle 0
+  const std::vector<RegionTiming>& timings;  // by region
+  int64_t time_origin = 0;                   // SystemC's time at the run's cycle 0
 };
 
 }  // namespace tpusim::sim

@@ -2,8 +2,6 @@
 
 #include "isa/values/scalar.hpp"
 #include "sim/machine/work_list.hpp"
-#include "sim/timing/rules.hpp"
-#include "sim/timing/schedule.hpp"
 #include "support/error.hpp"
 
 namespace tpusim::sim {
@@ -63,30 +61,12 @@ TileUnit& ScalarCore::unit_of(const Instruction& instruction) {
   }
 }
 
-const RegionTiming& ScalarCore::timing_of(int region) {
-  std::optional<RegionTiming>& timing = launch_->timings[region];
-  if (timing && launch_->run.options.reuse_schedules) return *timing;
-  const Region& span = launch_->regions[region];
-  Schedule schedule(launch_->run.chip, launch_->stage, launch_->lifetimes, span);
-  for (at_.position = span.first; at_.position < span.end; ++at_.position) {
-    const Instruction& instruction = launch_->stage.code[at_.position];
-    schedule.begin(at_.position);
-    if (is_tile_instruction(instruction.opcode)) {
-      unit_of(instruction).schedule(schedule, instruction);
-    } else {
-      scalar_unit_rules(schedule, instruction);
-    }
-  }
-  return timing.emplace(schedule.finish());
-}
-
 int ScalarCore::run_region(int region) {
   const std::vector<Instruction>& code = launch_->stage.code;
   const auto is_enabled = [&](const Instruction& instruction) {
     return !instruction.guard || registers_.scalars[instruction.guard->id] != 0;
   };
-  at_.region = nullptr;
-  const RegionTiming& timing = timing_of(region);
+  const RegionTiming& timing = launch_->timings[region];
   at_.region = &timing;
   for (const Work& work : launch_->work[region]) {
     at_.position = work.position;

@@ -29,7 +29,6 @@ class ScalarCore : public sc_core::sc_module {
   void run_stage();
   // Returns the next region.
   int run_region(int region);
-  const RegionTiming& timing_of(int region);
   TileUnit& unit_of(const Instruction& instruction);
 
   void execute(const Instruction& instruction);

@@ -1,56 +1,73 @@
 // Records how busy each unit is through a region, and from that gives every cycle a cause and an instruction.
 #pragma once
 
+#include <algorithm>
 #include <array>
-#include <cstdint>
 #include <vector>
 
 #include "sim/events.hpp"
+#include "sim/timing/graph.hpp"
 
 namespace tpusim::sim {
 
-// What an operation can occupy.
-enum class Resource : uint8_t { mxu, alu, eup, xlu, load, store, pop, dma, scalar };
-constexpr size_t resource_count = 9;
-
+// It writes to a RegionTiming, which must outlive it. Instructions are named by their positions in the stage.
 class Ledger {
  public:
+  explicit Ledger(RegionTiming& timing) : timing_(timing), works_(timing.instructions.size()) {}
+
   // `cycles` is how long the work would hold the whole resource.
   void charge(Resource resource, Cycles when, double cycles, int instruction) {
-    const auto index = static_cast<size_t>(when) / stretch_cycles;
-    if (index >= stretches_.size()) stretches_.resize(2 * index + 1);
-    Use& use = stretches_[index][static_cast<size_t>(resource)];
-    use.cycles += static_cast<float>(cycles);
-    use.instruction = instruction;
-    if (resource == Resource::dma) add_work(dma_work_, instruction, cycles);
-    if (resource == Resource::scalar) add_work(scalar_work_, instruction, cycles);
+    const int index = instruction - timing_.first_instruction;
+    stretch_at(when).uses[static_cast<size_t>(resource)].add(cycles, index);
+    works_[index][static_cast<size_t>(resource)] += cycles;
+  }
+  // Puts off all that comes after `when`, for the sake of a spill.
+  void stall(Cycles when, double cycles, int instruction) {
+    stretch_at(when).stall.add(cycles, instruction - timing_.first_instruction);
+  }
+  // Makes an instruction last at least from one cycle to another.
+  void cover(int instruction, Cycles from, Cycles to) {
+    InstructionTiming& timed = timing_.instructions[instruction - timing_.first_instruction];
+    timed.start = timed.end == 0 ? from : std::min(timed.start, from);
+    timed.end = std::max(timed.end, to);
+    timing_.length = std::max(timing_.length, to);
   }
 
-  // In each short stretch, the busiest resource gets as many cycles as it worked. The rest are `idle_cause`.
-  // Dozens of scalar instructions fit in a stretch, so their cycles are shared out by their work in the region.
-  void settle(RegionTiming& timing, Cause idle_cause) const;
+  // In each short stretch, the busiest resource gets as many cycles as it worked. The rest are latency, or in a region
+  // without vector work the scalar unit's.
+  void settle(const Chip& chip);
 
  private:
   static constexpr Cycles stretch_cycles = 32;
 
   struct Use {
     float cycles = 0;
-    int instruction = 0;
+    int instruction = 0;  // the last
+
+    void add(double more, int by) {
+      cycles += static_cast<float>(more);
+      instruction = by;
+    }
   };
-  struct Work {
-    int instruction = 0;
-    double cycles = 0;
+  struct Stretch {
+    std::array<Use, resource_count> uses;
+    Use stall;
   };
 
-  static void add_work(std::vector<Work>& works, int instruction, double cycles) {
-    if (works.empty() || works.back().instruction != instruction) works.push_back({instruction});
-    works.back().cycles += cycles;
+  Stretch& stretch_at(Cycles when) {
+    const auto index = static_cast<size_t>(when / stretch_cycles);
+    if (index >= stretches_.size()) stretches_.resize(2 * index + 1);
+    return stretches_[index];
   }
-  static void share_out(RegionTiming& timing, Cause cause, const std::vector<Work>& works);
+  [[nodiscard]] double work(Resource resource) const;
+  void attribute(Cause cause, Cycles cycles, int instruction);
+  void find_causes();
+  void insert_stalls();
+  void share_out(Cause cause, Resource resource);
 
-  std::vector<std::array<Use, resource_count>> stretches_;
-  std::vector<Work> dma_work_;
-  std::vector<Work> scalar_work_;
+  RegionTiming& timing_;
+  std::vector<Stretch> stretches_;
+  std::vector<std::array<double, resource_count>> works_;  // by instruction
 };
 
 }  // namespace tpusim::sim

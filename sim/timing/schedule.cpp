@@ -1,149 +1,145 @@
 #include "sim/timing/schedule.hpp"
 
-#include <cmath>
-#include <limits>
-#include <utility>
-
 #include "isa/operands.hpp"
-#include "support/error.hpp"
+#include "sim/timing/bundler.hpp"
+#include "sim/timing/list_scheduler.hpp"
+#include "sim/timing/units/cross_lane_unit.hpp"
+#include "sim/timing/units/matrix_unit.hpp"
+#include "sim/timing/units/rearrangement.hpp"
+#include "sim/timing/units/scalar_unit.hpp"
+#include "sim/timing/units/vector_unit.hpp"
+#include "sim/timing/units/vmem_ports.hpp"
 
 namespace tpusim::sim {
 namespace {
 
-// A tile of a gigabyte. No VMEM could feed it, and scheduling it would take minutes.
-constexpr int64_t largest_tile_vregs = 1 << 18;
+// Returns the FLOPs of the region's products.
+int64_t expand(Expansion& expansion, Region region, const std::vector<bool>& is_fetched) {
+  MatrixUnit matrix_unit(expansion, region);
+  VmemPorts ports(expansion, is_fetched);
+  ScalarUnit scalar_unit(expansion, ports);
+  for (int position = region.first; position < region.end; ++position) {
+    const Instruction& instruction = expansion.stage.code[position];
+    expansion.begin(position);
+    switch (info(instruction.opcode).cost) {
+      case Cost::product: matrix_unit.multiply(instruction); break;
+      case Cost::elementwise:
+      case Cost::transcendental: expand_elementwise(expansion, instruction); break;
+      case Cost::convert: expand_conversion(expansion, instruction); break;
+      case Cost::reduce: expand_reduction(expansion, instruction); break;
+      case Cost::gather: expand_gather(expansion, instruction); break;
+      case Cost::layout:
+      case Cost::transpose:
+      case Cost::roll: expand_rearrangement(expansion, instruction); break;
+      case Cost::load: ports.load(instruction); break;
+      case Cost::store: ports.store(instruction); break;
+      case Cost::free:
+      case Cost::scalar:
+      case Cost::scalar_load:
+      case Cost::tile_read:
+      case Cost::branch:
+      case Cost::step:
+      case Cost::dma_start:
+      case Cost::dma_wait: scalar_unit.expand(instruction); break;
+    }
+  }
+  expansion.finish();
+  return matrix_unit.flops();
+}
+
+// A wait ends its region, once all else has.
+void append_wait(RegionTiming& timing, const Chip& chip) {
+  const Cycles cycles = chip.dma.wait_cycles;
+  InstructionTiming& wait = timing.instructions.back();
+  wait.start = timing.length;
+  wait.end = timing.length += cycles;
+  for (CyclesByCause* causes : {&wait.causes, &timing.causes})
+    (*causes)[static_cast<size_t>(Cause::dma_issue)] += cycles;
+  for (const Unit unit : {Unit::scalar, Unit::dma})
+    timing.busy[static_cast<size_t>(unit)] += static_cast<double>(cycles);
+}
+
+// Notes in a footprint which value spills the most.
+class LargestSpill {
+ public:
+  LargestSpill(const Stage& stage, Footprint& space) : stage_(stage), space_(space) {}
+
+  void consider(int position, int64_t vregs) {
+    const Instruction& instruction = stage_.code[position];
+    if (vregs <= vregs_ || !is_tile_instruction(instruction.opcode) || !has_result(instruction.opcode)) return;
+    vregs_ = vregs;
+    space_.largest_spill = stage_.type_of(instruction.operands.front());
+    space_.largest_spill_source = instruction.source;
+  }
+
+ private:
+  const Stage& stage_;
+  Footprint& space_;
+  int64_t vregs_ = 0;
+};
+
+// Calls `visit` with the position of each instruction that makes a tile, and that tile.
+template <typename Visitor>
+void for_each_tile_made(const Stage& stage, const Visitor& visit) {
+  for (int position = 0; position < std::ssize(stage.code); ++position) {
+    for_result(stage.code[position],
+               Overloaded{[](ScalarRegister) {}, [&](TileRegister tile) { visit(position, tile); }});
+  }
+}
+
+// A tile of hundreds of megabytes would take long to schedule, so it counts as spilled whole.
+void spill_huge_tiles(const Stage& stage, const Chip& chip, Footprint& space) {
+  constexpr int64_t huge_bytes = int64_t{256} << 20;
+  LargestSpill largest(stage, space);
+  for_each_tile_made(stage, [&](int position, TileRegister tile) {
+    const int64_t vregs = vreg_count(stage.tile_types[tile.id]);
+    if (vregs * vreg_bytes <= std::max(huge_bytes, chip.vmem_bytes())) return;
+    largest.consider(position, vregs);
+    space.spill_bytes = std::max(space.spill_bytes, vregs * vreg_bytes);
+  });
+}
+
+std::vector<RegionTiming> schedule_stage(const Stage& stage, const Chip& chip, Footprint& space) {
+  const std::vector<Region> regions = find_regions(stage);
+  const CarriedTiles carried = find_carried_tiles(stage, regions, chip);
+  const std::vector<bool> is_fetched = find_fetched_buffers(stage);
+  LargestSpill largest(stage, space);
+  for_each_tile_made(stage, [&](int position, TileRegister tile) {
+    if (carried.homes[tile.id] == Home::spill) largest.consider(position, vreg_count(stage.tile_types[tile.id]));
+  });
+
+  std::vector<RegionTiming> timings;
+  Graph graph;
+  for (size_t i = 0; i < regions.size(); ++i) {
+    const Region region = regions[i];
+    RegionTiming& timing = timings.emplace_back();
+    timing.first_instruction = region.first;
+    timing.instructions.resize(region.end - region.first);
+    graph.clear();
+    Expansion expansion(chip, stage, carried.homes, graph);
+    timing.flops = expand(expansion, region, is_fetched);
+    const int64_t spilled =
+        bundle(graph, interleave(graph, chip), chip, chip.vpu.registers - carried.held_vregs[i], timing);
+    if (stage.code[region.end - 1].opcode == Opcode::wait) append_wait(timing, chip);
+
+    space.spill_bytes = std::max(space.spill_bytes, (carried.spilled_vregs[i] + spilled) * vreg_bytes);
+    for (int position = region.first; position < region.end; ++position)
+      largest.consider(position, timing.instructions[position - region.first].spilled_vregs);
+  }
+  return timings;
+}
 
 }  // namespace
 
-Schedule::Schedule(const Chip& chip_figures, const Stage& scheduled, std::span<const Lifetime> lifetimes, Region region)
-    : chip(chip_figures),
-      stage(scheduled),
-      arrays(chip.mxu.count),
-      lifetimes_(lifetimes),
-      region_(region),
-      timing_{region.first, std::vector<InstructionTiming>(region.end - region.first)},
-      catching_up_(1.0 / chip.schedule.window) {
-  const auto set_rate = [&](Resource resource, double rate) {
-    tables_[static_cast<size_t>(resource)] = SlotTable(rate);
-  };
-  set_rate(Resource::alu, chip.vpu.slots * chip.vpu.slot_efficiency);
-  set_rate(Resource::eup, 1 / chip.eup.cycles_per_vreg);
-  set_rate(Resource::xlu, chip.xlu.count / chip.xlu.reduce_cycles_per_vreg);
-  set_rate(Resource::load, chip.vmem.load_slots);
-  set_rate(Resource::store, chip.vmem.store_slots);
-  set_rate(Resource::pop, chip.vpu.pop_slots);
-  set_rate(Resource::scalar, chip.scalar.slots);
-}
-
-void Schedule::begin(int instruction) {
-  end_instruction();
-  current_ = instruction;
-  first_cycle_ = std::numeric_limits<Cycles>::max();
-  last_cycle_ = 0;
-  scalars_ready_ = 0;
-  const auto check_size = [&](TileRegister tile) {
-    const Type& type = stage.type_of(tile);
-    if (vreg_count(type) <= largest_tile_vregs) return;
-    throw Error(ErrorKind::does_not_fit,
-                fmt::format("the tile {} is larger than any VMEM; compute it in pieces", to_string(type)));
-  };
-  const auto await = [&](ScalarRegister scalar) {
-    if (const auto found = scalars_.find(scalar.id); found != scalars_.end())
-      scalars_ready_ = std::max(scalars_ready_, found->second);
-  };
-  for_each_read(stage.code[instruction], Overloaded{await, check_size});
-  for_result(stage.code[instruction], Overloaded{[](ScalarRegister) {}, check_size});
-}
-
-void Schedule::end_instruction() {
-  if (current_ < 0) return;
-  InstructionTiming& timed = timing_.instructions[current_ - region_.first];
-  timed.start = std::min(first_cycle_, last_cycle_);
-  timed.end = last_cycle_;
-  for_each_read(stage.code[current_], Overloaded{[](ScalarRegister) {},
-                                                 [&](TileRegister tile) {
-                                                   if (lifetimes_[tile.id].last == current_) tiles_.erase(tile.id);
-                                                 }});
-}
-
-RegionTiming Schedule::finish() {
-  end_instruction();
-  const auto work = [&](Resource resource) { return work_[static_cast<size_t>(resource)]; };
-  const double vmem_slots = work(Resource::load) * chip.vmem.load_slots + work(Resource::store) * chip.vmem.store_slots;
-  timing_.busy = {work(Resource::scalar) + work(Resource::dma),
-                  work(Resource::dma),
-                  vmem_slots / (chip.vmem.load_slots + chip.vmem.store_slots),
-                  work(Resource::alu) * chip.vpu.slot_efficiency,
-                  work(Resource::eup),
-                  work(Resource::xlu),
-                  work(Resource::mxu)};
-  for (double& busy : timing_.busy) busy = std::min(busy, static_cast<double>(timing_.length));
-  const bool has_vector_work = std::any_of(work_.begin(), work_.begin() + static_cast<int>(Resource::dma),
-                                           [](double cycles) { return cycles > 0; });
-  ledger_.settle(timing_, has_vector_work ? Cause::latency : Cause::scalar);
-  return std::move(timing_);
-}
-
-const ReadyTimes& Schedule::read(const Operand& operand) {
-  const auto* tile = std::get_if<TileRegister>(&operand);
-  if (tile == nullptr) return always_ready_;
-  const Type& type = stage.type_of(operand);
-  Held& held = tiles_[tile->id];
-  if (held.ready.cells() == 0) held.ready = ReadyTimes(type.shape);
-  if (std::exchange(held.chain, chain_) != chain_ && is_large(type)) {
-    const int rows = packing(type.dtype);
-    held.ready.fill(rows, [&](Cell cell) { return load_vreg(held.ready.at(cell, rows) + chip.vmem.reload_cycles); });
+Schedule schedule_program(const Program& program, const Chip& chip) {
+  Schedule schedule;
+  for (const Stage& stage : program.stages) {
+    Footprint& space = schedule.footprints.emplace_back(lay_out_buffers(stage, chip));
+    spill_huge_tiles(stage, chip, space);
+    const bool may_fit = space.vmem_bytes() <= chip.vmem_bytes();
+    schedule.regions.push_back(may_fit ? schedule_stage(stage, chip, space) : std::vector<RegionTiming>());
   }
-  return held.ready;
-}
-
-void Schedule::write(ReadyTimes ready) {
-  const Instruction& instruction = stage.code[current_];
-  const int tile = std::get<TileRegister>(instruction.operands.front()).id;
-  const Type& type = stage.tile_types[tile];
-  if (last_cycle_ > 0) cover(first_cycle_, ready.latest());
-  if (lifetimes_[tile].is_kept && is_large(type)) {
-    const int rows = packing(type.dtype);
-    ReadyTimes(type.shape).fill(rows, [&](Cell cell) { return store_vreg(ready.at(cell, rows)); });
-  }
-  if (breaks_chain(instruction.opcode)) ++chain_;
-  tiles_[tile] = {std::move(ready), chain_};
-}
-
-Cycles Schedule::move_across_lanes(Cycles ready) {
-  const Cycles start = issue(Resource::xlu, ready);
-  const int64_t slots = std::lround(chip.xlu.cycles_per_vreg / chip.xlu.reduce_cycles_per_vreg);
-  SlotTable& table = tables_[static_cast<size_t>(Resource::xlu)];
-  for (int64_t slot = 1; slot < slots; ++slot) note(Resource::xlu, table.take(start), table.period());
-  return start;
-}
-
-Cycles Schedule::load_vreg(Cycles ready) {
-  timing_.vmem_read_bytes += vreg_bytes;
-  return issue(Resource::load, ready) + 1;
-}
-
-Cycles Schedule::store_vreg(Cycles ready) {
-  timing_.vmem_write_bytes += vreg_bytes;
-  return issue(Resource::store, ready) + 1;
-}
-
-Cycles Schedule::issue_scalar(Cycles ready) {
-  SlotTable& table = tables_[static_cast<size_t>(Resource::scalar)];
-  const Cycles start = table.take(ready);
-  note(Resource::scalar, start, table.period());
-  return start;
-}
-
-Cycles Schedule::hold_scalar_unit(Resource purpose, Cycles ready, Cycles cycles) {
-  SlotTable& table = tables_[static_cast<size_t>(Resource::scalar)];
-  Cycles end = ready;
-  for (int64_t slot = 0; slot < cycles * chip.scalar.slots; ++slot) {
-    const Cycles start = table.take(ready);
-    note(purpose, start, table.period());
-    end = start + 1;
-  }
-  return end;
+  return schedule;
 }
 
 }  // namespace tpusim::sim

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <deque>
 #include <map>
 #include <numeric>
 #include <utility>
@@ -23,18 +24,27 @@ size_t allowed_figures(size_t rows) { return std::min(most_figures, rows / rows_
 
 // With their plausible values.
 constexpr auto fittable = std::to_array<Unknown>({
+    {"schedule.spill_cycles", 0.05, 0.8},
+    {"dma.read_startup_ns", 200, 1200},
+    {"hbm.read_efficiency", 0.7, 0.97},
+    {"hbm.write_efficiency", 0.65, 0.95},
+    {"dma.write_startup_ns", 200, 1500},
+    {"dma.issue_cycles", 2, 40, true},
+    {"dma.wait_cycles", 1, 40, true},
+    {"xlu.reduce_cycles_per_vreg", 1, 10},
+    {"vpu.shuffle_slots", 2, 16, true},
     {"vpu.slot_efficiency", 0.5, 1},
     {"schedule.window", 1024, 65536, true},
     {"scalar.step_cycles", 4, 250, true},
-    {"dma.read_startup_ns", 200, 1200},
-    {"hbm.read_efficiency", 0.7, 0.95},
-    {"hbm.write_efficiency", 0.65, 0.95},
-    {"dma.write_startup_ns", 200, 1200},
-    {"dma.issue_cycles", 2, 40, true},
-    {"dma.wait_cycles", 1, 16, true},
-    {"xlu.reduce_cycles_per_vreg", 1, 10},
-    {"vpu.shuffle_slots", 2, 16, true},
 });
+
+// HBM and the start-up of a DMA act only while a kernel runs.
+bool changes_schedules(const Unknown& unknown) {
+  return !unknown.key.starts_with("hbm.") && !unknown.key.ends_with("startup_ns");
+}
+
+// With the values of the unknowns that it depends on.
+using KnownSchedule = std::pair<std::vector<double>, sim::Schedule>;
 
 // The rows, compiled once: no fitted figure changes a program.
 class Bench {
@@ -45,6 +55,7 @@ class Bench {
       within(measurement.job.name, [&] {
         jobs_.push_back(driver::compile_job(measurement.job));
         driver::check_job_capacity(jobs_.back());
+        tables_.push_back(driver::load_inputs(jobs_.back(), options_));
       });
     }
   }
@@ -57,16 +68,14 @@ class Bench {
 
   // With no values, on the chip as it is.
   std::vector<Outcome> predict(const std::vector<size_t>& rows, const std::vector<double>& values) {
-    const sim::Options options{.timing_only = true, .check = false};
     const Chip chip = chip_with(values);
     std::vector<Outcome> outcomes;
     for (const size_t row : rows) {
       const Measurement& measurement = measurements_[row];
       const auto [known, is_new] = cycles_.try_emplace({row, values});
-      if (is_new) {
-        Tensors tables = driver::load_inputs(jobs_[row], options);
-        known->second = sim::simulate(jobs_[row].program, chip, tables, options, {});
-      }
+      if (is_new)
+        known->second =
+            sim::simulate(jobs_[row].program, chip, schedule_of(row, chip, values), tables_[row], options_, {});
       outcomes.push_back({measurement.sweep, measurement.measured_us,
                           chip.microseconds(known->second) + measurement.outside_kernel_us});
     }
@@ -102,6 +111,7 @@ class Bench {
       unknowns_ = {all[i]};
       by_error.emplace(mean_error(rows, fit(rows)), i);
       cycles_.clear();
+      schedules_.clear();
     }
     unknowns_.clear();
     for (const auto& [error, i] : by_error) {
@@ -111,6 +121,20 @@ class Bench {
   }
 
  private:
+  // A search probes one figure at a time from the same point, so a row's last few schedules are kept.
+  const sim::Schedule& schedule_of(size_t row, const Chip& chip, const std::vector<double>& values) {
+    std::vector<double> key;
+    for (size_t i = 0; i < values.size(); ++i) {
+      if (changes_schedules(unknowns_[i])) key.push_back(values[i]);
+    }
+    if (key.empty()) return jobs_[row].schedule();
+    std::deque<KnownSchedule>& recent = schedules_[row];
+    const auto found = std::ranges::find(recent, key, &KnownSchedule::first);
+    if (found != recent.end()) return found->second;
+    if (recent.size() > key.size() + 3) recent.pop_front();
+    return recent.emplace_back(key, sim::schedule_program(jobs_[row].program, chip)).second;
+  }
+
   double mean_error(const std::vector<size_t>& rows, const std::vector<double>& values) {
     double sum = 0;
     for (const Outcome& outcome : predict(rows, values)) sum += std::abs(outcome.error());
@@ -119,7 +143,10 @@ class Bench {
 
   std::span<const Measurement> measurements_;
   std::vector<Unknown> unknowns_;
+  sim::Options options_{.timing_only = true, .check = false};
   std::vector<driver::CompiledJob> jobs_;
+  std::vector<Tensors> tables_;
+  std::map<size_t, std::deque<KnownSchedule>> schedules_;  // by row
   std::map<std::pair<size_t, std::vector<double>>, Cycles> cycles_;
 };
 
@@ -171,6 +198,8 @@ std::optional<Scores> cross_validate(Bench& bench, std::span<const Measurement> 
 
 }  // namespace
 
+std::span<const Unknown> fittable_figures() { return fittable; }
+
 Calibration calibrate(std::span<const Measurement> measurements, const CalibrationOptions& options) {
   Calibration result{.original = measurements.front().job.chip.figures, .chip = measurements.front().job.chip};
   for (const Measurement& measurement : measurements) {
@@ -188,7 +217,8 @@ Calibration calibrate(std::span<const Measurement> measurements, const Calibrati
 
   if (options.on_progress)
     options.on_progress(fmt::format("fitting {} figures to {} measurements", result.fitted.size(), rows.size()));
-  const std::vector<double> values = bench.keep_unconstrained(rows, bench.fit(rows));
+  result.found = bench.fit(rows);
+  const std::vector<double> values = bench.keep_unconstrained(rows, result.found);
   result.chip.figures = bench.chip_with(values);
   for (const Unknown& unknown : result.fitted) {
     const ChipFigure& figure = chip_figure(unknown.key);
@@ -207,6 +237,7 @@ Json to_json(const Calibration& calibration) {
     const ChipFigure& figure = chip_figure(unknown.key);
     return {{"key", unknown.key},
             {"before", figure.get(calibration.original)},
+            {"fit", calibration.found.at(&unknown - calibration.fitted.data())},
             {"after", figure.get(calibration.chip.figures)},
             {"low", unknown.low},
             {"high", unknown.high}};

@@ -23,10 +23,13 @@ struct Calibration {
   Chip original;
   driver::ChipDescription chip;
   std::vector<Unknown> fitted;
+  std::vector<double> found;  // by the search; the chip takes only those that gain enough
   Scores before;
   Scores after;
   std::optional<Scores> left_out;
 };
+
+std::span<const Unknown> fittable_figures();
 
 // The measurements must be of one chip.
 Calibration calibrate(std::span<const Measurement> measurements, const CalibrationOptions& options);

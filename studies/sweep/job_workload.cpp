@@ -16,7 +16,7 @@ constexpr int64_t mebibyte = 1 << 20;
 
 std::optional<Failure> overflow_of(const driver::CompiledJob& compiled, int64_t vmem_limit) {
   try {
-    check_capacity(compiled.program, compiled.chip(), vmem_limit);
+    check_capacity(compiled.program, compiled.schedule().footprints, compiled.chip(), vmem_limit);
     return std::nullopt;
   } catch (const Error& error) {
     return failure_of(error);
@@ -25,8 +25,7 @@ std::optional<Failure> overflow_of(const driver::CompiledJob& compiled, int64_t 
 
 std::optional<int64_t> needed_vmem_limit_mib(const driver::CompiledJob& compiled) {
   int64_t needed = 0;
-  for (const Stage& stage : compiled.program.stages)
-    needed = std::max(needed, footprint(stage, compiled.chip()).vmem_bytes());
+  for (const Footprint& space : compiled.schedule().footprints) needed = std::max(needed, space.vmem_bytes());
   const auto capacity = static_cast<int64_t>(compiled.chip().vmem.capacity_mib * mebibyte);
   if (needed <= vmem_limit_bytes(compiled.job) || overflow_of(compiled, capacity)) return std::nullopt;
   return cdiv(needed, mebibyte);

@@ -57,7 +57,7 @@ struct MainStack {
   }
 };
 
-Cycles cycles_of(const Program& program, bool timing_only) {
+Cycles cycles_of(const Program& program, const sim::Schedule& schedule, bool timing_only) {
   const sim::Options options{.timing_only = timing_only};
   Tensors hbm;
   for (int i = 0; i < std::ssize(program.tensors); ++i) {
@@ -69,7 +69,7 @@ Cycles cycles_of(const Program& program, bool timing_only) {
   const MainStack restored_afterwards;
   Impatience impatience;
   sim::Listener* const listener = &impatience;
-  return sim::simulate(program, small_chip(), hbm, options, {&listener, 1});
+  return sim::simulate(program, small_chip(), schedule, hbm, options, {&listener, 1});
 }
 
 }  // namespace
@@ -95,9 +95,10 @@ void exercise(const Program& program) {
     require(false, fmt::format("a stored form is refused: {}\n{}", error.what(), text));
   }
   if (!is_small(program)) return;
-  check_capacity(program, small_chip(), int64_t{2} << 20);
-  const Cycles without_values = cycles_of(program, true);
-  require(cycles_of(program, false) == without_values, "values change the cycles:\n" + text);
+  const sim::Schedule schedule = sim::schedule_program(program, small_chip());
+  check_capacity(program, schedule.footprints, small_chip(), int64_t{2} << 20);
+  const Cycles without_values = cycles_of(program, schedule, true);
+  require(cycles_of(program, schedule, false) == without_values, "values change the cycles:\n" + text);
 }
 
 }  // namespace tpusim::testing

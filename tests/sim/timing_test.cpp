@@ -157,14 +157,13 @@ TEST_CASE("a better chip never makes a kernel more than 2% slower") {
   }
 }
 
-TEST_CASE("cycles and bytes are the same with values, without the checker, and with every region scheduled afresh") {
+TEST_CASE("cycles and bytes are the same with values and without the checker") {
   const std::string chip = GENERATE("v5e", "v5p");
   for (const std::string& text : varied_jobs()) {
     const driver::Job job = job_from(fmt::format(R"({{"chip": "{}", {}}})", chip, text));
     const Ran timed = run_job(job, timing_only);
     CAPTURE(chip, job.kernel);
-    for (const sim::Options& options :
-         {sim::Options(), {.timing_only = true, .check = false}, {.timing_only = true, .reuse_schedules = false}}) {
+    for (const sim::Options& options : {sim::Options(), {.timing_only = true, .check = false}}) {
       const Ran other = run_job(job, {.simulation = options, .verify = false});
       CHECK(other.counters.total().causes == timed.counters.total().causes);
       for (const char* figure : {"/cycles", "/hbm/read_bytes", "/hbm/write_bytes", "/vmem/read_bytes"})
@@ -188,20 +187,6 @@ TEST_CASE("two cores halve the time of compute, but share one HBM") {
           R"("kernel": "matmul", "shape": {"m": 4096, "k": 4096, "n": 4096}, "tiling": {"block_m": 1024, "block_n": 1024})") >
       1.9);
   CHECK(speedup(R"("kernel": "add", "shape": {"rows": 8192, "cols": 4096}, "params": {"dtype": "f32"})") < 1.1);
-}
-
-TEST_CASE("only a value that outlives a reduction or a product spills") {
-  const auto spilled = [](const std::string& body) {
-    return run_kernel("kernel spill() -> ():\n    scratch x: f32[512, 512]\n    " + body, {}, "{}", timing_only)
-        .figure("/vmem/spill_bytes");
-  };
-  const double tile_less_registers = 512 * 512 * 4 - 64 * 4096;
-  CHECK(spilled("x[...] = exp(x[...] * 2 + 1) - x[...]") == 0);
-  CHECK(spilled("x[...] += x[...] @ x[...]") == 0);
-  CHECK(spilled("y = x[...]\n    x[...] = y - reduce_max(y, 1)") == 0);
-  CHECK(spilled("y = x[...] * 2\n    x[...] = y - reduce_max(y, 1)") == tile_less_registers);
-  CHECK(spilled("y = x[...] * 2\n    p = exp(y - reduce_max(y, 1))\n    x[...] = p / reduce_sum(p, 1)") ==
-        tile_less_registers);
 }
 
 }  // namespace

@@ -62,6 +62,12 @@ TEST_CASE("the shipped chips predict the shipped measurements") {
     CAPTURE(name);
     CHECK(chip.sources.size() == chip_figures().size());
     CHECK(fitted <= std::min<int64_t>(12, rows / 4));
+    for (const accuracy::Unknown& unknown : accuracy::fittable_figures()) {
+      const double value = chip_figure(unknown.key).get(chip.figures);
+      CAPTURE(unknown.key, value);
+      if (chip.sources.at(std::string(unknown.key)).basis == "fitted")
+        CHECK((value > unknown.low && value < unknown.high));
+    }
   }
 
   INFO(
@@ -154,10 +160,22 @@ TEST_CASE("a report says whether anything like it was measured") {
     return unmeasured["text"].get<std::string>();
   };
   CHECK_THAT(doubt("flash_attention_backward", {}),
-             says("nothing like this kernel on v5e was measured; v5e as a whole has"));
+             says("nothing like this kernel on v5e was measured; ") && says("imported kernels on a real v5e"));
   CHECK_THAT(doubt("flash_attention", {"chip=v3"}), says("nothing like this kernel on v3"));
   CHECK_THAT(doubt("flash_attention", {"chip.mxu.count=8"}), says("nothing like this modified chip"));
   CHECK_THAT(doubt("paged_attention", {"params.kv_dtype=fp8_e4m3"}), says("nothing like fp8_e4m3 in paged_attention"));
+}
+
+TEST_CASE("a report on a user's kernel quotes its chip's error on kernels left out of the fit") {
+  const Json scores = read_json(TPUSIM_SOURCE_DIR "/configs/measurements/imported.json");
+  REQUIRE(scores["chips"].size() >= 4);
+  for (const Json& chip : scores["chips"]) {
+    const std::string job = Json{{"chip", chip["chip"]}}.dump();
+    const Ran ran = run_kernel("kernel mine() -> ():\n    scratch x: f32[8, 128]", {}, job, timing_only);
+    const double median = chip["left_out"]["median_error"];
+    CHECK_THAT(ran.report()["trust"]["text"].get<std::string>(),
+               says(fmt::format("{:.1f}% median error", 100 * median)));
+  }
 }
 
 }  // namespace

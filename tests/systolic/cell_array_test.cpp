@@ -5,7 +5,6 @@
 #include <random>
 
 #include "harness/catch.hpp"
-#include "sim/timing/rules.hpp"
 #include "sim/timing/schedule.hpp"
 
 extern "C" int sc_main(int /*argc*/, char* /*argv*/[]) { return 0; }  // NOLINT(*-avoid-c-arrays)
@@ -35,7 +34,7 @@ struct Square {
 };
 
 // Pushes the next square whenever the staging registers are free, and feeds rows whenever their square is in.
-// Both go in whole vregs of 8 rows. Returns the cycles until the last sum is out.
+// A square goes in whole, and rows in whole vregs of 8. Returns the cycles until the last sum is out.
 int multiply(CellArray& array, const Matrix& a, const Matrix& b, Matrix& product) {
   const int size = array.size();
   std::vector<Square> squares;
@@ -62,8 +61,7 @@ int multiply(CellArray& array, const Matrix& a, const Matrix& b, Matrix& product
       const Square& square = squares[pushed];
       input.weights = b.piece(square.depth + weight_row, square.column, size);
       input.weight_row = weight_row;
-      if (++weight_row == round_up(std::min(size, b.rows - square.depth), 8))
-        std::tie(weight_row, pushed) = std::pair(0, pushed + 1);
+      if (++weight_row == size) std::tie(weight_row, pushed) = std::pair(0, pushed + 1);
     }
     const std::vector<int> sums = array.tick(input);
     if (const auto out = due.extract(cycle)) {
@@ -88,14 +86,12 @@ Cycles scheduled_cycles(int size, int m, int k, int n) {
   chip.eup.cycles_per_vreg = chip.xlu.reduce_cycles_per_vreg = 1;
   chip.xlu.count = chip.scalar.slots = chip.vmem.load_slots = chip.vmem.store_slots = 1;
   chip.schedule.window = 1 << 20;
+  chip.vmem.capacity_mib = 1;
   const Stage stage{.tile_types = {{DType::f32, {m, n}}, {DType::f32, {m, k}}, {DType::f32, {k, n}}},
                     .code = {{Opcode::matmul, {TileRegister{0}, TileRegister{1}, TileRegister{2}, int64_t{1}}}}};
-  const std::vector<Lifetime> lifetimes = find_lifetimes(stage);
-  sim::Schedule schedule(chip, stage, lifetimes, {0, 1});
-  schedule.begin(0);
-  sim::matrix_unit_rules(schedule, stage.code[0]);
+  const Cycles cycles = sim::schedule_program({.stages = {stage}}, chip).regions[0][0].length;
   // An array this narrow fills only part of a vreg, and the ALUs join the parts. That is not the array's time.
-  return schedule.finish().length - (n > size ? chip.vpu.latency_cycles : 0);
+  return cycles - (n > size ? chip.vpu.latency_cycles : 0);
 }
 
 TEST_CASE("an array of single cells multiplies correctly, in the cycles that the matrix unit's rules give") {

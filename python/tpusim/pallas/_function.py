@@ -33,11 +33,18 @@ class _Evaluation:
         return Call.of(lowered, self._target)
 
     def run_kernel(
-        self, eqn: jaxprs.Equation, operands: list[Any], names: list[str], unused: frozenset[int]
+        self,
+        eqn: jaxprs.Equation,
+        operands: list[Any],
+        names: list[str],
+        computed: frozenset[int],
+        unused: frozenset[int],
     ) -> list[Any]:
         if eqn not in self.translated:
             inputs, results = ([v.aval for v in variables] for variables in (eqn.invars, eqn.outvars))
-            site = lowering.Site(eqn.primitive, eqn.params, inputs, results, eqn.source_info.traceback, names, unused)
+            site = lowering.Site(
+                eqn.primitive, eqn.params, inputs, results, eqn.source_info.traceback, names, unused, computed
+            )
             self.translated[eqn] = self._translate(site)
         call = self.translated[eqn].given(operands)
         if missing := sorted(call.kernel.tables - set(call.tensors)):

@@ -40,6 +40,7 @@ class Site:
     traceback: Any
     operand_names: Sequence[str]  # empty where the calling function has none
     unused_outputs: frozenset[int]
+    computed_inputs: frozenset[int] = frozenset()  # where the calling function is in view
 
     @property
     def kernel(self) -> Any:
@@ -94,6 +95,7 @@ def _lowered(site: Site, context: Any, operands: Sequence[Any], settings: Mappin
         outputs=[_stored_type(str(result)) for result in results],
         aliases={output: operand for operand, output in settings["input_output_aliases"]},
         unused_outputs=site.unused_outputs,
+        computed_inputs=site.computed_inputs,
         argument_names=site.kernel.debug_info.arg_names or (),
         operand_names=site.operand_names,
         vmem_limit_bytes=settings["vmem_limit_bytes"],

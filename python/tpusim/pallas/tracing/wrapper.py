@@ -14,10 +14,12 @@ from numpy.typing import NDArray
 
 from tpusim.errors import InputError, Unsupported
 from tpusim.pallas.tracing import jaxprs, releases
+from tpusim.pallas.tracing.computed import ComputedArrays, computes
 from tpusim.pallas.tracing.jaxprs import Equation, Jaxpr
 
-# Takes a call, its operands, their names, and the positions of the outputs that nothing uses.
-KernelRunner = Callable[[Equation, list[Any], list[str], frozenset[int]], list[Any]]
+# Takes a call, its operands, their names, the positions of the operands that XLA computes, and those of the outputs
+# that nothing uses.
+KernelRunner = Callable[[Equation, list[Any], list[str], frozenset[int], frozenset[int]], list[Any]]
 
 # The primitives that only call a jaxpr, and the parameter that holds it.
 _CALLS = {
@@ -41,6 +43,7 @@ def unknown(variable: Any) -> jax.ShapeDtypeStruct:
 class Wrapper:
     def __init__(self, run_kernel: KernelRunner) -> None:
         self._run_kernel = run_kernel
+        self._computed = ComputedArrays()  # since the last kernel
         self.not_timed: Counter[str] = Counter()
 
     def run(self, closed: Jaxpr, arguments: Sequence[Any], outer_names: Sequence[str] = ()) -> list[Any]:
@@ -49,6 +52,7 @@ class Wrapper:
         names = dict(zip(jaxpr.invars, outer_names, strict=False)) | jaxprs.argument_names(jaxpr)
         pending: list[Equation] = []  # these wait to be compiled together
         used = set(_needed(jaxpr, jaxpr.eqns))
+        computed: set[Any] = set()  # by the equations of this jaxpr
 
         def read(variable: Any) -> Any:
             return variable.val if isinstance(variable, jaxprs.Literal) else values[variable]
@@ -67,23 +71,29 @@ class Wrapper:
             is_mixed_call = eqn.primitive.name in _CALLS and not all(known)
             if is_mixed_call or any(e.primitive.name in _NOT_FOR_THE_HOST for e in jaxprs.nested(eqn)):
                 flush(jaxpr.eqns[position:])
+                self._computed.add(values[v] for v in _variables(eqn.invars) if v in computed)
                 hints = ["" if isinstance(v, jaxprs.Literal) else names.get(v, "") for v in eqn.invars]
                 unused = frozenset(i for i, v in enumerate(eqn.outvars) if v not in used)
                 results = self._step_into(eqn, [read(v) for v in eqn.invars], hints, unused)
                 values.update(zip(eqn.outvars, results, strict=True))
                 continue
             self.not_timed.update(e.primitive.name for e in jaxprs.nested(eqn) if e.primitive.name not in _CALLS)
+            if computes(eqn) or any(v in computed or values.get(v) in self._computed for v in _variables(eqn.invars)):
+                computed.update(eqn.outvars)
             if all(known):
                 pending.append(eqn)
             else:
                 values.update((v, unknown(v)) for v in eqn.outvars)
         flush([])
+        self._computed.add(values[v] for v in _variables(jaxpr.outvars) if v in computed)
         return [read(v) for v in jaxpr.outvars]
 
     def _step_into(self, eqn: Equation, operands: list[Any], names: list[str], unused: frozenset[int]) -> list[Any]:
         name = eqn.primitive.name
         if name in jaxprs.KERNEL_PRIMITIVES:
-            return self._run_kernel(eqn, operands, names, unused)
+            computed = frozenset(i for i, operand in enumerate(operands) if operand in self._computed)
+            self._computed = ComputedArrays()
+            return self._run_kernel(eqn, operands, names, computed, unused)
         if name in _CALLS:
             return self.run(eqn.params[_CALLS[name]], operands, names)
         if name == "run_state":

@@ -59,6 +59,7 @@ class _Translation:
             writer.emit(f"tensor {declaration(name, types[name])}")
 
         prefetched = names[: len(bounds) + len(self.tables)]
+        self._note_computed(inputs, len(prefetched))
         if prefetched:
             writer.emit(f"prefetch {', '.join(prefetched)}")
             writer.tables.update(prefetched)
@@ -87,6 +88,14 @@ class _Translation:
         for function in self.functions.values():
             positions = (p - len(self.indices) for p in steering.steering_arguments(function.regions[0], aliases))
             yield from (bounds + position for position in positions if position < len(stored))
+
+    def _note_computed(self, inputs: list[str], first: int) -> None:
+        """XLA may put in VMEM the inputs that are fetched there in blocks. `first` is the position after the tables."""
+        operands = enumerate(self.operands[: len(inputs) - first], first)
+        blocks = [i for i, variable in operands if not variable.type.in_hbm and variable.type.space != "smem"]
+        if computed := [inputs[i] for i in blocks if i in self.call.computed_inputs]:
+            given = [inputs[i] for i in blocks if i not in self.call.computed_inputs]
+            self.writer.emit(f"after_xla(computed=[{', '.join(computed)}], given=[{', '.join(given)}])")
 
     def _is_written_block(self, output: int) -> bool:
         variable = self.operands[output - len(self.call.outputs)]

@@ -18,6 +18,7 @@ class Lowered:
     outputs: list[Type]
     aliases: dict[int, int]  # for an output, the input whose memory it takes over
     unused_outputs: frozenset[int]  # by the calling function
+    computed_inputs: frozenset[int]  # by XLA, in the calling function
     argument_names: Sequence[str]  # of the kernel's references
     operand_names: Sequence[str]  # of the inputs, where the calling function has one for them
     vmem_limit_bytes: int | None

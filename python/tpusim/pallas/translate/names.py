@@ -9,7 +9,7 @@ from tpusim.pallas.translate.dtypes import BITS
 # The language's own words, which a name taken from the user's Python must not hide.
 _RESERVED = """argmax argmin atan2 count_ones gather leading_zeros log2 multiply_high pack pow random_bits sigmoid
 stochastic_round unpack
-abs alias assert_within at block broadcast buffers cdiv ceil chip concatenate cos dot ds erf example exp
+abs after_xla alias assert_within at block broadcast buffers cdiv ceil chip concatenate cos dot ds erf example exp
 exp2 float floor format full given grid inf input int int8 iota kernel last len lenient log log1p loop max min parallel
 param powers_of_two precision prefetch print quot range reciprocal reduce_max reduce_min reduce_sum reference rem roll
 round round_up rsqrt scratch semaphore shape shift_logical sin smem sqrt stage start_copy store sum tanh tensor tiling
