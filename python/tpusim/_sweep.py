@@ -51,6 +51,7 @@ class Sweep(Viewable):
     def __repr__(self) -> str:
         report = self.best["report"]
         time = f"{report['step_ms']:.1f} ms" if "step_ms" in report else f"{report['time_us']:.1f} us"
+        time = f"{self.best['total_us']:.1f} us in all" if "total_us" in self.best else time
         return f"<{len(self.points)} points; the best is {self.best['values']}: {time}>"
 
 

@@ -17,7 +17,8 @@ def row(group: Document) -> Document:
         return dict(group["values"])
     report = group["best"]["report"]
     time = "step_ms" if "step_ms" in report else "time_us"
-    return {**group["values"], **group["best"]["values"], time: report[time]}
+    total = {"total_us": group["best"]["total_us"]} if "total_us" in group["best"] else {}
+    return {**group["values"], **group["best"]["values"], time: report[time], **total}
 
 
 def _cell(value: Any) -> str:

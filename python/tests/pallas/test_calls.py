@@ -62,7 +62,7 @@ def test_operations_around_the_calls_are_listed():
     result = tpusim.pallas.run(lambda x: jnp.exp(double(jnp.exp(x))).T, spec(16, 128))
     assert result.not_timed == {"exp": 2, "transpose": 1}
     assert result.output == spec(128, 16)
-    assert "not timed: exp x2, transpose x1" in repr(result)
+    assert "around them (see total_us): exp x2, transpose x1" in repr(result)
 
 
 def test_cycles_are_charged_to_python_lines():
@@ -158,9 +158,9 @@ def test_what_jax_refuses_of_one_operation_names_that_line():
         on_x(kernel)
 
 
-def test_a_function_without_a_kernel_is_refused():
-    with pytest.raises(tpusim.InputError, match="calls no Pallas kernel"):
-        tpusim.pallas.run(jnp.exp, X)
+def test_a_function_without_a_kernel_has_only_a_total():
+    result = check(jnp.exp, (X,), jnp.exp(X))
+    assert result.total_us > result.time_us == 0
 
 
 def test_running_under_jit_is_refused():

@@ -1,6 +1,5 @@
 """Evaluates a function of the user's, and hands each kernel call that it makes to a simulator."""
 
-from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -12,7 +11,8 @@ from tpusim.errors import Error, InputError
 from tpusim.pallas._calls import Call, as_declared
 from tpusim.pallas._target import Target
 from tpusim.pallas.tracing import jaxprs, lowering
-from tpusim.pallas.tracing.wrapper import Wrapper, is_known, unknown
+from tpusim.pallas.tracing.wrapper import is_known, unknown
+from tpusim.pallas.xla.program import CountingWrapper, Program
 
 Simulator = Callable[[Call], Mapping[str, Any]]  # returns the outputs by name, or none if it only timed the call
 
@@ -66,8 +66,8 @@ def _is_operand(leaf: Any) -> bool:
 
 def evaluate(
     function: Callable[..., Any], args: Sequence[Any], kwargs: Mapping[str, Any], target: Target, simulate: Simulator
-) -> tuple[Any, Counter[str]]:
-    """Returns the function's result, and the operations that ran outside kernels. Only arrays are traced."""
+) -> tuple[Any, Program]:
+    """Returns the function's result, and what XLA would run around the kernels. Only arrays are traced."""
     leaves, structure = jax.tree.flatten((tuple(args), dict(kwargs)))
     if any(isinstance(leaf, jax.core.Tracer) for leaf in leaves):
         raise InputError("the arguments are being traced; put jit, vmap and grad inside the function that is run")
@@ -82,9 +82,7 @@ def evaluate(
     jaxpr, result = jaxprs.trace(target.device, of_operands, operands)
 
     evaluation = _Evaluation(target, simulate)
-    wrapper = Wrapper(evaluation.run_kernel)
+    wrapper = CountingWrapper(evaluation.run_kernel)
     with target.device.present():
         outputs = [jnp.asarray(x) if is_known(x) else x for x in wrapper.run(jaxpr, operands)]
-    if not evaluation.translated:
-        raise InputError("the function calls no Pallas kernel, so there is nothing to simulate")
-    return jax.tree.unflatten(result, outputs), wrapper.not_timed
+    return jax.tree.unflatten(result, outputs), Program(jaxpr, operands, wrapper.runs, wrapper.not_timed)

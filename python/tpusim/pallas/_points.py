@@ -14,6 +14,7 @@ from tpusim.pallas._calls import Call
 from tpusim.pallas._function import evaluate
 from tpusim.pallas._target import Target
 from tpusim.pallas.tracing.device import stay_on_the_host
+from tpusim.pallas.xla.groups import Plan, plan
 
 MOST_POINTS = 100_000
 # JAX's settings that change a trace, and that a script may have changed. Each is also a context manager.
@@ -26,7 +27,14 @@ _SETTINGS = (
 )
 
 Cases = Mapping[Any, Sequence[Any]]  # the function's arguments by the case's name, which is None if there are no cases
-Traced = list[Call] | str  # or why the point is refused
+
+
+class Work(NamedTuple):
+    calls: list[Call]
+    around: Plan | None  # XLA's operations, if they count
+
+
+Traced = Work | str  # or why the point is refused
 
 
 class Point(NamedTuple):
@@ -70,11 +78,12 @@ class Tracer:
     cases: Cases
     kwargs: Mapping[str, Any]
     target: Target
+    with_xla: bool = False
     settings: Mapping[str, Any] = dataclasses.field(
         default_factory=lambda: {name: getattr(jax, name).value for name in _SETTINGS}
     )
 
-    def calls(self, point: Point) -> list[Call]:
+    def work(self, point: Point) -> Work:
         calls: list[Call] = []
 
         def note(call: Call) -> dict[str, Any]:
@@ -87,12 +96,16 @@ class Tracer:
                 stack.enter_context(getattr(jax, name)(value))
             with self.target.device.present():
                 function = self.make_fn(**point.values)
-            evaluate(function, self.cases[point.case], self.kwargs, self.target, note)
-        return calls
+            _, program = evaluate(function, self.cases[point.case], self.kwargs, self.target, note)
+            if self.with_xla:
+                return Work(calls, plan(program, self.target.fusion_mib))
+        if not calls:
+            raise InputError('the function calls no Pallas kernel; rank_by="total_us" times it all the same')
+        return Work(calls, None)
 
     def __call__(self, point: Point) -> Traced:
         try:
-            return self.calls(point)
+            return self.work(point)
         except Exception as refusal:
             return str(refusal) or repr(refusal)
 
@@ -101,4 +114,5 @@ def essence(traced: Traced) -> list[object]:
     """What the time of a point depends on."""
     if isinstance(traced, str):
         return []
-    return [(call.digest, call.vmem_limit_mib, [x.tobytes() for x in call.inputs.values()]) for call in traced]
+    calls = [(call.digest, call.vmem_limit_mib, [x.tobytes() for x in call.inputs.values()]) for call in traced.calls]
+    return [*calls, traced.around]

@@ -8,21 +8,46 @@ from tpusim._executable import Document
 from tpusim.pallas._function import evaluate
 from tpusim.pallas._simulation import Folder, Recorder, Simulation
 from tpusim.pallas._target import Chip, Target, VmemLimit
+from tpusim.pallas.xla.estimate import Estimate, estimate
+from tpusim.pallas.xla.groups import plan
+from tpusim.pallas.xla.program import Program
 
 
 class Result(Simulation):
     output: Any
     """What the function returns. An array that was not computed is a `jax.ShapeDtypeStruct`."""
     not_timed: dict[str, int]
-    """The operations around the calls, which ran in JAX, and how often."""
+    """The operations around the calls, which `time_us` leaves out, and how often each ran."""
+    _program: Program
+    _target: Target
+
+    @functools.cached_property
+    def _around(self) -> Estimate:
+        planned = plan(self._program, self._target.fusion_mib)
+        return estimate([planned], self._target.chip, self._workspace.path)[0]
+
+    @property
+    def total_us(self) -> float:
+        """`time_us`, plus an estimate of XLA's operations around the calls. They are timed when first asked for."""
+        return self.time_us + self._around.time_us
+
+    @property
+    def operations(self) -> list[Document]:
+        """Each group of those operations: its `name`, `kind`, `count` of runs, and the `time_us` of them all."""
+        return self._around.operations
+
+    @property
+    def untimed(self) -> list[str]:
+        """The operations that `total_us` leaves out too."""
+        return self._around.untimed
 
     @property
     def document(self) -> Document:
-        return {**super().document, "untimed": list(self.not_timed)}
+        return {**super().document, "total_us": self.total_us, "operations": self.operations, "untimed": self.untimed}
 
     def _summary(self) -> str:
         outside = ", ".join(f"{name} x{count}" for name, count in self.not_timed.items())
-        return super()._summary() + (f"; not timed: {outside}" if outside else "")
+        return super()._summary() + (f"; around them (see total_us): {outside}" if outside else "")
 
 
 def run(
@@ -44,6 +69,6 @@ def run(
     result = Result()
     recorder = Recorder(result, Target.of(chip, vmem_limit_mib, check), save)
     simulate = functools.partial(recorder.run, timing_only=timing_only)
-    result.output, not_timed = evaluate(fn, args, kwargs or {}, recorder.target, simulate)
-    result.not_timed = dict(not_timed)
+    result.output, program = evaluate(fn, args, kwargs or {}, recorder.target, simulate)
+    result.not_timed, result._program, result._target = dict(program.operations), program, recorder.target
     return result

@@ -49,6 +49,7 @@ class Target:
     chip: Any  # as a job names it, from any folder
     device: Device
     vmem_capacity_mib: float
+    scoped_limit_mib: float  # the chip's own
     vmem_limit_mib: VmemLimit  # replaces the kernels' own
     check: bool
 
@@ -63,7 +64,13 @@ class Target:
             )
         stock = found if found.value == found.base else _queries.chip(found.base)
         device = _device(found.base, found.figures, stock.figures)
-        return Target(found.value, device, found.figures["vmem"]["capacity_mib"], vmem_limit_mib, check)
+        vmem = found.figures["vmem"]
+        return Target(found.value, device, vmem["capacity_mib"], vmem["scoped_limit_mib"], vmem_limit_mib, check)
+
+    @property
+    def fusion_mib(self) -> float:
+        """The VMEM for the buffers of one of XLA's fusions. Its spills need room beside them."""
+        return min(self.scoped_limit_mib, 0.75 * self.vmem_capacity_mib)
 
     def limit_for(self, vmem_limit_bytes: int | None) -> VmemLimit:
         """As on the chip, a kernel that asks for more VMEM than there is gets all of it."""

@@ -1,6 +1,7 @@
 """Sweeps the arguments from which a function is made. Tracing fixes block sizes, so each point is traced anew."""
 
 import contextlib
+import functools
 import json
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -11,7 +12,7 @@ from typing import Any, Protocol
 from tpusim import _jobs, _parallel, _shipping, _sweep, errors
 from tpusim._executable import Document
 from tpusim._run import warn, warnings_of
-from tpusim.pallas import _points
+from tpusim.pallas import _points, _totals
 from tpusim.pallas._calls import Call, write_job
 from tpusim.pallas._target import Chip, Target, VmemLimit
 from tpusim.pallas.translate.kernel import chain, suffix_of
@@ -63,21 +64,25 @@ def _runner(client: Any, jobs: int) -> Iterator[_Runner]:
 
 
 def _time(traced: Sequence[_points.Traced], target: Target, runner: _Runner, folder: Path) -> list[Document]:
-    """For each point, its report or its error."""
+    """For each point, its report or its error. One without a kernel has neither."""
     flags = [] if target.check else ["--no-check"]
 
     def start(number: int, calls: list[Call]) -> list[Any]:
-        jobs = _jobs_for(calls, target, folder / str(number))
+        jobs = _jobs_for(calls, target, folder / str(number)) if calls else []
         return [runner.submit(json.loads(_jobs.to_json(job)), flags=flags) for job in jobs]
 
     def outcome(started: list[Any] | str) -> Document:
         if isinstance(started, str):
             return errors.to_document(errors.InputError(started))
         documents = [runner.result(future) for future in started]
-        return next((document for document in documents if "error" in document), documents[-1])
+        return next((document for document in documents if "error" in document), documents[-1] if documents else {})
 
-    started = [calls if isinstance(calls, str) else start(number, calls) for number, calls in enumerate(traced)]
+    started = [work if isinstance(work, str) else start(number, work.calls) for number, work in enumerate(traced)]
     return list(map(outcome, started))
+
+
+def _time_all(runner: _Runner, jobs: Sequence[Document], flags: Sequence[str]) -> list[Document]:
+    return list(map(runner.result, [runner.submit(job, flags=flags) for job in jobs]))
 
 
 def _shown(value: Any) -> Any:
@@ -117,6 +122,7 @@ def tune(
     chip: Chip = "v5e",
     vmem_limit_mib: VmemLimit = None,
     check: bool = True,
+    rank_by: str = "time_us",
     jobs: int | None = None,
     client: Any = None,
 ) -> _sweep.Sweep:
@@ -124,19 +130,26 @@ def tune(
 
     `cases` takes the place of `args`: each named list of arguments is tuned by itself, as one group of the sweep. The
     points are traced and timed on the Dask `client`, or else in up to `jobs` processes. A point that JAX or the kernel
-    refuses is kept, with its reason. Several kernel calls are the stages of one report.
+    refuses is kept, with its reason. Several kernel calls are the stages of one report. `rank_by="total_us"` adds
+    XLA's operations around the kernels to each point's time.
     """
+    if rank_by not in ("time_us", "total_us"):
+        raise errors.InputError(f'rank_by is {rank_by!r}; give "time_us" or "total_us"')
     arguments, jobs = _points.cases_of(args, cases), _job_count(jobs)
     points = _points.points_of(space, arguments)
-    tracer = _points.Tracer(make_fn, arguments, kwargs or {}, Target.of(chip, vmem_limit_mib, check))
+    target = Target.of(chip, vmem_limit_mib, check)
+    tracer = _points.Tracer(make_fn, arguments, kwargs or {}, target, with_xla=rank_by == "total_us")
     traced = _parallel.map_with_help(tracer, points, jobs=jobs, client=client, essence=_points.essence)
-    if all(isinstance(calls, str) for calls in traced):
-        tracer.calls(points[0])  # raises the refusal itself, with its traceback
+    if all(isinstance(work, str) for work in traced):
+        tracer.work(points[0])  # raises the refusal itself, with its traceback
 
     workspace = _jobs.Workspace()
     with _runner(client, jobs) as runner:
-        results = _time(traced, tracer.target, runner, workspace.path)
+        results = _time(traced, target, runner, workspace.path)
+        if tracer.with_xla:
+            results = _totals.with_totals(results, traced, target, functools.partial(_time_all, runner), workspace.path)
     timed = [{"values": _values(point), "result": result} for point, result in zip(points, results, strict=True)]
     sweep = _sweep.rank(timed, workspace, group_by=() if cases is None else ("case",))
+    _totals.separate_totals(sweep)
     _warn_of_refused_winners(sweep)
     return sweep

@@ -22,7 +22,7 @@ from tpusim.pallas.tracing.jaxprs import Equation, Jaxpr
 KernelRunner = Callable[[Equation, list[Any], list[str], frozenset[int], frozenset[int]], list[Any]]
 
 # The primitives that only call a jaxpr, and the parameter that holds it.
-_CALLS = {
+CALLS = {
     **dict.fromkeys(("jit", "remat2", "xla_metadata_call", "compute_on"), "jaxpr"),
     **dict.fromkeys(("closed_call", "call", "eval_jaxpr", "custom_jvp_call", "custom_vjp_call"), "call_jaxpr"),
     "custom_vmap_call": "call",
@@ -68,7 +68,7 @@ class Wrapper:
 
         for position, eqn in enumerate(jaxpr.eqns):
             known = [is_known(values.get(v)) for v in _variables(eqn.invars)]
-            is_mixed_call = eqn.primitive.name in _CALLS and not all(known)
+            is_mixed_call = eqn.primitive.name in CALLS and not all(known)
             if is_mixed_call or any(e.primitive.name in _NOT_FOR_THE_HOST for e in jaxprs.nested(eqn)):
                 flush(jaxpr.eqns[position:])
                 self._computed.add(values[v] for v in _variables(eqn.invars) if v in computed)
@@ -77,7 +77,7 @@ class Wrapper:
                 results = self._step_into(eqn, [read(v) for v in eqn.invars], hints, unused)
                 values.update(zip(eqn.outvars, results, strict=True))
                 continue
-            self.not_timed.update(e.primitive.name for e in jaxprs.nested(eqn) if e.primitive.name not in _CALLS)
+            self.not_timed.update(e.primitive.name for e in jaxprs.nested(eqn) if e.primitive.name not in CALLS)
             if computes(eqn) or any(v in computed or values.get(v) in self._computed for v in _variables(eqn.invars)):
                 computed.update(eqn.outvars)
             if all(known):
@@ -94,8 +94,8 @@ class Wrapper:
             computed = frozenset(i for i, operand in enumerate(operands) if operand in self._computed)
             self._computed = ComputedArrays()
             return self._run_kernel(eqn, operands, names, computed, unused)
-        if name in _CALLS:
-            return self.run(eqn.params[_CALLS[name]], operands, names)
+        if name in CALLS:
+            return self.run(eqn.params[CALLS[name]], operands, names)
         if name == "run_state":
             return self.run(jaxprs.implementation(eqn), operands)
         if name == "platform_index":
