@@ -62,6 +62,7 @@ function operationTable(operations: Operation[]): HTMLElement {
   const columns: Column<Operation>[] = [
     textual("Operation", ({ name }) => name),
     textual("Kind", ({ kind }) => kind),
+    numeric(term("Runs", "The time is that of them all."), (row) => row.count, count),
     numeric(terms.time, (row) => row.time_us, duration),
     { title: "", isText: true, cell: ({ time_us }) => bar([{ share: time_us / longest, fill: color("stage") }]) },
   ];

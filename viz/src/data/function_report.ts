@@ -6,6 +6,7 @@ import type { TraceFile } from "./trace_format";
 export interface Operation {
   name: string;
   kind: string;
+  count?: number;
   time_us: number;
 }
 
