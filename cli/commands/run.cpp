@@ -26,7 +26,8 @@ driver::RunOptions options_of(const Arguments& arguments) {
   return {.simulation = {.timing_only = arguments.has("timing-only"),
                          .check = !arguments.has("no-check"),
                          .trap_nan = arguments.has("trap-nan")},
-          .verify = !arguments.has("no-verify")};
+          .verify = !arguments.has("no-verify"),
+          .keeps_outputs = arguments.has("save-outputs")};
 }
 
 int run(const Arguments& arguments) {

@@ -137,8 +137,8 @@ std::string report_text(const Report& report) {
 int exit_status_of(const Report& report) {
   if (!report.verification || report.verification->passed) return 0;
   std::vector<std::string> wrong;
-  for (const auto& [name, output] : report.verification->outputs) {
-    if (!output.passed) wrong.push_back(name);
+  for (const driver::OutputComparison& output : report.verification->outputs) {
+    if (!output.passed) wrong.push_back(output.name);
   }
   print_problem("error", fmt::format("{} computed wrong values in {}; see the worst elements in its report",
                                      report.kernel, join(wrong)));

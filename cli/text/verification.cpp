@@ -30,17 +30,11 @@ std::string mismatches_text(const driver::Verification& verification, bool names
 }  // namespace
 
 std::string verification_text(const driver::Verification& verification, bool names_stages) {
-  std::string text = fmt::format(
-      "{} against {}: relative L2 error {:.1e}, tolerance {:.2g}",
-      verification.passed ? styled(Style::good, "Verified") : styled(Style::bad, "WRONG"),
-      verification.reference.empty() ? "the expected files" : "the " + verification.reference + " reference",
-      verification.relative_l2_error, verification.tolerance);
-  if (verification.not_finite > 0) {
-    text += fmt::format("; NaN or infinite in {} of {} elements", format_count(verification.not_finite),
-                        format_count(verification.compared));
-  }
-  if (verification.skipped > 0)
-    text += fmt::format("; {} undefined elements skipped", format_count(verification.skipped));
+  const size_t first_word = verification.text.find(' ');
+  std::string text = styled(verification.passed ? Style::good : Style::bad, verification.text.substr(0, first_word)) +
+                     printable(verification.text.substr(std::min(first_word, verification.text.size())));
+  for (const std::string& pattern : verification.patterns) text += "\n  " + printable(pattern);
+  text += "\nChecked: " + printable(verification.checked);
   if (!verification.unverified.empty())
     text += fmt::format("\n{}: {}", styled(Style::caution, "Not verified"), printable(join(verification.unverified)));
   return text + "\n" + (verification.passed ? "" : mismatches_text(verification, names_stages));

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "driver/verify/verify.hpp"
+#include "driver/verify/verification.hpp"
 
 namespace tpusim::cli {
 

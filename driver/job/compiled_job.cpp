@@ -128,14 +128,6 @@ Settings values_of(const std::vector<compiler::Option>& options) {
   return settings;
 }
 
-double default_tolerance(const Job& job, const Program& program) {
-  const auto precision = job.params.find("precision");
-  const bool is_highest = precision != job.params.end() && precision->second == Setting("highest");
-  const bool rounds =
-      std::ranges::any_of(program.tensors, [](const HbmTensor& tensor) { return tensor.type.dtype == DType::bf16; });
-  return is_highest && !rounds ? 1e-4 : 1e-2;
-}
-
 Job with_defaults(Job job, const compiler::Compiled& compiled) {
   if (!is_assembled(job)) {
     job.shape = values_of(compiled.signature.shape);
@@ -146,7 +138,6 @@ Job with_defaults(Job job, const compiler::Compiled& compiled) {
   job.tiling_overrides.clear();
   job.vmem_limit_mib = job.vmem_limit_mib.value_or(job.chip.figures.vmem.scoped_limit_mib);
   if (job.reference.empty() && job.expected.empty()) job.reference = compiled.reference;
-  job.tolerance = job.tolerance.value_or(default_tolerance(job, compiled.program));
   job.sweep = nullptr;
   job.tune = false;
   return job;

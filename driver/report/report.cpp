@@ -109,7 +109,9 @@ OrderedSettings in_declared_order(Settings settings, std::span<const compiler::O
 
 ReportedJob reported_job(const CompiledJob& compiled) {
   const Job& job = compiled.job;
-  return {.document = std::make_shared<const Json>(to_json(job)),
+  Json document = to_json(job);
+  if (!job.tolerance) document["tolerance"] = nullptr;  // every report has the key
+  return {.document = std::make_shared<const Json>(std::move(document)),
           .shape = in_declared_order(job.shape, compiled.signature.shape),
           .params = in_declared_order(job.params, compiled.signature.params),
           .tiling = in_declared_order(job.tiling, compiled.signature.tiling),

@@ -5,6 +5,7 @@
 #include "driver/run/capacity.hpp"
 #include "driver/run/inputs.hpp"
 #include "driver/run/simulation_progress.hpp"
+#include "driver/verify/probing.hpp"
 #include "driver/verify/verifier.hpp"
 #include "isa/analysis/footprint.hpp"
 #include "sim/checker/nan_output.hpp"
@@ -19,7 +20,8 @@ void check_host_memory(const Program& program, bool verifies) {
   int64_t needed = 0;
   for (const HbmTensor& tensor : program.tensors) {
     needed += tensor.type.host_bytes();
-    if (verifies && tensor.is_output()) needed += element_count(tensor.type.shape) * int64_t{sizeof(double)};
+    if (verifies && tensor.is_output())
+      needed += element_count(tensor.type.shape) * int64_t{sizeof(double) + sizeof(float)};
   }
   void* const all_at_once = ::operator new(needed, std::nothrow);
   if (all_at_once == nullptr) {
@@ -29,6 +31,24 @@ void check_host_memory(const Program& program, bool verifies) {
         program.name, format_bytes(needed));
   }
   ::operator delete(all_at_once);
+}
+
+Tensors take_outputs(const Program& program, Tensors& hbm) {
+  Tensors outputs;
+  for (const HbmTensor& tensor : program.tensors) {
+    if (tensor.is_output()) outputs.insert(hbm.extract(tensor.name));
+  }
+  return outputs;
+}
+
+Verification verify_in_a_second_run(const CompiledJob& compiled, const RunOptions& options) {
+  Tensors hbm = load_inputs(compiled, options.simulation, options.progress);
+  Verifier verifier(compiled, hbm, options.progress);
+  SimulationProgress progress(compiled.program, false, options.progress);
+  sim::simulate(compiled.program, compiled.chip(), hbm, options.simulation,
+                std::array<sim::Listener*, 2>{&verifier.listener(), &progress});
+  const Tensors outputs = take_outputs(compiled.program, hbm);
+  return verifier.finish(std::move(hbm), outputs, options.progress);
 }
 
 }  // namespace
@@ -49,12 +69,15 @@ Result run(const CompiledJob& compiled, const RunOptions& options) {
   }
   if (!timing_only) check_host_memory(program, verifies);
 
+  // The outputs that a user keeps, and the timing, always come from the job's plain inputs.
+  const bool verifies_apart =
+      verifies && takes_probes(compiled) && (options.keeps_outputs || would_probes_change_timing(compiled));
   Tensors hbm = load_inputs(compiled, options.simulation, options.progress);
   traces::CounterListener counters(program);
   std::vector<sim::Listener*> listeners = options.listeners;
   listeners.push_back(&counters);
   std::optional<Verifier> verifier;
-  if (verifies) listeners.push_back(&verifier.emplace(compiled, hbm).listener());
+  if (verifies && !verifies_apart) listeners.push_back(&verifier.emplace(compiled, hbm, options.progress).listener());
   SimulationProgress progress(program, timing_only, options.progress);
   if (options.progress) listeners.push_back(&progress);
 
@@ -67,10 +90,9 @@ Result run(const CompiledJob& compiled, const RunOptions& options) {
       .counters = counters.take()};
   const bool seeks_nan = options.simulation.check && !timing_only && !verifies;
   const std::optional<Warning> nan = seeks_nan ? sim::find_nan_output(program, hbm) : std::nullopt;
-  for (const HbmTensor& tensor : program.tensors) {
-    if (tensor.is_output() && !timing_only) result.outputs.insert(hbm.extract(tensor.name));
-  }
+  if (!timing_only) result.outputs = take_outputs(program, hbm);
   if (verifier) result.verification = verifier->finish(std::move(hbm), result.outputs, options.progress);
+  if (verifies_apart) result.verification = verify_in_a_second_run(compiled, options);
   const auto warn = [&](const Warning& warning) {
     result.counters.warnings.push_back(warning);
     for (sim::Listener* listener : options.listeners) listener->warned(warning);

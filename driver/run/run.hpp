@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "driver/job/compiled_job.hpp"
-#include "driver/verify/verify.hpp"
+#include "driver/verify/verification.hpp"
 #include "sim/simulate.hpp"
 #include "support/progress.hpp"
 #include "traces/counters.hpp"
@@ -19,6 +19,8 @@ namespace tpusim::driver {
 struct RunOptions {
   sim::Options simulation;
   bool verify = true;
+  // On, the result's outputs come from the job's plain inputs, even if verifying then takes a second run.
+  bool keeps_outputs = false;
   bool suggest_tiling = true;  // off, a VMEM overflow is refused without a search for a tiling that fits
   std::vector<sim::Listener*> listeners;
   Progress progress;

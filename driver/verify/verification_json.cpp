@@ -4,6 +4,8 @@
 #include <cstdlib>
 #include <nlohmann/json.hpp>
 
+#include "driver/verify/wording.hpp"
+
 namespace tpusim::driver {
 namespace {
 
@@ -13,7 +15,9 @@ Json comparison_json(const Comparison& comparison) {
           {"max_abs_error", comparison.max_abs_error},
           {"compared", comparison.compared},
           {"skipped", comparison.skipped},
-          {"not_finite", comparison.not_finite}};
+          {"not_finite", comparison.not_finite},
+          {"wrong", comparison.wrong},
+          {"bound_used", comparison.bound_used}};
 }
 
 // JSON has no numbers for these.
@@ -50,7 +54,9 @@ Comparison read_comparison(const Json& object) {
           .max_abs_error = read_error(object.at("max_abs_error")),
           .compared = object.at("compared"),
           .skipped = object.at("skipped"),
-          .not_finite = object.at("not_finite")};
+          .not_finite = object.at("not_finite"),
+          .wrong = object.value("wrong", int64_t{0}),
+          .bound_used = read_error(object.value("bound_used", Json(0)))};
 }
 
 Mismatch read_mismatch(const Json& object) {
@@ -71,10 +77,16 @@ Json to_json(const Verification& verification) {
   object["reference"] = verification.reference.empty() ? Json() : Json(verification.reference);
   object["tolerance"] = verification.tolerance;
   object["outputs"] = Json::object();
-  for (const auto& [name, comparison] : verification.outputs) object["outputs"][name] = comparison_json(comparison);
+  for (const OutputComparison& output : verification.outputs) {
+    Json& entry = object["outputs"][output.name] = comparison_json(output);
+    entry["wrong_ranges"] = output.wrong_ranges;
+  }
   object["worst"] = Json::array();
   for (const Mismatch& mismatch : verification.worst) object["worst"].push_back(mismatch_json(mismatch));
   object["unverified"] = verification.unverified;
+  object["text"] = verification.text;
+  object["checked"] = verification.checked;
+  object["patterns"] = verification.patterns;
   return object;
 }
 
@@ -83,9 +95,13 @@ Verification read_verification(const Json& object) {
   if (!object.at("reference").is_null()) verification.reference = object.at("reference");
   verification.tolerance = object.at("tolerance");
   for (const auto& [name, output] : object.at("outputs").items())
-    verification.outputs.emplace_back(name, read_comparison(output));
+    verification.outputs.push_back(
+        {read_comparison(output), name, output.value("wrong_ranges", OutputComparison().wrong_ranges)});
   for (const Json& element : object.at("worst")) verification.worst.push_back(read_mismatch(element));
   verification.unverified = object.value("unverified", verification.unverified);
+  verification.text = object.value("text", verdict_text(verification));
+  verification.checked = object.value("checked", "each output as a whole");
+  verification.patterns = object.value("patterns", verification.patterns);
   return verification;
 }
 

@@ -1,7 +1,7 @@
 // A report's `verification`, written and read back. docs/report.md gives its fields.
 #pragma once
 
-#include "driver/verify/verify.hpp"
+#include "driver/verify/verification.hpp"
 #include "support/json.hpp"
 
 namespace tpusim::driver {

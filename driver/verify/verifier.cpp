@@ -2,50 +2,18 @@
 
 #include <algorithm>
 
-#include "driver/tensors/supplied.hpp"
+#include "driver/verify/patterns.hpp"
+#include "driver/verify/probing.hpp"
+#include "driver/verify/wording.hpp"
+#include "isa/values/position.hpp"
+#include "kernels/reference/reference.hpp"
 #include "support/error.hpp"
-#include "support/text.hpp"
-#include "support/within.hpp"
+#include "support/lookup.hpp"
 
 namespace tpusim::driver {
 namespace {
 
-reference::Outputs reference_outputs(const CompiledJob& compiled, const Tensors& inputs) {
-  const Job& job = compiled.job;
-  Settings settings = job.shape;
-  settings.insert(job.params.begin(), job.params.end());
-  reference::Outputs outputs = reference::compute(job.reference, inputs, settings);
-
-  std::vector<std::string> names;
-  for (const auto& [name, expected] : outputs) names.push_back(name);
-  bool any_in_common = false;
-  for (const HbmTensor& tensor : compiled.program.tensors) {
-    const auto expected = outputs.find(tensor.name);
-    if (!tensor.is_output() || expected == outputs.end()) continue;
-    any_in_common = true;
-    if (expected->second.shape == tensor.type.shape) continue;
-    refuse("the {} reference gives {} the shape {}, but the kernel's is {}", job.reference, tensor.name,
-           to_string(expected->second.shape), to_string(tensor.type.shape));
-  }
-  if (!any_in_common)
-    refuse("the {} reference computes {}; give the kernel's outputs those names", job.reference, join(names));
-  return outputs;
-}
-
-reference::Outputs expected_outputs(const CompiledJob& compiled, const Tensors& inputs) {
-  const Job& job = compiled.job;
-  reference::Outputs outputs;
-  if (!job.reference.empty()) outputs = within(job.name, [&] { return reference_outputs(compiled, inputs); });
-  for (const HbmTensor& tensor : compiled.program.tensors) {
-    const auto source = job.expected.find(tensor.name);
-    if (source == job.expected.end()) continue;
-    const Tensor stored = within(fmt::format("{}: expected.{}", job.name, tensor.name), [&] {
-      return load_tensor(source->second, tensor, is_float(tensor.type.dtype) ? DType::f32 : DType::i32, job.seed);
-    });
-    outputs[tensor.name] = {tensor.type.shape, exact_values(stored, 0, stored.size())};
-  }
-  return outputs;
-}
+constexpr const char* quicker_way = "--no-verify skips this";
 
 Writer named_writer(const Program& program, const traces::GridStep& step) {
   const Stage& stage = program.stages[step.stage];
@@ -56,36 +24,101 @@ Writer named_writer(const Program& program, const traces::GridStep& step) {
   return writer;
 }
 
+void keep_worst(std::vector<Mismatch>& mismatches) {
+  std::ranges::stable_sort(mismatches, std::greater(), &Mismatch::roundings);
+  mismatches.resize(std::min(mismatches.size(), WrongElements::most_worst));
+}
+
+// Follows a reference's share of its work in whole steps.
+auto progress_of(Phase& phase, int64_t steps) {
+  return [&phase, steps, shown = int64_t{0}](double share) mutable {
+    const auto reached = static_cast<int64_t>(share * static_cast<double>(steps));
+    if (reached > shown) phase.advance(reached - std::exchange(shown, reached));
+  };
+}
+
 }  // namespace
 
 bool can_verify(const Job& job) { return !job.reference.empty() || !job.expected.empty(); }
 
-Verifier::Verifier(const CompiledJob& compiled, const Tensors& hbm) : compiled_(compiled), writers_(compiled.program) {
+Verifier::Verifier(const CompiledJob& compiled, Tensors& hbm, const Progress& progress)
+    : compiled_(compiled), writers_(compiled.program) {
+  const Phase phase(progress, "Preparing inputs that expose bugs", 0, quicker_way);
+  was_probed_ = apply_probes(compiled, hbm);
   for (const HbmTensor& tensor : compiled.program.tensors) {
     if (tensor.role == Role::in_out) inputs_[tensor.name] = hbm.at(tensor.name);
   }
 }
 
 Verification Verifier::finish(Tensors hbm, const Tensors& outputs, const Progress& progress) {
-  const Phase phase(progress, "Verifying", 0, "--no-verify skips this");
-  const std::vector<HbmTensor>& tensors = compiled_.program.tensors;
-  for (const HbmTensor& tensor : tensors) {
+  constexpr int64_t steps = 1000;
+  Phase phase(progress, "Verifying", steps, quicker_way);
+  for (const HbmTensor& tensor : compiled_.program.tensors) {
     if (tensor.role == Role::input) inputs_.insert(hbm.extract(tensor.name));
   }
   hbm.clear();
+  const Expectations expectations =
+      expectations_of(compiled_, inputs_, {.formats = formats_of(compiled_), .progress = progress_of(phase, steps)});
 
-  const reference::Outputs expected = expected_outputs(compiled_, inputs_);
-  Verification verification = verify(outputs, expected, compiled_.job.tolerance.value_or(0));
-  verification.reference = compiled_.job.reference;
-  for (const HbmTensor& tensor : tensors) {
-    if (tensor.is_output() && !expected.contains(tensor.name)) verification.unverified.push_back(tensor.name);
+  Verification verification{.reference = compiled_.job.reference};
+  for (const auto& [name, output] : outputs) {
+    const auto expectation = expectations.find(name);
+    if (expectation == expectations.end()) {
+      verification.unverified.push_back(name);
+      continue;
+    }
+    const Judge judge(output, expectation->second.expected, expectation->second.bounds);
+    verification.outputs.push_back({judge.comparison(), name});
+    verification.tolerance = std::max(verification.tolerance, judge.tolerance());
+    if (!judge.comparison().passed) explain(name, output, expectation->second, judge, verification);
+    include(verification, verification.outputs.back());
   }
-  for (Mismatch& mismatch : verification.worst) {
-    const auto tensor = std::ranges::find(tensors, mismatch.output, &HbmTensor::name) - tensors.begin();
-    if (const auto step = writers_.writer_of(static_cast<int>(tensor), mismatch.index))
+  keep_worst(verification.worst);
+  verification.text = verdict_text(verification);
+  verification.checked = checked_text(compiled_, verification, was_probed_);
+  return verification;
+}
+
+// Completes the last of the verification's outputs.
+void Verifier::explain(const std::string& name, const Tensor& output, const Expectation& expectation,
+                       const Judge& judge, Verification& verification) const {
+  WrongElements wrong(output.type.shape);
+  judge.for_each_wrong([&](const WrongElement& element) { wrong.add(element); });
+  if (wrong.count() == 0) return;
+  verification.outputs.back().wrong = wrong.count();
+  verification.outputs.back().wrong_ranges = wrong.ranges();
+
+  const std::string_view axes = expectation.is_from_file ? "" : reference::find(compiled_.job.reference).axes;
+  const bool is_slight = !judge.has_local_errors() && !expectation.bounds.tolerance;
+  std::string pattern = fmt::format("{} is {}wrong {}", name, is_slight ? "slightly " : "", wrong.place_text(axes));
+  if (const std::string values = wrong.values_text(); !values.empty()) pattern += "; " + values;
+  verification.patterns.push_back(pattern);
+  if (!expectation.bounds.tolerance && !is_slight) {
+    const std::string mistake = matching_mistake(name, output, expectation.bounds, wrong.sample_rows());
+    if (!mistake.empty()) verification.patterns.push_back(fmt::format("{} is what comes out if {}", name, mistake));
+  }
+
+  const int tensor = index_named(compiled_.program.tensors, name).value();
+  for (const WrongElement& element : wrong.worst()) {
+    Mismatch& mismatch = verification.worst.emplace_back(
+        Mismatch{name, unravel(element.flat, output.type.shape), element.got, element.expected, element.roundings});
+    if (const auto step = writers_.writer_of(tensor, mismatch.index))
       mismatch.writer = named_writer(compiled_.program, *step);
   }
-  return verification;
+}
+
+std::string Verifier::matching_mistake(const std::string& name, const Tensor& output, const Bounds& bounds,
+                                       const std::vector<int64_t>& rows) const {
+  const Job& job = compiled_.job;
+  for (const reference::Mistake& mistake : reference::find(job.reference).likely_mistakes) {
+    const reference::Outputs changed =
+        reference::compute(job.reference, inputs_, reference_settings(job),
+                           {.formats = formats_of(compiled_), .mistake = &mistake, .only_rows = rows});
+    const auto expected = changed.find(name);
+    const auto matches = [&](int64_t row) { return is_row_right(output, expected->second, bounds, row); };
+    if (expected != changed.end() && std::ranges::all_of(rows, matches)) return std::string(mistake.text);
+  }
+  return "";
 }
 
 }  // namespace tpusim::driver

@@ -2,7 +2,8 @@
 #pragma once
 
 #include "driver/job/compiled_job.hpp"
-#include "driver/verify/verify.hpp"
+#include "driver/verify/expectations.hpp"
+#include "driver/verify/verification.hpp"
 #include "support/progress.hpp"
 #include "traces/writers.hpp"
 
@@ -13,8 +14,8 @@ bool can_verify(const Job& job);
 
 class Verifier {
  public:
-  // `compiled` must outlive the verifier. `hbm` holds the inputs before the run.
-  Verifier(const CompiledJob& compiled, const Tensors& hbm);
+  // `compiled` must outlive the verifier. `hbm` holds the inputs before the run, and receives the reference's probes.
+  Verifier(const CompiledJob& compiled, Tensors& hbm, const Progress& progress);
 
   // The simulation must tell it its events.
   sim::Listener& listener() { return writers_; }
@@ -22,7 +23,14 @@ class Verifier {
   Verification finish(Tensors hbm, const Tensors& outputs, const Progress& progress);
 
  private:
+  void explain(const std::string& name, const Tensor& output, const Expectation& expectation, const Judge& judge,
+               Verification& verification) const;
+  // What the reference would have to do wrong to give these rows. "" if no likely mistake does.
+  [[nodiscard]] std::string matching_mistake(const std::string& name, const Tensor& output, const Bounds& bounds,
+                                             const std::vector<int64_t>& rows) const;
+
   const CompiledJob& compiled_;
+  bool was_probed_ = false;
   Tensors inputs_;  // until the run ends, just those that it overwrites
   traces::WriterListener writers_;
 };

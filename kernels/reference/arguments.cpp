@@ -8,6 +8,17 @@
 
 namespace tpusim::reference {
 
+Arguments::Arguments(std::string_view reference, const Tensors& inputs, Settings settings, const Options& options)
+    : reference_(reference), inputs_(&inputs), settings_(std::move(settings)), options_(&options) {
+  if (options.mistake == nullptr) return;
+  Setting& changed = settings_[std::string(options.mistake->key)];
+  std::visit(
+      [&]<typename Value>(const Value& value) {
+        changed = std::conditional_t<std::is_same_v<Value, std::string_view>, std::string, Value>(value);
+      },
+      options.mistake->value);
+}
+
 const Tensor& Arguments::tensor(std::string_view name, const Shape& shape) const {
   const Tensor* found = optional_tensor(name, shape);
   if (found == nullptr) {
@@ -19,7 +30,7 @@ const Tensor& Arguments::tensor(std::string_view name, const Shape& shape) const
 
 const Tensor* Arguments::optional_tensor(std::string_view name, const Shape& shape) const {
   const auto found = inputs_->find(name);
-  if (found == inputs_->end()) return nullptr;
+  if (found == inputs_->end() || (options_->mistake != nullptr && options_->mistake->key == name)) return nullptr;
   const Shape& actual = found->second.type.shape;
   if (!std::ranges::equal(shape, actual,
                           [](int64_t wanted, int64_t size) { return wanted == any || wanted == size; })) {
@@ -32,8 +43,8 @@ const Tensor* Arguments::optional_tensor(std::string_view name, const Shape& sha
 }
 
 const Setting* Arguments::setting(std::string_view name) const {
-  const auto found = settings_->find(name);
-  return found == settings_->end() || std::holds_alternative<std::monostate>(found->second) ? nullptr : &found->second;
+  const auto found = settings_.find(name);
+  return found == settings_.end() || std::holds_alternative<std::monostate>(found->second) ? nullptr : &found->second;
 }
 
 std::optional<double> Arguments::number(std::string_view name) const {
@@ -67,6 +78,33 @@ std::string Arguments::choice(std::string_view name, const std::vector<std::stri
     refuse("the reference {} needs {} to be one of {}", reference_, name, join(choices));
   }
   return *text;
+}
+
+double Arguments::roundoff_in(std::string_view output) const {
+  const auto found = options_->formats.outputs.find(output);
+  if (found == options_->formats.outputs.end()) return f32_roundoff;
+  // A kernel stores its result in a narrower type than bf16, but does not compute in one.
+  return std::clamp(roundoff(found->second), f32_roundoff, roundoff(DType::bf16));
+}
+
+double Arguments::product_roundoff(DType operand) const {
+  const DType rounded = options_->formats.products;
+  const int digits = is_float(operand) ? info(operand).mantissa_bits : bit_size(operand) - 1;
+  return digits > info(rounded).mantissa_bits ? roundoff(rounded) : 0;
+}
+
+bool Arguments::is_integer_output(std::string_view output) const {
+  const auto found = options_->formats.outputs.find(output);
+  return found != options_->formats.outputs.end() && !is_float(found->second);
+}
+
+bool Arguments::needs_rows(int64_t first, int64_t count) const {
+  const auto is_among_them = [&](int64_t row) { return row >= first && row < first + count; };
+  return options_->only_rows.empty() || std::ranges::any_of(options_->only_rows, is_among_them);
+}
+
+void Arguments::report_progress(double done, double total) const {
+  if (options_->progress) options_->progress(done / total);
 }
 
 void Arguments::require(bool condition, std::string_view need) const {

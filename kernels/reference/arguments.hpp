@@ -1,22 +1,35 @@
 // A reference's inputs and settings, checked as they are read.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "kernels/reference/reference.hpp"
+#include "isa/settings.hpp"
+#include "isa/values/tensor.hpp"
+#include "kernels/reference/mistakes.hpp"
+#include "kernels/reference/rounding.hpp"
 
 namespace tpusim::reference {
 
 // Stands for a dimension of any size in a required shape.
 constexpr int64_t any = -1;
 
+struct Options {
+  Formats formats;
+  // Told the share of the work that is done, now and then. It may throw to stop the work.
+  std::function<void(double share)> progress;
+  const Mistake* mistake = nullptr;
+  // If there are any, a costly reference computes only these rows of its output, and those near them.
+  std::vector<int64_t> only_rows;
+};
+
+// The inputs and the options must outlive it.
 class Arguments {
  public:
-  Arguments(std::string_view reference, const Tensors& inputs, const Settings& settings)
-      : reference_(reference), inputs_(&inputs), settings_(&settings) {}
+  Arguments(std::string_view reference, const Tensors& inputs, Settings settings, const Options& options);
 
   [[nodiscard]] const Tensor& tensor(std::string_view name, const Shape& shape) const;
   // Null if the input is absent.
@@ -28,6 +41,15 @@ class Arguments {
   [[nodiscard]] bool flag(std::string_view name) const;
   // The first choice is the default.
   [[nodiscard]] std::string choice(std::string_view name, const std::vector<std::string>& choices) const;
+
+  // The relative error of one step of the arithmetic for an output, which may be done in that output's type.
+  [[nodiscard]] double roundoff_in(std::string_view output) const;
+  // The same for the operand of a matrix product. It is 0 if the operand already fits the product's type.
+  [[nodiscard]] double product_roundoff(DType operand = DType::f32) const;
+  [[nodiscard]] bool is_integer_output(std::string_view output) const;
+
+  [[nodiscard]] bool needs_rows(int64_t first, int64_t count) const;
+  void report_progress(double done, double total) const;
 
   // Refuses the job unless the condition holds. `need` completes "the reference X needs ...".
   void require(bool condition, std::string_view need) const;
@@ -41,7 +63,8 @@ class Arguments {
 
   std::string_view reference_;
   const Tensors* inputs_;
-  const Settings* settings_;
+  Settings settings_;
+  const Options* options_;
 };
 
 }  // namespace tpusim::reference

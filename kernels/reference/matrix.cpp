@@ -3,6 +3,7 @@
 #include <Eigen/Core>
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <limits>
 
 namespace tpusim::reference {
@@ -40,6 +41,22 @@ Matrix product(View left, View right) {
   return result;
 }
 
+Rounded rounded_product(View left, View right, double roundoff) {
+  return {product(left, right), product(squares(left, roundoff).view(), squares(right).view())};
+}
+
+Matrix squares(View matrix, double factor) {
+  Matrix result(matrix.rows, matrix.columns);
+  mapped(result) = (factor * mapped(matrix)).cwiseAbs2();
+  return result;
+}
+
+std::vector<double> four_norms(View matrix) {
+  std::vector<double> norms(matrix.rows);
+  for (int64_t row = 0; row < matrix.rows; ++row) norms[row] = std::sqrt(mapped(matrix).row(row).cwiseAbs2().norm());
+  return norms;
+}
+
 Matrix transposed(View matrix) {
   Matrix result(matrix.columns, matrix.rows);
   mapped(result) = mapped(matrix).transpose();
@@ -50,13 +67,15 @@ void accumulate(std::span<double> sums, int64_t first, std::span<const double> v
   std::ranges::transform(values, sums.subspan(first), sums.subspan(first).begin(), std::plus());
 }
 
-void softmax(std::span<double> row) {
-  // Below this the exponential is subnormal, which is slow to make and to multiply.
-  constexpr double negligible = -600;
+double softmax(std::span<double> row) {
+  // Far below what f32 holds, yet the square of its exponential is no subnormal, which would be slow to multiply.
+  constexpr double negligible = -150;
   Eigen::Map<Eigen::ArrayXd> values(row.data(), std::ssize(row));
   const double largest = std::max(values.maxCoeff(), std::numeric_limits<double>::lowest());
   values = (values - largest).max(negligible).exp();
-  values *= 1 / values.sum();
+  const double total = values.sum();
+  values *= 1 / total;
+  return largest + std::log(total);
 }
 
 }  // namespace tpusim::reference

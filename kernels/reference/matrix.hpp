@@ -43,6 +43,14 @@ class Matrix {
   std::vector<double> values_;
 };
 
+// A matrix that a kernel computes with rounding, and the square of each element's noise.
+struct Rounded {
+  Matrix values;
+  Matrix variances;
+};
+
+constexpr double square(double value) { return value * value; }
+
 // How many rows a reference works on at once, so that its memory does not grow with the square of a length.
 constexpr int64_t band_rows = 128;
 
@@ -51,10 +59,16 @@ void read(const Tensor& tensor, int64_t first, std::span<double> out);
 Matrix read_matrix(const Tensor& tensor, int64_t first, int64_t rows, int64_t columns);
 
 Matrix product(View left, View right);
+// With each term off by the relative error `roundoff`.
+Rounded rounded_product(View left, View right, double roundoff);
 Matrix transposed(View matrix);
+// Of each element, after multiplying it by `factor`.
+Matrix squares(View matrix, double factor = 1);
+// The 4-norm of each row. That of a times that of b bounds the root sum of squares of the terms of their dot product.
+std::vector<double> four_norms(View matrix);
 // Adds `values` to the elements of `sums` from `first` on.
 void accumulate(std::span<double> sums, int64_t first, std::span<const double> values);
-// Turns logits into probabilities.
-void softmax(std::span<double> row);
+// Turns logits into probabilities. Returns the logarithm of the sum of their exponentials.
+double softmax(std::span<double> row);
 
 }  // namespace tpusim::reference

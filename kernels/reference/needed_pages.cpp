@@ -83,7 +83,8 @@ std::map<std::string, int64_t> bytes_in_needed_pages(std::string_view name, cons
                                                      const Settings& settings) {
   const PagedLayout* const layout = find_paged_layout(name);
   if (layout == nullptr) return {};
-  const Arguments arguments(name, inputs, settings);
+  const Options options;
+  const Arguments arguments(name, inputs, settings, options);
   const Shape& cache = arguments.tensor(layout->paged_inputs.front(), {any, any, any, any}).type.shape;
   const int64_t pages = cache[layout->page_axis];
   const int64_t needed = count_needed_pages(arguments, *layout, pages, cache[layout->page_axis + 1]);

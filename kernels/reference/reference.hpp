@@ -1,27 +1,39 @@
-// Host references: the textbook formula of each library kernel, in float64.
+// Host references: the textbook formula of each library kernel, in float64, and inputs that exercise it.
 #pragma once
 
-#include <functional>
-#include <map>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "isa/settings.hpp"
-#include "isa/values/tensor.hpp"
+#include "kernels/reference/arguments.hpp"
+#include "kernels/reference/expected.hpp"
+#include "kernels/reference/mistakes.hpp"
+#include "kernels/reference/probes/probe.hpp"
 
 namespace tpusim::reference {
 
-struct Expected {
-  Shape shape;
-  std::vector<double> values;  // row-major; NaN where the result is undefined and must not be compared
+// Changes plain random inputs into ones that make a bug loud.
+struct Probing {
+  void (*apply)(Probe& probe) = nullptr;  // null where random inputs do that already
+  std::string_view exercises;             // completes "on inputs that exercise ..."
 };
-using Outputs = std::map<std::string, Expected, std::less<>>;
+
+struct Reference {
+  std::string_view name;
+  Outputs (*formula)(const Arguments& arguments);
+  // Names for the axes of its outputs, counted from the last, with spaces between.
+  std::string_view axes;
+  Probing probing;
+  std::span<const Mistake> likely_mistakes;
+};
 
 std::vector<std::string> names();
+// Refuses an unknown name.
+const Reference& find(std::string_view name);
 
 // `settings` holds the job's resolved shape and parameters; one that is absent takes its documented default.
-// Refuses an unknown name, and inputs that are missing or have the wrong shape.
-Outputs compute(std::string_view name, const Tensors& inputs, const Settings& settings);
+// Refuses inputs that are missing or have the wrong shape.
+Outputs compute(std::string_view name, const Tensors& inputs, const Settings& settings, const Options& options = {});
 
 }  // namespace tpusim::reference

@@ -45,10 +45,8 @@ def check_verification(report: Document, result: object) -> None:
     found = report.get("verification")  # a model's report has none
     if not found or found["passed"]:
         return
-    lines = [
-        f"{report['kernel']} differs from its expected outputs: the relative L2 error is {found['relative_l2_error']} "
-        f"({found['tolerance']} is allowed), and {found['not_finite']} elements are not finite"
-    ]
+    lines = [f"{report['kernel']} differs from its expected outputs. {found['text']}"]
+    lines += [f"  {pattern}" for pattern in found["patterns"]]
     lines += [f"  {e['output']}{e['index']} is {e['got']}, not {e['expected']}" for e in found["worst"]]
     raise VerificationError("\n".join(lines), result)
 

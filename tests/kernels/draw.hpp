@@ -68,20 +68,20 @@ inline bool is_empty_batch(const driver::Job& job) {
   });
 }
 
-inline Ran run_verified(const driver::Job& job) {
+inline Ran run_verified(const driver::Job& job, bool keeps_outputs = false) {
   INFO(describe(job));
-  Ran ran = run_job(job);
+  Ran ran = run_job(job, {.keeps_outputs = keeps_outputs});
   REQUIRE((ran.verification.has_value() || is_empty_batch(job)));
   const driver::Verification verification = ran.verification.value_or(driver::Verification());
-  INFO("relative L2 error " << verification.relative_l2_error << ", not finite " << verification.not_finite);
+  INFO(verification.text << ", " << verification.bound_used << " of its bound");
   CHECK(verification.passed);
   return ran;
 }
 
 // Runs two forms of one computation. Each must match the reference, and the other up to the outputs' rounding.
 inline void check_same_result(const driver::Job& first, const driver::Job& second) {
-  const Ran one = run_verified(first);
-  const Ran other = run_verified(second);
+  const Ran one = run_verified(first, true);
+  const Ran other = run_verified(second, true);
   INFO(describe(first) << "\nagainst " << describe(second));
   // What the reference leaves undefined may differ.
   if (!one.verification || one.verification->skipped > 0) return;

@@ -1,8 +1,7 @@
-// Attention over a paged cache. Each sequence's keys and values are gathered first, so unused slots are never read.
+// The heads of a paged cache. Each sequence's keys and values are gathered first, so unused slots are never read.
 #include <algorithm>
 
-#include "kernels/reference/formulas.hpp"
-#include "kernels/reference/head.hpp"
+#include "kernels/reference/attention/attention.hpp"
 
 namespace tpusim::reference {
 namespace {
@@ -31,6 +30,15 @@ class PageTable {
       result[token] = (page * page_size_) + (token % page_size_);
     }
     return result;
+  }
+
+  // The slot that a sequence's next token would take, if its table names one.
+  [[nodiscard]] std::vector<int64_t> next_slot(int64_t sequence) const {
+    const int64_t width = std::ssize(indices_) / std::ssize(lengths_);
+    const int64_t token = lengths_[sequence];
+    const int64_t page = token < width * page_size_ ? indices_[(sequence * width) + (token / page_size_)] : -1;
+    if (page < 0 || page >= pages_) return {};
+    return {(page * page_size_) + (token % page_size_)};
   }
 
  private:
@@ -70,26 +78,21 @@ struct Queries {
   int64_t tokens;
 };
 
-// Attends with the query heads that share `kv_head`, whose keys and values `head` holds, and writes their rows.
-void attend_group(const Queries& queries, int64_t kv_head, Head head, const Scoring& scoring, Expected& out) {
+// Adds the queries of the heads that share `kv_head` to its keys and values.
+Head with_queries(Head head, const Queries& queries, int64_t kv_head) {
   const Planes planes = planes_of(queries.q->type.shape);
-  const auto start_of = [&](int64_t row) {
+  for (int64_t row = 0; row < queries.tokens * queries.group; ++row) {
     const int64_t token = queries.first_token + (row / queries.group);
-    return ((token * planes.rows) + (kv_head * queries.group) + (row % queries.group)) * planes.columns;
-  };
-  head.q = Matrix(queries.tokens * queries.group, planes.columns);
-  for (int64_t row = 0; row < head.q.rows(); ++row) read(*queries.q, start_of(row), head.q.row(row));
+    head.rows.push_back((token * planes.rows) + (kv_head * queries.group) + (row % queries.group));
+  }
+  head.q = gather(*queries.q, head.rows, 0, 1, 1);
   head.first_position = head.k.rows() - queries.tokens;
   head.rows_per_position = queries.group;
-
-  const Matrix result = attend(head, scoring);
-  for (int64_t row = 0; row < result.rows(); ++row) {
-    std::ranges::copy(result.row(row), out.values.begin() + start_of(row));
-  }
+  return head;
 }
 
 // K and V in pages of their own. `counts` says how many of a sequence's queries are real; without it there is one.
-Outputs attend_pages(const Arguments& arguments, const Tensor& q, const Tensor* counts) {
+Heads split_cache_heads(const Arguments& arguments, const Tensor& q, const Tensor* counts) {
   const int64_t batch = q.type.shape[0];
   const Planes planes = planes_of(q.type.shape);
   const int64_t q_len = planes.count / batch;
@@ -100,62 +103,66 @@ Outputs attend_pages(const Arguments& arguments, const Tensor& q, const Tensor* 
   const Tensor* v_scales = arguments.optional_tensor("v_scales", {cache[0], cache[1], cache[2], 1});
   const PageTable table(arguments, "lengths", batch, cache[1], cache[2]);
   const int64_t group = group_size(arguments, planes.rows, cache[0]);
-  const Scoring scoring = read_scoring(arguments, planes.columns, true);
   const std::vector<int32_t> real = counts == nullptr ? std::vector<int32_t>() : counts->integers();
 
-  Expected out = filled(q.type.shape, undefined);
-  for (int64_t b = 0; b < batch; ++b) {
-    const std::vector<int64_t> slots = table.slots(b);
-    const int64_t most = std::min<int64_t>(q_len, std::ssize(slots));
-    const int64_t tokens = counts == nullptr ? most : arguments.entry("effective_q_lens", real, b, 0, most);
-    if (slots.empty()) std::fill_n(out.values.begin() + (b * q.size() / batch), q.size() / batch, 0);
-    for (int64_t h = 0; h < cache[0]; ++h) {
-      Head head{.k = gather_head(k, k_scales, slots, h), .v = gather_head(v, v_scales, slots, h)};
-      attend_group({&q, group, b * q_len, tokens}, h, std::move(head), scoring, out);
+  const auto for_each = [=, &arguments, &q, &k, &v](const std::function<void(const Head&)>& visit) {
+    for (int64_t b = 0; b < batch; ++b) {
+      if (!arguments.needs_rows(b * q_len * planes.rows, q_len * planes.rows)) continue;
+      const std::vector<int64_t> slots = table.slots(b);
+      const int64_t most = std::min<int64_t>(q_len, std::ssize(slots));
+      const int64_t tokens = counts == nullptr ? most : arguments.entry("effective_q_lens", real, b, 0, most);
+      for (int64_t h = 0; h < k.type.shape[0]; ++h) {
+        Head head{.k = gather_head(k, k_scales, slots, h),
+                  .v = gather_head(v, v_scales, slots, h),
+                  .stale_key = gather_head(k, k_scales, table.next_slot(b), h)};
+        visit(with_queries(std::move(head), {&q, group, b * q_len, slots.empty() ? q_len : tokens}, h));
+      }
     }
-  }
-  return single_output(std::move(out));
+  };
+  return {read_scoring(arguments, planes.columns, true), q.type.shape, for_each};
 }
 
 }  // namespace
 
-Outputs paged_attention(const Arguments& arguments) {
-  return attend_pages(arguments, arguments.tensor("q", {any, any, any}), nullptr);
+Heads decode_heads(const Arguments& arguments) {
+  return split_cache_heads(arguments, arguments.tensor("q", {any, any, any}), nullptr);
 }
 
-Outputs multi_query_paged_attention(const Arguments& arguments) {
+Heads multi_query_heads(const Arguments& arguments) {
   const Tensor& q = arguments.tensor("q", {any, any, any, any});
-  return attend_pages(arguments, q, &arguments.tensor("effective_q_lens", {q.type.shape[0]}));
+  return split_cache_heads(arguments, q, &arguments.tensor("effective_q_lens", {q.type.shape[0]}));
 }
 
-Outputs ragged_paged_attention(const Arguments& arguments) {
+Heads ragged_heads(const Arguments& arguments) {
   const Tensor& q = arguments.tensor("q", {any, any, any});
+  const int64_t q_heads = q.type.shape[1];
   const Tensor& pages = arguments.tensor("kv_pages", {any, any, any, q.type.shape[2]});
   const int64_t interleaved = pages.type.shape[2];
   arguments.require(interleaved % 2 == 0, "a K and a V in kv_pages for each head");
-  const int64_t group = group_size(arguments, q.type.shape[1], interleaved / 2);
+  const int64_t group = group_size(arguments, q_heads, interleaved / 2);
   const int64_t max_seqs = arguments.tensor("kv_lens", {any}).size();
   const PageTable table(arguments, "kv_lens", max_seqs, pages.type.shape[0], pages.type.shape[1]);
   const std::vector<int32_t> starts = arguments.tensor("cu_q_lens", {max_seqs + 1}).integers();
   const int64_t sequences = arguments.entry("num_seqs", arguments.tensor("num_seqs", {1}).integers(), 0, 0, max_seqs);
-  const Scoring scoring = read_scoring(arguments, q.type.shape[2], true);
   const double k_scale = arguments.number("k_scale").value_or(1);
   const double v_scale = arguments.number("v_scale").value_or(1);
 
-  Expected out = filled(q.type.shape, undefined);
-  int64_t start = arguments.entry("cu_q_lens", starts, 0, 0, 0);
-  for (int64_t s = 0; s < sequences; ++s) {
-    const std::vector<int64_t> slots = table.slots(s);
-    const int64_t latest = std::min<int64_t>(q.type.shape[0], start + std::ssize(slots));
-    const int64_t end = arguments.entry("cu_q_lens", starts, s + 1, start, latest);
-    for (int64_t h = 0; h < interleaved / 2; ++h) {
-      Head head{.k = gather(pages, slots, 2 * h, interleaved, k_scale),
-                .v = gather(pages, slots, (2 * h) + 1, interleaved, v_scale)};
-      attend_group({&q, group, start, end - start}, h, std::move(head), scoring, out);
+  const auto for_each = [=, &arguments, &q, &pages](const std::function<void(const Head&)>& visit) {
+    int64_t end = arguments.entry("cu_q_lens", starts, 0, 0, 0);
+    for (int64_t s = 0; s < sequences; ++s) {
+      const std::vector<int64_t> slots = table.slots(s);
+      const int64_t start = end;
+      end = arguments.entry("cu_q_lens", starts, s + 1, start, std::min(q.type.shape[0], start + std::ssize(slots)));
+      if (!arguments.needs_rows(start * q_heads, (end - start) * q_heads)) continue;
+      for (int64_t h = 0; h < interleaved / 2; ++h) {
+        Head head{.k = gather(pages, slots, 2 * h, interleaved, k_scale),
+                  .v = gather(pages, slots, (2 * h) + 1, interleaved, v_scale),
+                  .stale_key = gather(pages, table.next_slot(s), 2 * h, interleaved, k_scale)};
+        visit(with_queries(std::move(head), {&q, group, start, end - start}, h));
+      }
     }
-    start = end;
-  }
-  return single_output(std::move(out));
+  };
+  return {read_scoring(arguments, q.type.shape[2], true), q.type.shape, for_each};
 }
 
 }  // namespace tpusim::reference

@@ -1,5 +1,3 @@
-#include "driver/verify/verify.hpp"
-
 #include <cmath>
 
 #include "driver/tensors/tensor_file.hpp"
@@ -9,9 +7,30 @@
 namespace tpusim::driver {
 namespace {
 
-Verification verify_values(const std::vector<float>& got, const std::vector<double>& expected, double tolerance) {
-  const Shape shape{2, std::ssize(got) / 2};
-  return verify({{"y", Tensor::from_floats({DType::f32, shape}, got)}}, {{"y", {shape, expected}}}, tolerance);
+using Values = std::map<std::string, std::vector<float>>;
+
+// Runs a kernel that just gives out `got`, as matrices of `rows` rows.
+Verification verify_outputs(const Values& got, const Values& expected, int64_t rows, const std::string& keys) {
+  std::string inputs;
+  std::string outputs;
+  std::string body;
+  Tensors tensors;
+  for (const auto& [name, values] : got) {
+    const Type type{DType::f32, {rows, std::ssize(values) / rows}};
+    tensors["in_" + name] = Tensor::from_floats(type, values);
+    inputs += fmt::format("in_{}: {}, ", name, to_string(type));
+    outputs += fmt::format("{}: {}, ", name, to_string(type));
+    body += fmt::format("    start_copy(in_{0}, {0}, s.at[0])\n    wait_copy({0}, s.at[0])\n", name);
+  }
+  Job job = testing::kernel_job(
+      fmt::format("kernel given({}) -> ({}):\n    scratch s: semaphore[1]\n{}", inputs, outputs, body), tensors, keys);
+  for (const auto& [name, values] : expected)
+    job.expected[name] = std::make_shared<const Tensor>(Tensor::from_floats(tensors.at("in_" + name).type, values));
+  return testing::run_job(job).verification.value();
+}
+
+Verification verify_values(const std::vector<float>& got, const std::vector<float>& expected, double tolerance) {
+  return verify_outputs({{"y", got}}, {{"y", expected}}, 2, fmt::format(R"({{"tolerance": {}}})", tolerance));
 }
 
 // Attention for one head, a block of queries at a time.
@@ -56,19 +75,50 @@ TEST_CASE("the error is the relative L2 norm, over the elements that are defined
 }
 
 TEST_CASE("an output that should be all zeros is measured against the largest other one") {
-  const auto tensor = [](const std::vector<float>& values) { return Tensor::from_floats({DType::f32, {2}}, values); };
-  const Verification found = verify({{"dk", tensor({0, 0.5})}, {"dv", tensor({60, 80})}},
-                                    {{"dk", {{2}, {0, 0}}}, {"dv", {{2}, {60, 80}}}}, 0.01);
+  const Verification found =
+      verify_outputs({{"dk", {0, 0.5}}, {"dv", {60, 80}}}, {{"dk", {0, 0}}, {"dv", {60, 80}}}, 1, "{}");
   CHECK(found.relative_l2_error == Approx(0.5 / 100));
 }
 
 TEST_CASE("a NaN fails at any tolerance, and leads the worst elements") {
-  const Verification wrong = verify_values({1, 2, 3, 4, 5, 6, NAN, 9}, std::vector<double>(8, 1), 1e9);
+  const Verification wrong = verify_values({1, 2, 3, 4, 5, 6, NAN, 9}, std::vector<float>(8, 1), 1e9);
   CHECK_FALSE(wrong.passed);
   CHECK(wrong.not_finite == 1);
   std::vector<Shape> indices;
   for (const Mismatch& mismatch : wrong.worst) indices.push_back(mismatch.index);
   CHECK(indices == std::vector<Shape>{{1, 2}, {1, 3}, {1, 1}, {1, 0}, {0, 3}});
+}
+
+TEST_CASE("against a file, one wrong row fails although the whole is close, unless the job has a tolerance") {
+  std::vector<float> expected(512 * 4, 1);
+  std::fill_n(expected.begin() + 12, 4, 1e-3F);
+  std::vector<float> got = expected;
+  std::fill_n(got.begin() + 12, 4, 0);
+  const Verification found = verify_outputs({{"y", got}}, {{"y", expected}}, 512, "{}");
+  CHECK(found.relative_l2_error < found.tolerance);
+  CHECK(found.tolerance == 1e-4);
+  CHECK(found.patterns == std::vector<std::string>{"y is wrong in row 3; all of them are 0"});
+  CHECK(found.outputs.at(0).wrong_ranges == std::vector<std::vector<IndexRange>>{{{3, 3}}, {{0, 3}}});
+  CHECK(verify_outputs({{"y", got}}, {{"y", expected}}, 512, R"({"tolerance": 1e-4})").passed);
+}
+
+TEST_CASE("the outputs that a user keeps come from the plain inputs, and the verdict from the probes") {
+  const Job right = testing::kernel_job(attention);
+  const testing::Ran plain = testing::run_job(right, {.verify = false});
+  const testing::Ran kept = testing::run_job(right, {.keeps_outputs = true});
+  CHECK(kept.floats("out") == plain.floats("out"));
+  CHECK(kept.verified());
+  CHECK(testing::run_job(right).cycles == plain.cycles);
+
+  Job stored = right;
+  stored.expected["out"] = std::make_shared<const Tensor>(kept.outputs.at("out"));
+  CHECK(testing::run_job(stored).verified());
+
+  // Plain logits never overflow.
+  Job unsafe = testing::kernel_job(with_bug(attention, " - reduce_max(scores, 1)", ""));
+  CHECK_FALSE(testing::run_job(unsafe, {.keeps_outputs = true}).verified());
+  unsafe.tolerance = 0.01;
+  CHECK(testing::run_job(unsafe).verified());
 }
 
 TEST_CASE("verification fails for a wrong mask, scale or index map") {

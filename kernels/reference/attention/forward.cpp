@@ -1,0 +1,57 @@
+// Attention's output: each row's weights times the values.
+#include <algorithm>
+#include <cmath>
+
+#include "kernels/reference/attention/attention.hpp"
+
+namespace tpusim::reference {
+namespace {
+
+void write_band(const Head& head, int64_t first_row, const Rounded& result, double roundoff, Expected& out) {
+  const int64_t width = out.shape.back();
+  for (int64_t r = 0; r < result.values.rows(); ++r) {
+    const int64_t place = head.rows[first_row + r];
+    std::ranges::copy(result.values.row(r), out.row(place).begin());
+    for (int64_t column = 0; column < width; ++column) {
+      // Weights that are alike round alike, which scales the whole result.
+      const double in_common = square(roundoff * result.values.row(r)[column]);
+      out.add_noise((place * width) + column, std::sqrt(std::max(result.variances.row(r)[column], in_common)));
+    }
+  }
+}
+
+}  // namespace
+
+double attention_roundoff(const Arguments& arguments, std::string_view output) {
+  return std::max(arguments.product_roundoff(), arguments.roundoff_in(output));
+}
+
+Outputs attend(const Arguments& arguments, const Heads& heads) {
+  const double roundoff = attention_roundoff(arguments, "out");
+  Expected out = filled(heads.out_shape, undefined);
+  const int64_t all_rows = element_count(out.shape) / out.shape.back();
+  int64_t rows_done = 0;
+  heads.for_each([&](const Head& head) {
+    const Weigher weigher(head, heads.scoring, roundoff);
+    const Matrix v_squares = squares((head.v_terms.rows() > 0 ? head.v_terms : head.v).view());
+    for (int64_t row = 0; row < head.q.rows(); row += band_rows) {
+      const int64_t rows = std::min(band_rows, head.q.rows() - row);
+      const auto is_needed = [&](int64_t place) { return arguments.needs_rows(place, 1); };
+      if (std::ranges::none_of(std::span(head.rows).subspan(row, rows), is_needed)) continue;
+
+      const Band band = weigher.band(row, rows);
+      const auto [first_key, keys] = band.keys;
+      const Rounded result{product(band.weights.values.view(), head.v.view().row_range(first_key, keys)),
+                           product(band.weights.variances.view(), v_squares.view().row_range(first_key, keys))};
+      write_band(head, row, result, roundoff, out);
+      // A sequence that has no tokens yet gives zeros.
+      if (head.k.rows() == 0) continue;
+      for (const int64_t blind : band.undefined_rows) std::ranges::fill(out.row(head.rows[blind]), undefined);
+      rows_done += rows;
+      arguments.report_progress(static_cast<double>(rows_done), static_cast<double>(all_rows));
+    }
+  });
+  return single_output(std::move(out));
+}
+
+}  // namespace tpusim::reference

@@ -1,0 +1,61 @@
+#include "kernels/reference/probes/probe.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+#include "isa/values/number_format.hpp"
+#include "isa/values/random.hpp"
+#include "kernels/reference/matrix.hpp"
+
+namespace tpusim::reference {
+namespace {
+
+// Within a factor of two, for a float.
+double largest_value(DType dtype) {
+  return is_float(dtype) ? std::ldexp(1, std::max(info(dtype).exponent_bias, 2))
+                         : static_cast<double>(range_of(dtype).highest);
+}
+
+}  // namespace
+
+bool Probe::may_change(std::string_view name) const {
+  const auto found = freedoms_.find(name);
+  return found != freedoms_.end() && found->second == Freedom::full;
+}
+
+int64_t Probe::columns_of(std::string_view name) const {
+  return planes_of(inputs_.find(name)->second.type.shape).columns;
+}
+
+void Probe::ignore_bounds_of(std::string_view name) {
+  const auto found = freedoms_.find(name);
+  if (found != freedoms_.end() && found->second == Freedom::bounded) found->second = Freedom::full;
+}
+
+void Probe::change_rows(std::string_view name, const std::function<void(int64_t, std::span<double>)>& change) {
+  if (!may_change(name)) return;
+  const Tensor& tensor = inputs_.find(name)->second;
+  std::vector<double> row(columns_of(name));
+  for (int64_t index = 0; index < tensor.size() / std::ssize(row); ++index) {
+    read(tensor, index * std::ssize(row), row);
+    change(index, row);
+    store_row(name, index, row);
+  }
+}
+
+void Probe::store_row(std::string_view name, int64_t index, std::span<const double> row) {
+  Tensor& tensor = inputs_.find(name)->second;
+  const DType dtype = tensor.type.dtype;
+  const double largest = largest_value(dtype);
+  std::vector<float> words(row.size());
+  std::ranges::transform(row, words.begin(),
+                         [&](double value) { return static_cast<float>(std::clamp(value, -largest, largest)); });
+  if (!is_float(dtype)) convert_words(DType::f32, words.data(), dtype, words.data(), std::ssize(words));
+  encode(dtype, words.data(), &tensor.bytes[index * row.size() * byte_size(dtype)], std::ssize(words));
+  has_changed_inputs_ = true;
+}
+
+int64_t Probe::pick(int64_t bound, int64_t key) const { return Random(seed_, "probe").below(bound, key); }
+
+}  // namespace tpusim::reference

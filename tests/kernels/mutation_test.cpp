@@ -1,0 +1,175 @@
+// Small edits to the library's kernels must not pass verification, unless equivalent_mutants.txt says why they may.
+#include <map>
+#include <regex>
+#include <set>
+#include <sstream>
+
+#include "harness/catch.hpp"
+#include "harness/run.hpp"
+#include "isa/values/random.hpp"
+#include "support/files.hpp"
+
+namespace tpusim::testing {
+namespace {
+
+// Each has several blocks, the last of them partial, and its options switched on.
+std::vector<std::string> mutated_jobs() {
+  const std::string heads = R"("q_heads": 4, "kv_heads": 2, "head_dim": 32)";
+  const std::string dense = R"("shape": {"batch": 2, "q_len": 300, "kv_len": 300, )" + heads + "}";
+  const std::string blocks = R"("tiling": {"block_q": 128, "block_kv": 128})";
+  const std::string masked = R"("params": {"causal": true, "sliding_window": 130, "soft_cap": 30})";
+  const std::string segments = R"("inputs": {"q_segment_ids": true, "kv_segment_ids": true)";
+  const std::string pages = R"("page_size": 8, "pages_per_sequence": 6, )" + heads;
+  const std::string matrix = R"("shape": {"rows": 44, "cols": 300}, "tiling": {"block_rows": 16)";
+  const std::string elements = matrix + R"(, "block_cols": 128})";
+  const std::string product = R"("shape": {"m": 140, "k": 300, "n": 140},
+                                 "tiling": {"block_m": 128, "block_k": 128, "block_n": 128})";
+  return {
+      R"("flash_attention", )" + dense + ", " + blocks + ", " + masked,
+      R"("flash_attention", )" + dense + ", " + blocks + ", " + segments + R"(, "bias": true})",
+      R"("splash_attention", )" + dense + ", " + blocks + ", " + masked,
+      R"("splash_attention", )" + dense + ", " + blocks + ", " + segments + "}",
+      R"("flash_attention_backward", )" + dense + ", " + blocks + ", " + masked,
+      R"("naive_attention", )" + dense + ", " + blocks + ", " + masked,
+      R"("paged_attention", "shape": {"batch": 5, )" + pages + R"(}, "inputs": {"lengths": [33, 0, 48, 16, 1]},
+         "params": {"sliding_window": 20, "kv_dtype": "i8"}, "tiling": {"pages_per_compute_block": 2})",
+      R"("multi_query_paged_attention", "shape": {"batch": 4, "q_len": 9, )" + pages + R"(},
+         "inputs": {"lengths": [33, 0, 48, 17]},
+         "tiling": {"num_kv_pages_per_compute_block": 2, "num_queries_per_compute_block": 4})",
+      R"("ragged_paged_attention", "shape": {"max_tokens": 32, )" + pages + R"(},
+         "inputs": {"kv_lens": [33, 5, 48, 17], "q_lens": [8, 1, 13, 7]},
+         "tiling": {"num_kv_pages_per_block": 2, "num_queries_per_block": 8})",
+      R"("matmul", "params": {"activation": "gelu"}, "inputs": {"bias": true}, )" + product,
+      R"("weight_gradient", )" + product,
+      R"("softmax", )" + matrix + "}",
+      R"("rms_norm", "params": {"residual": true}, )" + matrix + "}",
+      R"("layer_norm", )" + matrix + "}",
+      R"("norm_backward", "params": {"norm": "layer_norm", "residual": true}, )" + matrix + "}",
+      R"("adafactor", )" + matrix + "}",
+      R"("adam", "params": {"step": 3}, )" + elements,
+      R"("activation_backward", "params": {"gated": true}, )" + elements,
+      R"("column_sum", )" + elements,
+      R"("tiled_sum", )" + elements,
+      R"("cross_entropy", "shape": {"rows": 44, "vocab": 300}, "tiling": {"block_rows": 16, "block_vocab": 128})",
+  };
+}
+
+struct Edit {
+  std::regex from;
+  std::string to;
+};
+
+const std::vector<Edit>& edits() {
+  const auto edit = [](const char* from, const char* to) { return Edit{std::regex(from), to}; };
+  static const std::vector<Edit> all{
+      // comparisons
+      edit(" <= ", " < "), edit(" < ", " <= "), edit(" >= ", " > "), edit(" > ", " >= "), edit(" == ", " != "),
+      // bounds
+      edit(R"( [-+] 1\b)", ""), edit(R"(\bmax\()", "min("), edit(R"(\bmin\()", "max("),
+      // indices
+      edit(R"(\b[bhijp]\b(?=(, \w+)*\)$))", "0"),
+      // terms
+      edit(R"( [-+*/] [a-z_]+(\[\.\.\.\])?(?![\w(\[.]))", ""), edit(R"( [+*]= )", " = "), edit(R"( \+ )", " - ")};
+  return all;
+}
+
+struct Mutant {
+  std::string file;
+  std::string text;  // of the whole file
+  std::string name;  // "flash.tile: the line, as edited"
+};
+
+std::vector<Mutant> mutants_of(const compiler::SourceFile& source, const std::set<int>& lines) {
+  std::vector<Mutant> mutants;
+  std::istringstream stream(source.text);
+  std::string line;
+  for (size_t number = 1, start = 0; std::getline(stream, line); ++number, start += line.size() + 1) {
+    if (!lines.contains(static_cast<int>(number))) continue;
+    const std::string code = line.substr(0, line.find('#'));
+    for (const Edit& edit : edits()) {
+      for (std::sregex_iterator match(code.begin(), code.end(), edit.from); match != std::sregex_iterator(); ++match) {
+        const std::string edited = std::string(code).replace(match->position(), match->length(), edit.to);
+        mutants.push_back({source.name, std::string(source.text).replace(start, line.size(), edited),
+                           std::filesystem::path(source.name).filename().string() + ": " +
+                               edited.substr(edited.find_first_not_of(' '))});
+      }
+    }
+  }
+  return mutants;
+}
+
+// Of the lines that became instructions.
+std::vector<Mutant> mutants_of(const driver::CompiledJob& compiled) {
+  std::map<std::string, std::set<int>> lines;
+  for (const Stage& stage : compiled.program.stages) {
+    for (const Instruction& instruction : stage.code)
+      lines[compiled.program.files.at(instruction.source.file)].insert(instruction.source.line);
+  }
+  std::vector<Mutant> mutants;
+  for (const compiler::SourceFile& source : compiled.sources)
+    std::ranges::move(mutants_of(source, lines[source.name]), std::back_inserter(mutants));
+  return mutants;
+}
+
+enum class Fate : uint8_t { not_a_kernel, survived, caught };
+
+Fate fate_of(const Mutant& mutant, driver::Job job, const driver::CompiledJob& original) {
+  const ScratchFolder folder;
+  std::filesystem::create_directory(folder / "parts");
+  const bool is_part = mutant.file.starts_with("kernels/parts/");
+  for (const compiler::SourceFile& source : original.sources) {
+    const std::string& text = source.name == mutant.file ? mutant.text : source.text;
+    if (!source.name.starts_with("kernels/parts/")) {
+      job.kernel = folder.write("mutant.tile", text);
+    } else if (is_part) {
+      folder.write(source.name.substr(source.name.find("parts/")), text);
+    }
+  }
+  try {
+    const Ran ran = run_job(job, {.simulation = {.max_instructions_per_step = 100'000}});
+    return ran.verified() ? Fate::survived : Fate::caught;
+  } catch (const Error& error) {
+    return error.kind() == ErrorKind::fault ? Fate::caught : Fate::not_a_kernel;
+  }
+}
+
+// A reason starts with "#", and the mutants that it excuses follow.
+std::set<std::string> equivalent_mutants() {
+  std::istringstream lines(read_file(TPUSIM_SOURCE_DIR "/tests/kernels/equivalent_mutants.txt"));
+  std::set<std::string> names;
+  for (std::string line; std::getline(lines, line);) {
+    if (!line.empty() && !line.starts_with('#')) names.insert(line);
+  }
+  return names;
+}
+
+// A mutant is drawn by its own text, so that an edit elsewhere in a kernel does not change the draw.
+void check_mutants(int64_t one_in) {
+  std::map<std::string, Fate> fates;
+  for (const std::string& keys : mutated_jobs()) {
+    const driver::Job job = job_from(R"({"kernel": )" + keys + "}");
+    const Ran original = run_job(job);
+    INFO(keys);
+    REQUIRE(original.verified());
+    for (const Mutant& mutant : mutants_of(original.compiled)) {
+      if (Random(0, mutant.name).below(one_in, 0) != 0) continue;
+      Fate& fate = fates[mutant.name];
+      if (fate != Fate::caught) fate = std::max(fate, fate_of(mutant, job, original.compiled));
+    }
+  }
+
+  const std::set<std::string> excused = equivalent_mutants();
+  int64_t caught = 0;
+  for (const auto& [name, fate] : fates) {
+    INFO(name);
+    CHECK((fate == Fate::survived) == excused.contains(name));
+    caught += fate == Fate::caught ? 1 : 0;
+  }
+  CHECK(caught * one_in > 300);
+}
+
+}  // namespace
+
+TEST_CASE("small edits to the library's kernels fail verification") { check_mutants(1); }
+
+}  // namespace tpusim::testing
