@@ -6,7 +6,6 @@
 
 #include "harness/catch.hpp"
 #include "harness/run.hpp"
-#include "isa/values/random.hpp"
 #include "support/files.hpp"
 
 namespace tpusim::testing {
@@ -17,6 +16,8 @@ std::vector<std::string> mutated_jobs() {
   const std::string heads = R"("q_heads": 4, "kv_heads": 2, "head_dim": 32)";
   const std::string dense = R"("shape": {"batch": 2, "q_len": 300, "kv_len": 300, )" + heads + "}";
   const std::string blocks = R"("tiling": {"block_q": 128, "block_kv": 128})";
+  const std::string chunks = R"("tiling": {"block_q": 128, "block_kv": 256, "block_kv_compute": 128})";
+  const std::string longer = R"("shape": {"batch": 1, "q_len": 400, "kv_len": 400, )" + heads + "}";
   const std::string masked = R"("params": {"causal": true, "sliding_window": 130, "soft_cap": 30})";
   const std::string segments = R"("inputs": {"q_segment_ids": true, "kv_segment_ids": true)";
   const std::string pages = R"("page_size": 8, "pages_per_sequence": 6, )" + heads;
@@ -26,11 +27,18 @@ std::vector<std::string> mutated_jobs() {
                                  "tiling": {"block_m": 128, "block_k": 128, "block_n": 128})";
   return {
       R"("flash_attention", )" + dense + ", " + blocks + ", " + masked,
-      R"("flash_attention", )" + dense + ", " + blocks + ", " + segments + R"(, "bias": true})",
+      R"("flash_attention", )" + longer + ", " + chunks + ", " + segments + R"(, "bias": true})",
       R"("splash_attention", )" + dense + ", " + blocks + ", " + masked,
-      R"("splash_attention", )" + dense + ", " + blocks + ", " + segments + "}",
+      R"("splash_attention", )" + longer + ", " + chunks + ", " + segments + "}",
+      R"("splash_attention", )" + longer + ", " + chunks + ", " + masked,
       R"("flash_attention_backward", )" + dense + ", " + blocks + ", " + masked,
-      R"("naive_attention", )" + dense + ", " + blocks + ", " + masked,
+      R"("naive_attention", "tiling": {"block_q": 128, "block_kv": 128, "block_q_mix": 128, "block_kv_mix": 128}, )" +
+          dense + ", " + masked,
+      R"("paged_attention", "chip": "v5p", "shape": {"batch": 3, )" + pages + R"(}, "inputs": {"lengths": [32, 48, 0]},
+         "params": {"dtype": "f32", "precision": "highest"}, "tiling": {"pages_per_compute_block": 4})",
+      R"("ragged_paged_attention", "shape": {"max_tokens": 16, "page_size": 8, "pages_per_sequence": 3, "q_heads": 16,
+         "kv_heads": 16, "head_dim": 32}, "inputs": {"kv_lens": [24, 0, 16, 9], "q_lens": [8, 0, 1, 7]},
+         "params": {"k_scale": 0.5}, "tiling": {"num_kv_pages_per_block": 2, "num_queries_per_block": 8})",
       R"("paged_attention", "shape": {"batch": 5, )" + pages + R"(}, "inputs": {"lengths": [33, 0, 48, 16, 1]},
          "params": {"sliding_window": 20, "kv_dtype": "i8"}, "tiling": {"pages_per_compute_block": 2})",
       R"("multi_query_paged_attention", "shape": {"batch": 4, "q_len": 9, )" + pages + R"(},
@@ -45,7 +53,7 @@ std::vector<std::string> mutated_jobs() {
       R"("rms_norm", "params": {"residual": true}, )" + matrix + "}",
       R"("layer_norm", )" + matrix + "}",
       R"("norm_backward", "params": {"norm": "layer_norm", "residual": true}, )" + matrix + "}",
-      R"("adafactor", )" + matrix + "}",
+      R"("adafactor", "params": {"clip": 0.5}, )" + matrix + "}",
       R"("adam", "params": {"step": 3}, )" + elements,
       R"("activation_backward", "params": {"gated": true}, )" + elements,
       R"("column_sum", )" + elements,
@@ -143,8 +151,9 @@ std::set<std::string> equivalent_mutants() {
   return names;
 }
 
-// A mutant is drawn by its own text, so that an edit elsewhere in a kernel does not change the draw.
-void check_mutants(int64_t one_in) {
+}  // namespace
+
+TEST_CASE("small edits to the library's kernels fail verification") {
   std::map<std::string, Fate> fates;
   for (const std::string& keys : mutated_jobs()) {
     const driver::Job job = job_from(R"({"kernel": )" + keys + "}");
@@ -152,24 +161,25 @@ void check_mutants(int64_t one_in) {
     INFO(keys);
     REQUIRE(original.verified());
     for (const Mutant& mutant : mutants_of(original.compiled)) {
-      if (Random(0, mutant.name).below(one_in, 0) != 0) continue;
       Fate& fate = fates[mutant.name];
       if (fate != Fate::caught) fate = std::max(fate, fate_of(mutant, job, original.compiled));
     }
   }
 
   const std::set<std::string> excused = equivalent_mutants();
+  std::string unexplained;
+  std::string needless;
   int64_t caught = 0;
   for (const auto& [name, fate] : fates) {
-    INFO(name);
-    CHECK((fate == Fate::survived) == excused.contains(name));
+    const bool is_excused = excused.contains(name);
+    if (fate == Fate::survived && !is_excused) unexplained += name + "\n";
+    if (fate != Fate::survived && is_excused) needless += name + "\n";
     caught += fate == Fate::caught ? 1 : 0;
   }
-  CHECK(caught * one_in > 300);
+  INFO("These passed verification:\n" << unexplained << "These are excused, yet did not pass:\n" << needless);
+  CHECK(unexplained.empty());
+  CHECK(needless.empty());
+  CHECK(caught > 300);
 }
-
-}  // namespace
-
-TEST_CASE("small edits to the library's kernels fail verification") { check_mutants(1); }
 
 }  // namespace tpusim::testing
