@@ -127,7 +127,9 @@ Verdict verdict_on_best(const Ranking& ranking) {
              fmt::format("{}: {}", faults ? "WRONG with values" : "Not verified", error->message));
   } else if (const Json found = report.value("verification", Json()); found.is_object()) {
     const bool passed = found.value("passed", Json()) == true;
-    conclude(passed ? Level::good : Level::bad, value_text(found.value("text", Json(passed ? "Verified" : "WRONG"))));
+    std::string text = value_text(found.value("text", Json(passed ? "Verified" : "WRONG")));
+    for (const Json& pattern : found.value("patterns", Json())) text += "\n  " + value_text(pattern);
+    conclude(passed ? Level::good : Level::bad, text);
   } else if (report.contains("verification")) {
     conclude(Level::caution, unverified_text(report));
   }
