@@ -17,7 +17,7 @@ std::vector<std::string> mutated_jobs() {
   const std::string dense = R"("shape": {"batch": 2, "q_len": 300, "kv_len": 300, )" + heads + "}";
   const std::string blocks = R"("tiling": {"block_q": 128, "block_kv": 128})";
   const std::string chunks = R"("tiling": {"block_q": 128, "block_kv": 256, "block_kv_compute": 128})";
-  const std::string longer = R"("shape": {"batch": 1, "q_len": 400, "kv_len": 400, )" + heads + "}";
+  const std::string longer = R"("shape": {"batch": 2, "q_len": 400, "kv_len": 400, )" + heads + "}";
   const std::string masked = R"("params": {"causal": true, "sliding_window": 130, "soft_cap": 30})";
   const std::string segments = R"("inputs": {"q_segment_ids": true, "kv_segment_ids": true)";
   const std::string pages = R"("page_size": 8, "pages_per_sequence": 6, )" + heads;
@@ -106,20 +106,16 @@ std::vector<Mutant> mutants_of(const compiler::SourceFile& source, const std::se
   return mutants;
 }
 
-// Of the lines that became instructions.
-std::vector<Mutant> mutants_of(const driver::CompiledJob& compiled) {
-  std::map<std::string, std::set<int>> lines;
-  for (const Stage& stage : compiled.program.stages) {
+using LinesByFile = std::map<std::string, std::set<int>>;
+
+void add_lines_with_instructions(const Program& program, LinesByFile& lines) {
+  for (const Stage& stage : program.stages) {
     for (const Instruction& instruction : stage.code)
-      lines[compiled.program.files.at(instruction.source.file)].insert(instruction.source.line);
+      lines[program.files.at(instruction.source.file)].insert(instruction.source.line);
   }
-  std::vector<Mutant> mutants;
-  for (const compiler::SourceFile& source : compiled.sources)
-    std::ranges::move(mutants_of(source, lines[source.name]), std::back_inserter(mutants));
-  return mutants;
 }
 
-enum class Fate : uint8_t { not_a_kernel, survived, caught };
+enum class Fate : uint8_t { unchanged_or_refused, survived, caught };
 
 Fate fate_of(const Mutant& mutant, driver::Job job, const driver::CompiledJob& original) {
   const ScratchFolder folder;
@@ -134,10 +130,11 @@ Fate fate_of(const Mutant& mutant, driver::Job job, const driver::CompiledJob& o
     }
   }
   try {
+    if (driver::compile_job(job).program.stages == original.program.stages) return Fate::unchanged_or_refused;
     const Ran ran = run_job(job, {.simulation = {.max_instructions_per_step = 100'000}});
     return ran.verified() ? Fate::survived : Fate::caught;
   } catch (const Error& error) {
-    return error.kind() == ErrorKind::fault ? Fate::caught : Fate::not_a_kernel;
+    return error.kind() == ErrorKind::fault ? Fate::caught : Fate::unchanged_or_refused;
   }
 }
 
@@ -154,15 +151,24 @@ std::set<std::string> equivalent_mutants() {
 }  // namespace
 
 TEST_CASE("small edits to the library's kernels fail verification") {
-  std::map<std::string, Fate> fates;
+  std::vector<std::pair<driver::Job, driver::CompiledJob>> originals;
+  LinesByFile lines;
   for (const std::string& keys : mutated_jobs()) {
     const driver::Job job = job_from(R"({"kernel": )" + keys + "}");
-    const Ran original = run_job(job);
+    const Ran ran = run_job(job);
     INFO(keys);
-    REQUIRE(original.verified());
-    for (const Mutant& mutant : mutants_of(original.compiled)) {
-      Fate& fate = fates[mutant.name];
-      if (fate != Fate::caught) fate = std::max(fate, fate_of(mutant, job, original.compiled));
+    REQUIRE(ran.verified());
+    add_lines_with_instructions(ran.compiled.program, lines);
+    originals.emplace_back(job, ran.compiled);
+  }
+
+  std::map<std::string, Fate> fates;
+  for (const auto& [job, compiled] : originals) {
+    for (const compiler::SourceFile& source : compiled.sources) {
+      for (const Mutant& mutant : mutants_of(source, lines[source.name])) {
+        Fate& fate = fates[mutant.name];
+        if (fate != Fate::caught) fate = std::max(fate, fate_of(mutant, job, compiled));
+      }
     }
   }
 
