@@ -12,10 +12,13 @@ namespace {
 
 bool is_fp8(DType dtype) { return is_float(dtype) && bit_size(dtype) == 8 && info(dtype).mantissa_bits > 0; }
 
+// The TPU's compiler takes integer products from v5 on, although the matrix units of v7x have none.
+bool multiplies_integers_as_floats(const Chip& chip) { return chip.mxu.int8_speedup == 0 && chip.generation >= 5; }
+
 // The type in which the matrix units take one side of a product. It holds every value of `own`.
 // Which types each chip takes as they are is from `is_matmul_supported` in JAX's table of TPUs.
 DType multiplied_as(const Chip& chip, DType own, DType other) {
-  if (!is_float(own) && !is_float(other)) {
+  if (!is_float(own) && !is_float(other) && !multiplies_integers_as_floats(chip)) {
     const bool as_nibbles = bit_size(own) <= 4 && bit_size(other) <= 4 && chip.mxu.int4_speedup > 0;
     return bit_size(own) == 8 || chip.mxu.int8_speedup == 0 ? own : integer_type(as_nibbles ? 4 : 8, is_unsigned(own));
   }
@@ -75,11 +78,13 @@ TileValue product(Builder& builder, const Chip& chip, const TileValue& left, con
 
   const int64_t passes = passes_for(precision);
   const bool has_f32 = rows.type.dtype == DType::f32 || weights.type.dtype == DType::f32;
+  const bool of_floats = is_float(left.type.dtype) || is_float(right.type.dtype);
   const auto multiply = [&](const TileValue& a, const TileValue& b) {
     const Type type{is_float(a.type.dtype) ? DType::f32 : DType::i32, {a.type.shape[0], shape.back()}};
     const Opcode opcode = right.transpose_of ? Opcode::matmul_nt : Opcode::matmul;
     const TileRegister stationary = materialize(builder, b);
-    return TileValue{builder.tile(opcode, type, {materialize(builder, a), stationary, has_f32 ? passes : 1}), type};
+    const TileRegister sums = builder.tile(opcode, type, {materialize(builder, a), stationary, has_f32 ? passes : 1});
+    return TileValue(convert(builder, TileValue{sums, type}, of_floats ? DType::f32 : DType::i32).tile(""));
   };
   if (batch->empty()) return multiply(rows, weights);
 

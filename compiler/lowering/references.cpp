@@ -57,10 +57,11 @@ bool regroup(Builder& builder, Range& range, int64_t& length, int64_t from, int6
   return true;
 }
 
-// The same for a bitcast, whose start and size may be set at run time. The chip needs them to be whole words too.
+// The same for a bitcast, whose start and size may be set at run time. The checker then sees that they are whole words.
 bool repack_rows(Builder& builder, Range& range, int64_t& length, int64_t from, int64_t to) {
   const auto recounted = [&](std::optional<ScalarRegister> rows) -> std::optional<ScalarRegister> {
     if (!rows) return std::nullopt;
+    if (to > from) builder.emit(Opcode::assert_multiple, {*rows, to / from});
     return builder.in_register(from > to ? builder.scalar(Opcode::s_multiply, *rows, from / to)
                                          : builder.scalar(Opcode::s_divide, *rows, to / from));
   };

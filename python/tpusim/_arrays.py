@@ -29,7 +29,9 @@ def to_numpy(value: Any) -> NDArray[Any]:
 def save(file: Path, name: str, value: Any) -> None:
     """Writes a .npy file. The format has no names for the types of ml_dtypes, so they go as wider ones."""
     array = to_numpy(value)
-    if array.dtype.name.startswith(("bfloat", "float8", "float6", "float4")):
+    if array.dtype.name == "float8_e5m2":  # the high byte of a float16; a cast would change the bits of a NaN
+        array = (array.view(np.uint8).astype(np.uint16) << 8).view(np.float16)
+    elif array.dtype.name.startswith(("bfloat", "float8", "float6", "float4")):
         array = array.astype(np.float32)
     elif array.dtype.name in ("int2", "int4", "uint2", "uint4"):
         array = array.astype(np.int8)

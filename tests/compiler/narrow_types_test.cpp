@@ -40,8 +40,8 @@ TEST_CASE("any float multiplies any narrow integer") {
   check_tile("bf16(a) @ fp4(where(iota((16, 16), 0) == iota((16, 16), 1), 1.5, 0))",
              [](int r, int c) { return 1.5 * x_at(r, c); });
   CHECK_THAT(refusal_of("k @ k"), says("integers of up to 8 bits on both"));
-  CHECK_THAT(refusal_of("y[...] = f32(i4(k) @ i4(k))", R"({"chip": "v7x"})"),
-             says("the matrix unit of v7x does not take i4"));
+  CHECK_THAT(refusal_of("y[...] = f32(i4(k) @ i4(k))", R"({"chip": "v4"})"),
+             says("the matrix unit of v4 does not take i4"));
 }
 
 TEST_CASE("a product runs at the rate of the types that the chip multiplies") {
@@ -62,7 +62,8 @@ TEST_CASE("a product runs at the rate of the types that the chip multiplies") {
   for (const auto& [chip, left, right, speedup] :
        {Pair{"v5e", "i4", "i4", 4}, Pair{"v5e", "i8", "i4", 2}, Pair{"v6e", "u8", "i8", 2},
         Pair{"v6e", "bf16", "i8", 1}, Pair{"v6e", "fp8_e4m3", "i4", 1}, Pair{"v7x", "fp8_e4m3", "i4", 2},
-        Pair{"v7x", "fp8_e4m3", "fp4", 2}, Pair{"v7x", "fp8_e4m3", "i8", 1}, Pair{"v7x", "bf16", "fp4", 1}}) {
+        Pair{"v7x", "fp8_e4m3", "fp4", 2}, Pair{"v7x", "fp8_e4m3", "i8", 1}, Pair{"v7x", "bf16", "fp4", 1},
+        Pair{"v7x", "i8", "i8", 1}, Pair{"v7x", "i4", "i4", 2}}) {
     INFO(chip << ": " << left << " by " << right);
     CHECK(std::abs(busy_cycles(chip, "bf16", "bf16") / busy_cycles(chip, left, right) - speedup) < 0.05);
   }
@@ -87,6 +88,9 @@ TEST_CASE("a reference may be seen in any width") {
   check_statements(words + "w.bitcast(u16)[::2] = 7\ny[...] = f32(w[...])",
                    [](int r, int c) { return (x_at(r, c) * 1000 & ~0xFFFF) | 7; });
   check_statements("scratch w: i4[32, 16]\nw.bitcast(i8)[...] = i8(k)\ny[...] = f32(w[::2])", nibble_at);
+  CHECK_THAT(
+      refusal_of("scratch w: i8[32, 16]\nw[...] = 0\nprint(w.at[ds(int(k[0, 0]) & 1 | 1, 4)].bitcast(i32)[...])"),
+      says("multiple of 4"));
 }
 
 TEST_CASE("DMAs move views of another width, and the checker follows them") {

@@ -149,6 +149,7 @@ Tensor StoredArray::read(DType dtype, DType declared) const {
   const int width = stored.bits / 8;
   Tensor tensor = Tensor::zeros({dtype, shape});
   std::vector<char> bytes;
+  std::vector<float> words;
   std::vector<double> values;
   for (int64_t first = 0; first < tensor.size(); first += chunk_elements) {
     const int64_t count = std::min(chunk_elements, tensor.size() - first);
@@ -160,6 +161,13 @@ Tensor StoredArray::read(DType dtype, DType declared) const {
     if (stored.same && bit_size(*stored.same) < 8) check_spare_bits(bytes, *stored.same);
     if (stored.same == dtype) {
       std::memcpy(destination, bytes.data(), bytes.size());
+      continue;
+    }
+    // A double would not keep every NaN as it is, and packed data may look like one.
+    if (const DType own = stored.same.value_or(DType::i32); is_float(own) && is_float(dtype)) {
+      words.resize(count);
+      decode(own, reinterpret_cast<const std::byte*>(bytes.data()), words.data(), count);
+      encode(dtype, words.data(), destination, count);
       continue;
     }
     values.resize(count);

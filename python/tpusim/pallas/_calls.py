@@ -63,6 +63,11 @@ def _stored(value: Any) -> NDArray[Any]:
 
 def as_declared(output: NDArray[Any], declared: Any) -> NDArray[Any]:
     """An output of the simulator, in the type and shape that the call declares."""
+    # These two are the high bits of a wider float. A cast would change a NaN, which may really be packed data.
+    if declared.dtype == jnp.bfloat16:
+        output = (output.view(np.uint32) >> 16).astype(np.uint16).view(declared.dtype)
+    elif declared.dtype == jnp.float8_e5m2:
+        output = (output.astype(np.float16).view(np.uint16) >> 8).astype(np.uint8).view(declared.dtype)
     return output.astype(declared.dtype).reshape(declared.shape)
 
 

@@ -15,11 +15,11 @@ X = normal(0, 64, 128, dtype=np.float32)
 WORDS = np.random.default_rng(1).integers(0, 2**32, (16, 128), dtype=np.uint32)
 
 
-def of_values(function, *args, chip="v5e"):
+def of_values(function, *args, **options):
     def kernel(*refs):
         refs[-1][...] = function(*(ref[...] for ref in refs[:-1]))
 
-    return tpusim.pallas.run(pl.pallas_call(kernel, jax.eval_shape(function, *args)), *args, chip=chip).output
+    return tpusim.pallas.run(pl.pallas_call(kernel, jax.eval_shape(function, *args)), *args, **options).output
 
 
 def rows_of(words, bits):
@@ -37,6 +37,7 @@ def rows_of(words, bits):
         ("float8_e4m3b11fnuz", "float8_e5m2", "v5e"),
         ("int8", "int4", "v6e"),
         ("int4", "int4", "v5e"),
+        ("int8", "int8", "v7x"),
     ],
 )
 def test_mixed_products(left, right, chip):
@@ -64,6 +65,13 @@ def test_references_of_another_width():
     np.testing.assert_array_equal(np.asarray(nibbles).astype(int), rows_of(WORDS, 4)[64:])
 
 
+@pytest.mark.parametrize("dtype", ["bfloat16", "float16", "float8_e4m3fn", "float8_e5m2"])
+def test_packed_data_keeps_its_bits_where_it_looks_like_a_nan(dtype):
+    codes = np.arange(1 << 16).astype(f"u{jnp.dtype(dtype).itemsize}").reshape(-1, 128)
+    got = of_values(lambda x: x, codes.view(dtype), check=False)
+    np.testing.assert_array_equal(np.asarray(got).view(codes.dtype), codes)
+
+
 def test_packing():
     def there_and_back(x):
         words = pltpu.pack_elementwise([x, -2 * x], packed_dtype=jnp.bfloat16)
@@ -83,9 +91,9 @@ def test_gathers(axis):
     np.testing.assert_array_equal(got, np.take_along_axis(np.asarray(X[:16]), indices, axis))
 
 
-def test_rolls_with_a_stride():
-    got = of_values(lambda x: pltpu.roll(x, 5, 1, stride=2, stride_axis=0), X)
-    np.testing.assert_array_equal(got, [np.roll(row, 5 + 2 * i) for i, row in enumerate(np.asarray(X))])
+def test_rolls_with_a_stride_and_by_a_computed_amount():
+    got = of_values(lambda x: pltpu.roll(x, jnp.argmax(x[:1], 1)[0], 1, stride=2, stride_axis=0), X)
+    np.testing.assert_array_equal(got, [np.roll(row, np.argmax(X[0]) + 2 * i) for i, row in enumerate(np.asarray(X))])
 
 
 def test_the_generator_follows_its_seed_and_moves_on():

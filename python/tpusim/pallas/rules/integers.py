@@ -8,7 +8,7 @@ import dataclasses
 from tpusim.pallas.rules.expressions import bitcast, call, converted, infix, narrowed, typed, where, wrapped
 from tpusim.pallas.rules.registry import rule
 from tpusim.pallas.translate.dtypes import BITS
-from tpusim.pallas.translate.mosaic import Op
+from tpusim.pallas.translate.mosaic import Op, Variable
 from tpusim.pallas.translate.values import ZERO, Value
 from tpusim.pallas.translate.writer import Writer
 
@@ -117,10 +117,15 @@ def _divide(writer: Writer, op: Op) -> Value:
     return where(is_zero, by_zero, _divided(writer, op, a, divisor))
 
 
+def _back_in_place(writer: Writer, result: Variable, value: Value) -> Value:
+    """The scalar core lacks some operations, so a scalar goes to the vector unit for them, and comes back."""
+    return value if writer.is_tile(result) else value.as_scalar()
+
+
 @rule("math.ctlz", "math.ctpop")
 def _count_bits(writer: Writer, op: Op) -> Value:
     function = "leading_zeros" if op.name == "math.ctlz" else "count_ones"
-    return call(function, typed(writer.value(op.operands[0])))
+    return _back_in_place(writer, op.results[0], call(function, typed(writer.value(op.operands[0]))))
 
 
 @rule("arith.mulsi_extended", "arith.mului_extended")
@@ -130,7 +135,7 @@ def _multiply_wide(writer: Writer, op: Op) -> None:
     high = function("multiply_high", typed(a), b)
     for result, value in zip(op.results, (infix(a, "*", b), high), strict=True):
         if result.users:
-            writer.bind(result, writer.named(value))
+            writer.bind(result, writer.named(_back_in_place(writer, result, value)))
 
 
 @rule("arith.extui")
