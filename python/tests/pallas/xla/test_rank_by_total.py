@@ -30,6 +30,7 @@ def test_the_total_ranks_what_the_kernels_alone_would_not():
     assert sweep.points[1]["report"]["time_us"] == results[1].time_us
     assert sweep.points[1]["operations"] == results[1].operations
     assert [(row["rows"], row["total_us"]) for row in sweep.winners] == [(0, results[0].total_us)]
+    assert "total_us" in sweep.html()
 
 
 def test_plain_jax_needs_the_total():

@@ -117,6 +117,12 @@ def test_a_cheap_shared_value_is_computed_again_and_a_costly_one_stored():
     assert kinds(lambda a, b: ((a * b).sum(0), (a * b).max(1)), SMALL, SMALL)[0] == ("elementwise", 1)
 
 
+def test_slices_of_slices_are_stored_before_they_multiply():
+    result = run(lambda x: lax.associative_scan(jnp.add, x), half(1024, 256))
+    assert result.untimed == []
+    assert result.total_us < 20 * run(jnp.exp, half(1024, 256)).total_us
+
+
 def test_a_small_array_stays_in_vmem_between_fusions():
     looped = run(lambda x: lax.fori_loop(0, 100, lambda _, x: x * 2, x), spec(512, 512))
     assert 0 < looped.total_us < 100 * MIB / HBM_BYTES_PER_US

@@ -106,7 +106,7 @@ class _NestBuilder:
             recipe = self._storage.recipes.get(node)
             if recipe is None or len(recipe.operations) > _MOST_OPERAND_OPERATIONS:
                 return False
-            return all(source.kind in ALWAYS_STORED for source in recipe.sources)
+            return all(source.kind in ALWAYS_STORED for source, *_ in recipe.reads)
         return True
 
     def _read(self, node: Node, shape: Shape, layout: Layout, use: _Use) -> Access:

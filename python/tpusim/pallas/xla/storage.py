@@ -17,7 +17,7 @@ _MOST_READ_RATIO = 1.25  # one array as large as the value, and small ones such 
 class Recipe:
     """What it takes to compute a value again."""
 
-    sources: frozenset[Node]
+    reads: frozenset[tuple[Node, ...]]  # each is a source, and the slices that are taken of it
     operations: frozenset[Node]
 
 
@@ -42,14 +42,14 @@ def _cheap_recipes(graph: Graph) -> dict[Node, Recipe]:
     for node in graph.nodes:
         if node.kind not in (*VIEWS, *_POINTWISE, Kind.CONSTANT, Kind.IOTA):
             continue
-        parts = [recipes.get(x, Recipe(frozenset([x]), frozenset())) for x in dict.fromkeys(node.inputs)]
-        sources = frozenset(source for part in parts for source in part.sources)
+        parts = [recipes.get(x, Recipe(frozenset([(x,)]), frozenset())) for x in dict.fromkeys(node.inputs)]
+        reads = frozenset((*read, node) if node.kind is Kind.SLICE else read for part in parts for read in part.reads)
         operations = frozenset(operation for part in parts for operation in part.operations)
         operations |= {node} if node.kind is Kind.ELEMENTWISE else set()
-        reading = sum(min(source.bits, source.bits * node.size // max(source.size, 1)) for source in sources)
+        reading = sum(min(source.bits, source.bits * node.size // max(source.size, 1)) for source, *_ in reads)
         is_cheap = len(operations) <= _MOST_REPEATED_OPERATIONS and reading <= _MOST_READ_RATIO * node.bits
         if is_cheap or node.kind in VIEWS:
-            recipes[node] = Recipe(sources, operations)
+            recipes[node] = Recipe(reads, operations)
     return recipes
 
 
