@@ -192,11 +192,11 @@ Body body_of(std::string_view bytes, const std::string& file_name) {
 std::string encode_binary(const Program& program) {
   assembler::Encoder body;
   body.put(program);
-  // A program without marks stays in format 1, which every release reads.
-  bool has_mark = false;
-  assembler::for_each_mark(program, [&](bool mark) { has_mark = has_mark || mark; });
-  if (has_mark) assembler::for_each_mark(program, [&](bool mark) { body.put(mark); });
-  return assembler::header_of(body.bytes, has_mark ? 2 : 1) + body.bytes;
+  // A program that uses no later field stays in format 1, which every release reads.
+  bool needs_later = false;
+  assembler::for_each_later_field(program, [&](int64_t field) { needs_later = needs_later || field != 0; });
+  if (needs_later) assembler::for_each_later_field(program, [&](int64_t field) { body.put(field); });
+  return assembler::header_of(body.bytes, needs_later ? 2 : 1) + body.bytes;
 }
 
 Program decode_binary(std::string_view bytes, const std::string& file_name) {
@@ -206,7 +206,7 @@ Program decode_binary(std::string_view bytes, const std::string& file_name) {
   try {
     Program program;
     body.get(program);
-    if (stored.version >= 2) assembler::for_each_mark(program, [&](bool& mark) { body.get(mark); });
+    if (stored.version >= 2) assembler::for_each_later_field(program, [&](auto& field) { body.get(field); });
     if (!body.rest().empty()) refuse("more bytes follow its end");
     validate(program);
     return program;

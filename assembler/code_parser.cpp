@@ -134,6 +134,7 @@ View CodeParser::view() {
   View part = named_memory();
   if (in_.accept("<")) {
     part = whole_view(part.space, part.index, in_.type());
+    if (in_.accept_word("packed")) part.packed_columns = in_.integer(1, max_dimension);
     in_.expect(">");
   }
   if (!in_.accept("[")) return part;

@@ -31,9 +31,16 @@ auto fields(Is<View> auto& v) { return std::tie(v.space, v.index, v.whole, v.ran
 auto fields(Is<Range> auto& r) { return std::tie(r.base, r.offset, r.size, r.step, r.squeezed, r.count); }
 
 // What format 2 adds after the fields above.
-void for_each_mark(Is<Program> auto& program, const auto& visit) {
+void for_each_later_field(Is<Program> auto& program, const auto& visit) {
   visit(program.is_imported);
-  for (auto& stage : program.stages) visit(stage.unchecked_loads);
+  for (auto& stage : program.stages) {
+    visit(stage.unchecked_loads);
+    for (auto& instruction : stage.code) {
+      for (auto& operand : instruction.operands) {
+        if (auto* view = std::get_if<View>(&operand)) visit(view->packed_columns);
+      }
+    }
+  }
   for (auto& tensor : program.tensors) visit(tensor.in_vmem);
 }
 

@@ -41,6 +41,7 @@ struct Axis {
 struct Window {
   View tensor;  // with a block's sizes, at its origin
   std::vector<Operand> index;
+  Shape index_steps;  // by axis, how many elements one step of the index moves the block
   int buffer = 0;
   Operand slot;  // which copy of the buffer this step uses
   SourceLine source;

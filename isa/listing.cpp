@@ -97,7 +97,9 @@ std::string to_text(const Program& program, const Stage& stage, const View& view
   const auto spell_whole = [&](const auto& declarations) {
     const bool is_declared = has_index(declarations, view.index);
     const std::string name = is_declared ? spell_name(declarations[view.index].name) : std::to_string(view.index);
-    return is_declared && declarations[view.index].type == view.whole ? name : name + "<" + to_string(view.whole) + ">";
+    const std::string packed = view.packed_columns == 0 ? "" : fmt::format(" packed {}", view.packed_columns);
+    const bool is_plain = is_declared && declarations[view.index].type == view.whole && packed.empty();
+    return is_plain ? name : fmt::format("{}<{}{}>", name, to_string(view.whole), packed);
   };
   const std::string text =
       fmt::format("{}.{}", space_prefixes.at(static_cast<size_t>(view.space)),

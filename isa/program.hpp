@@ -52,8 +52,11 @@ struct View {
   // width: neighbouring rows of the narrower type then share an element of the wider, as in `bitcast`.
   Type whole;
   std::vector<Range> ranges;  // one for each axis of `whole`
+  // The length of the rows that were packed together, if a reshape has since given the last axis another. Else 0.
+  int64_t packed_columns = 0;
 
   [[nodiscard]] Type type() const;
+  [[nodiscard]] int64_t packed_row_length() const { return packed_columns > 0 ? packed_columns : whole.shape.back(); }
   bool operator==(const View&) const = default;
 };
 

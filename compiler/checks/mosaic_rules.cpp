@@ -16,6 +16,12 @@ namespace {
 constexpr int first_with_bf16_products = 4;
 constexpr int first_with_tall_bf16_tiles = 6;
 
+bool takes_whole(const View& view, int from_end) {
+  if (view.whole.rank() < from_end) return false;
+  const Range& range = view.ranges.end()[-from_end];
+  return range.size == view.whole.shape.end()[-from_end] && !range.count;
+}
+
 class MosaicRules {
  public:
   MosaicRules(const Program& program, const Stage& stage, const Chip& chip, FoldedWarnings& warnings)
@@ -40,8 +46,8 @@ class MosaicRules {
     const OpcodeInfo& row = info(instruction.opcode);
     if (row.unit == Unit::vmem) check_access(std::get<View>(operands[has_result(row.opcode) ? 1 : 0]));
     if (row.opcode == Opcode::dma) {
-      check_dma_end(std::get<View>(operands[0]));
-      check_dma_end(std::get<View>(operands[1]));
+      check_dma_end(std::get<View>(operands[0]), std::get<View>(operands[1]));
+      check_dma_end(std::get<View>(operands[1]), std::get<View>(operands[0]));
     }
     if (row.opcode == Opcode::reshape) check_reshape(stage_.type_of(operands[1]), stage_.type_of(operands[0]));
     if (row.cost == Cost::product) check_product(stage_.type_of(operands[1]), stage_.type_of(operands[2]));
@@ -85,23 +91,28 @@ class MosaicRules {
     }
   }
 
-  void check_dma_end(const View& view) {
+  void check_dma_end(const View& view, const View& other_end) {
     if (view.space == Space::smem || rank_of(view) == 0) return;
-    check_dma_axis(view, view.whole.rank() - 1, lanes);
-    if (rank_of(view) >= 2 && is_packed(view)) check_dma_axis(view, view.whole.rank() - 2, tile_rows(view));
+    check_dma_axis(view, other_end, 1, lanes);
+    if (rank_of(view) >= 2 && is_packed(view)) check_dma_axis(view, other_end, 2, std::min(tile_rows(view), sublanes));
   }
 
-  void check_dma_axis(const View& view, int axis, int64_t tile) {
-    const Range& range = view.ranges[axis];
-    if (range.size == view.whole.shape[axis] && !range.count) return;
+  // `from_end` is 1 for the last axis.
+  void check_dma_axis(const View& view, const View& other_end, int from_end, int64_t tile) {
+    if (takes_whole(view, from_end)) return;
+    const Range& range = view.ranges.end()[-from_end];
     const bool start_fits = range.offset % tile == 0 && is_multiple(range.base, tile);
-    if (start_fits && (range.count ? is_multiple(range.count, tile) : range.size % tile == 0)) return;
+    // A whole axis of HBM may go to the start of a longer one, as production kernels do with a short last block.
+    const bool size_fits =
+        (range.count ? is_multiple(range.count, tile) : range.size % tile == 0) ||
+        (view.space == Space::vmem && other_end.space == Space::hbm && takes_whole(other_end, from_end));
+    if (start_fits && size_fits) return;
     const bool is_run_time = start_fits ? range.count.has_value() : range.base.has_value();
     const std::string figure =
         is_run_time ? "not provably" : fmt::format("{}, not", start_fits ? range.size : range.offset);
     warn(WarningKind::unaligned_dma, view,
          "this DMA slices the {} of {}, and its {} is {} a multiple of {}; {}, or copy the whole axis",
-         axis == view.whole.rank() - 1 ? "last axis" : fmt::format("{} rows", name(view.whole.dtype)), name_of(view),
+         from_end == 1 ? "last axis" : fmt::format("{} rows", name(view.whole.dtype)), name_of(view),
          start_fits ? "size" : "start", figure, tile, is_run_time ? promise(tile) : "align it and pad the array");
   }
 

@@ -151,7 +151,7 @@ View reshape_view(Builder& builder, const View& view, const Shape& shape) {
   result.whole.shape.resize(axis + 1);
   result.ranges.resize(axis + 1);
   for (size_t i = 0; i < axis; ++i) result.ranges[i].squeezed = true;
-  bool is_contiguous = !is_packed(builder, view) || wanted.back() == view.whole.shape.back();
+  bool is_contiguous = true;
   for (size_t i = axis + 1; i < view.ranges.size(); ++i) {
     is_contiguous = is_contiguous && view.ranges[i].size == view.whole.shape[i] && !view.ranges[i].count;
   }
@@ -164,6 +164,9 @@ View reshape_view(Builder& builder, const View& view, const Shape& shape) {
   for (size_t i = 1; i < wanted.size(); ++i) {
     result.whole.shape.push_back(wanted[i]);
     result.ranges.push_back({.size = wanted[i]});
+  }
+  if (is_packed(builder, view)) {
+    result.packed_columns = view.packed_row_length() == result.whole.shape.back() ? 0 : view.packed_row_length();
   }
   check_shape(result.whole.shape);
   return result;
@@ -178,6 +181,8 @@ View bitcast_view(Builder& builder, const View& view, DType dtype) {
   const int to = bit_size(dtype);
   if (from == to) return result;
   if (view.space == Space::smem) refuse("SMEM has no rows to pack; bitcast to a type of the same width");
+  if (view.packed_columns > 0)
+    refuse("this view has reshaped its packed rows, so it keeps its width; bitcast before reshaping");
   const size_t rows = view.ranges.size() - 2;
   if (view.ranges.size() < 2 || view.ranges[rows].squeezed ||
       !repack_rows(builder, result.ranges[rows], result.whole.shape[rows], from, to)) {

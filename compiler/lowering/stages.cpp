@@ -22,6 +22,14 @@ void check_block_layout(const std::string& name, const Shape& tensor, const Shap
   }
 }
 
+// It counts blocks, or with `ds` elements.
+Operand block_index(Builder& builder, const Value& index, int64_t size) {
+  if (!index.is<Stretch>()) return as_scalar(builder, index).scalar("a block's index");
+  const Range& range = index.get<Stretch>()->range;
+  if (range.size != size || range.step != 1 || range.count) refuse("place this block with ds(start, {})", size);
+  return range.base ? Operand(*range.base) : Operand(range.offset);
+}
+
 }  // namespace
 
 Stages::Stages(Program& program) : program_(program), builder_(outside_.stage, outside_.code, &program_) {}
@@ -144,10 +152,12 @@ View Stages::block(const std::string& name, const View& tensor, const Values& si
     block.push_back(sizes[i].is<None>() ? 1 : sizes[i].integer("a block's size"));
     check_shape(block);
     window.tensor.ranges[i] = {.size = block[i], .squeezed = sizes[i].is<None>()};
-    window.index.push_back(as_scalar(builder_, index[i]).scalar("a block's index"));
+    window.index.push_back(block_index(builder_, index[i], block[i]));
+    const int64_t step = window.index_steps.emplace_back(index[i].is<Stretch>() ? 1 : block[i]);
     const int64_t known = constant_of(window.index[i]).value_or(0);
-    if (known < 0 || known * block[i] >= type.shape[i]) {
-      refuse("index {} is outside the {} blocks that axis {} of {} has", known, cdiv(type.shape[i], block[i]), i, name);
+    if (known < 0 || known * step >= type.shape[i]) {
+      refuse("index {} is outside the {} {} that axis {} of {} has", known, cdiv(type.shape[i], step),
+             index[i].is<Stretch>() ? "elements" : "blocks", i, name);
     }
   }
   // JAX has checked its own blocks, by rules that each release relaxes.

@@ -261,7 +261,7 @@ class Pipeliner {
     builder_.set_source(stream.window->source);
     View block = stream.window->tensor;
     for (size_t i = 0; i < index.size(); ++i) {
-      place(block.ranges[i], scalar(Opcode::s_multiply, index[i], block.ranges[i].size));
+      place(block.ranges[i], scalar(Opcode::s_multiply, index[i], stream.window->index_steps[i]));
     }
     const View buffer = copy_of(stream, slot);
     builder_.emit_if(when, Opcode::dma_block,

@@ -137,11 +137,13 @@ class ViewCheck {
     if (bits_of(part.whole) != bits_of(own)) cannot("the sizes in bytes differ");
     const int seen = bit_size(part.whole.dtype);
     const int stored = bit_size(own.dtype);
+    if (part.packed_columns < 0 || (seen == stored && part.packed_columns != 0)) cannot("it has no such rows to pack");
     if (seen == stored) return;
     if (!use.may_repack) cannot("only tiles and DMAs may see another width");
     if (part.space == Space::smem && std::min(seen, stored) < 8) cannot("SMEM has no rows to pack");
     if (part.whole.rank() == 0 || own.rank() == 0) cannot("packing rows needs an axis of columns");
-    if (element_count(own.shape) % part.whole.shape.back() != 0) cannot("its rows do not make whole words");
+    const int64_t wide_elements = std::min(element_count(own.shape), element_count(part.whole.shape));
+    if (wide_elements % part.packed_row_length() != 0) cannot("its rows do not make whole words");
   }
 
   static void check_form(const Range& range, const Use& use) {

@@ -10,7 +10,8 @@ void Monitor::launch(const Launch& launch) {
   run_ = &launch.run;
   stage_ = &launch.stage;
   contents_.reset(*stage_);
-  scalars_.reset(*stage_);
+  smem_.reset(*stage_);
+  suspects_.reset();
   races_.reset(run_->program, *stage_);
   runaway_.reset(*stage_, run_->options.max_instructions_per_step);
   is_fetched_.assign(run_->program.tensors.size(), false);
@@ -30,24 +31,37 @@ void Monitor::warn(WarningKind kind, int position, const Place& place, const Des
   run_->warnings.add({kind, describe_problem(), where, describe_moment(program, *stage_, at_), subject});
 }
 
-void Monitor::warn_of_unwritten(const UnwrittenScalars::Read& read) {
-  warn(WarningKind::unwritten_smem, read.position, read.place, [&] {
-    return fmt::format("this reads {} before anything has written it", describe(run_->program, *stage_, read.place));
+void Monitor::warn_of_unwritten(int position, const Place& place) {
+  warn(WarningKind::unwritten_smem, position, place, [&] {
+    return fmt::format("this reads {} before anything has written it", describe(run_->program, *stage_, place));
   });
 }
 
+void Monitor::blame_promise(int position, int32_t value) {
+  at_.position = position;
+  at_.region = nullptr;
+  fault("false promise: {} is not a multiple of {}. The chip takes multiple_of on trust, and would use a wrong address",
+        value, std::get<int64_t>(stage_->code[position].operands.back()));
+}
+
 void Monitor::follow_scalars(const Instruction& instruction, std::span<const int32_t> scalars) {
-  if (const auto used = scalars_.follow(instruction, scalars)) warn_of_unwritten(*used);
+  const std::optional<SuspectScalars::Origin> used = suspects_.follow(instruction, scalars);
+  if (!used) return;
+  if (stage_->code[used->position].opcode == Opcode::assert_multiple) blame_promise(used->position, used->value);
+  warn_of_unwritten(used->position, used->place);
 }
 
 void Monitor::follow_contents(const Instruction& access, const Place& place) {
   const bool in_smem = place.view->space == Space::smem;
-  if (in_smem && !has_result(access.opcode)) scalars_.written(place);
+  if (in_smem && !has_result(access.opcode)) smem_.written(place);
   switch (access.opcode) {
     case Opcode::s_store: contents_.written(place); break;
-    case Opcode::s_load: scalars_.loaded(std::get<ScalarRegister>(access.operands[0]), {at_.position, place}); break;
+    case Opcode::s_load:
+      if (!smem_.is_written(place))
+        suspects_.suspect(std::get<ScalarRegister>(access.operands[0]), {at_.position, place});
+      break;
     case Opcode::load:
-      if (in_smem && scalars_.first_unwritten(place) >= 0) warn_of_unwritten({at_.position, place});
+      if (in_smem && smem_.first_unwritten(place) >= 0) warn_of_unwritten(at_.position, place);
       if (!run_->options.timing_only) contents_.loaded(access, place);
       break;
     default: contents_.stored(access, place);
@@ -64,13 +78,14 @@ void Monitor::loads_strays(const Instruction& load, const Place& place) {
 
 void Monitor::stores_anywhere(const View& view) {
   contents_.written_anywhere(view);
-  scalars_.written_anywhere(view);
+  smem_.written_anywhere(view);
 }
 
-void Monitor::promises_multiple(int32_t value, int32_t multiple) const {
-  if (!run_->options.check || value % multiple == 0) return;
-  fault("false promise: {} is not a multiple of {}. The chip takes multiple_of on trust, and would use a wrong address",
-        value, multiple);
+void Monitor::promises_multiple(const Instruction& promise, int32_t value) {
+  if (!run_->options.check || value % std::get<int64_t>(promise.operands.back()) == 0) return;
+  const auto* scalar = std::get_if<ScalarRegister>(&promise.operands.front());
+  if (scalar == nullptr) blame_promise(at_.position, value);
+  suspects_.suspect(*scalar, {.position = at_.position, .value = value});
 }
 
 bool Monitor::accesses(const Instruction& instruction, const Place& place) {
@@ -118,7 +133,7 @@ std::optional<std::string> Monitor::find_garbage(const Copy& copy, const std::by
   const bool is_local = copy.source.view->space != Space::hbm;
   const Contents contents = is_local ? contents_.of(copy.source) : Contents::defined;
   if (copy.source.view->space == Space::smem) {
-    const int64_t element = scalars_.first_unwritten(copy.source);
+    const int64_t element = smem_.first_unwritten(copy.source);
     if (element >= 0) return outputs.describe_uninitialised(*stage_, copy.destination, element);
   }
   if (run_->options.timing_only) return std::nullopt;
@@ -140,7 +155,7 @@ void Monitor::carries(const Copy& copy, const std::byte* data) {
   const View& destination = *copy.destination.view;
   if (destination.space != Space::hbm) {
     contents_.written(copy.destination);
-    if (destination.space == Space::smem) scalars_.written(copy.destination);
+    if (destination.space == Space::smem) smem_.written(copy.destination);
     return;
   }
   const bool is_unstored = copy.is_block && contents_.of(copy.source) == Contents::untouched;
@@ -149,7 +164,7 @@ void Monitor::carries(const Copy& copy, const std::byte* data) {
     problem = is_unstored ? run_->outputs.describe_unstored(*stage_, copy.destination) : find_garbage(copy, data);
   }
   if (copy.is_block) contents_.released(copy.source);
-  if (copy.is_block && copy.source.view->space == Space::smem) scalars_.released(copy.source);
+  if (copy.is_block && copy.source.view->space == Space::smem) smem_.released(copy.source);
   if (!problem) return;
   if (!run_->program.lenient) fault("{}", *problem);
   warn(is_unstored ? WarningKind::unstored_block : WarningKind::uninitialised_output, at_.position, copy.destination,

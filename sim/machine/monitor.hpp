@@ -10,7 +10,8 @@
 #include "sim/checker/contents.hpp"
 #include "sim/checker/races.hpp"
 #include "sim/checker/runaway.hpp"
-#include "sim/checker/unwritten_scalars.hpp"
+#include "sim/checker/smem_writes.hpp"
+#include "sim/checker/suspect_scalars.hpp"
 #include "sim/machine/run.hpp"
 #include "sim/state/copy.hpp"
 #include "sim/state/progress.hpp"
@@ -26,13 +27,13 @@ class Monitor {
 
   // Comes before each instruction, even one that its guard skips.
   void reaches(const Instruction& instruction, std::span<const int32_t> scalars) {
-    if (scalars_.any_in_registers()) follow_scalars(instruction, scalars);
+    if (suspects_.any()) follow_scalars(instruction, scalars);
   }
   // A load or store, of a scalar or a tile. Returns false for a place out of bounds that the program may read.
   bool accesses(const Instruction& instruction, const Place& place);
   // A store whose address is not computed, in a run without values.
   void stores_anywhere(const View& view);
-  void promises_multiple(int32_t value, int32_t multiple) const;
+  void promises_multiple(const Instruction& promise, int32_t value);
   void computes(const Instruction& instruction) {
     if (run_->options.check) contents_.computed(instruction);
   }
@@ -52,7 +53,8 @@ class Monitor {
   void loads_strays(const Instruction& load, const Place& place);
   void follow_scalars(const Instruction& instruction, std::span<const int32_t> scalars);
   [[nodiscard]] std::optional<std::string> find_garbage(const Copy& copy, const std::byte* data);
-  void warn_of_unwritten(const UnwrittenScalars::Read& read);
+  void warn_of_unwritten(int position, const Place& place);
+  [[noreturn]] void blame_promise(int position, int32_t value);
   // About a place that the instruction at `position` names. The message is worded only if the warning is new.
   template <typename Describe>
   void warn(WarningKind kind, int position, const Place& place, const Describe& describe_problem);
@@ -61,7 +63,8 @@ class Monitor {
   Run* run_ = nullptr;
   const Stage* stage_ = nullptr;
   ContentsChecker contents_;
-  UnwrittenScalars scalars_;
+  SmemWrites smem_;
+  SuspectScalars suspects_;
   std::vector<bool> is_fetched_;  // by tensor: whether some DMA of the stage reads it
   RaceChecker races_;
   RunawayChecker runaway_;

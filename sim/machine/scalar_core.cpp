@@ -123,7 +123,7 @@ void ScalarCore::execute(const Instruction& instruction) {
         fault("this assertion does not hold{}{}", text.empty() ? "" : ": ", text);
       }
       break;
-    case Opcode::assert_multiple: monitor_.promises_multiple(operand(0), operand(1)); break;
+    case Opcode::assert_multiple: monitor_.promises_multiple(instruction, operand(0)); break;
     case Opcode::step: begin_step(instruction); break;
     case Opcode::print: print_line(instruction); break;
     case Opcode::dma:

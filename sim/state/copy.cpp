@@ -46,6 +46,8 @@ Copy locate_copy(const Program& program, const Stage& stage, int instruction, st
             .destination = locate(std::get<View>(dma.operands[1]), scalars),
             .is_block = dma.opcode == Opcode::dma_block,
             .instruction = instruction};
+  // Under unchecked loads, as on a chip without bounds checks, a copy of nothing may name any address.
+  if (stage.unchecked_loads && copy.source.elements() == 0 && copy.destination.elements() == 0) return copy;
   const Place nominal = copy.destination;
   const bool from_hbm = copy.source.view->space == Space::hbm;
   const bool to_hbm = copy.destination.view->space == Space::hbm;

@@ -34,7 +34,9 @@ bool repacked_views_overlap(Place one, Place other) {
   const int a = one.box.rank - 1;
   const int b = other.box.rank - 1;
   const int64_t columns = one.view->whole.shape.back();
-  if (columns != other.view->whole.shape.back() || one.view->ranges[a].step + other.view->ranges[b].step > 2) {
+  const bool is_reshaped = one.view->packed_columns + other.view->packed_columns > 0;
+  if (is_reshaped || columns != other.view->whole.shape.back() ||
+      one.view->ranges[a].step + other.view->ranges[b].step > 2) {
     return runs_overlap(one, other);
   }
   if (is_before_on_axis(one, a, other, b) || is_before_on_axis(other, b, one, a)) return false;

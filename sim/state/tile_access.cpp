@@ -26,7 +26,7 @@ void for_each_strip(const Place& place, DType stored, const Visitor& visit) {
   const DType seen = place.view->whole.dtype;
   const int narrow_bits = std::min(bit_size(seen), bit_size(stored));
   const int parts = std::max(bit_size(seen), bit_size(stored)) / narrow_bits;
-  const int64_t columns = place.view->whole.shape.back();
+  const int64_t columns = place.view->packed_row_length();
   int64_t dense = 0;
   for (Runs run(place); !run.done(); run.next()) {
     const int64_t end = (run.offset() + run.bytes()) / byte_size(seen);

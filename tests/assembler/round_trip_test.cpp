@@ -100,8 +100,10 @@ TEST_CASE("the stored samples of format 1 read, and are written again to the byt
 }
 
 TEST_CASE("the marks of a program and its stages survive both forms") {
-  const Program program =
-      parse_assembly("imported\nstage a\ns0 = smov 1\nstage b\nunchecked_loads\nassert.multiple s0, 8", "a.tasm");
+  const Program program = parse_assembly(
+      "imported\nstage a\ns0 = smov 1\nstage b\nunchecked_loads\nassert.multiple s0, 8\n"
+      "vmem b: bf16[4, 256]\nt0 = load b<i32[4, 128] packed 256>",
+      "a.tasm");
   const Program stored = parse_assembly(write_assembly(decode_binary(encode_binary(program), "a.tbin")), "b.tasm");
   CHECK(stored == program);
   CHECK(

@@ -52,6 +52,8 @@ TEST_CASE("run-time rows must be aligned, unless they are 32 bits and narrow or 
 TEST_CASE("a DMA takes whole tiles, or a whole axis") {
   CHECK(kinds_for("start_copy(far.at[ds(t, 3), 128:384], wide.at[1:4, 0:256], done)").empty());
   CHECK(kinds_for("start_copy(packed.at[ds(8 * t, 8 * i, most=64)], half.at[ds(0, 8 * i, most=64)], done)").empty());
+  CHECK(kinds_for("scratch long: f32[64, 3072]\nstart_copy(far, long.at[:, 0:2880], done)").empty());
+  CHECK(kinds_for("start_copy(packed.at[0:8], half.at[8:16], done)", "v6e").empty());
   CHECK(kinds_for("start_copy(packed.at[ds(t, 8)], half.at[0:8], done)") == "unaligned_dma");
   CHECK(kinds_for("start_copy(packed.at[ds(0, t, most=64)], half.at[ds(0, t, most=64)], done)") == "unaligned_dma");
   CHECK_THAT(objections("start_copy(far.at[:, 0:200], wide.at[:, 0:200], done)").at(0).text(),

@@ -69,6 +69,7 @@ TEST_CASE("other races with a DMA") {
 
 TEST_CASE("work beside a DMA is no race") {
   CHECK(complaints_about(job_without_output(R"(
+    models_xla()
     b[...] = 0
     start_copy(x.at[0:4], a.at[0::2], done.at[0])
     start_copy(b.at[0:4, 0:64], b.at[0:4, 64:128], done.at[0])

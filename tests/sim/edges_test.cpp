@@ -57,6 +57,28 @@ TEST_CASE("a DMA of whole tiles may end in a tensor's padding") {
              says("uninitialised data reaches the output at y[16, 0]"));
 }
 
+TEST_CASE("blocks that are placed by element may overlap") {
+  const Ran ran = run_kernel(R"(
+    kernel test(x: i32[24, 128]) -> (y: i32[32, 128]):
+        input x = range(24)
+        grid i: 2
+        block x[16, 128] at (ds(8 * i, 16), 0), y[16, 128] at (i, 0)
+        y[...] = x[...])");
+  for (int row = 0; row < 32; ++row) CHECK(ran.integers("y")[size_t{128} * row] == (row < 16 ? row : row - 8));
+}
+
+TEST_CASE("words of packed rows keep their contents through a reshape") {
+  const Ran ran = run_kernel(R"(
+    kernel test() -> (y: i32[4, 128]):
+        scratch halves: i16[4, 256]
+        grid i: 1
+        block y[4, 128] at (0, 0)
+        halves[...] = i16(1000 * iota((4, 256), 0) + iota((4, 256), 1))
+        y[...] = halves.bitcast(i32).reshape(4, 128)[...])");
+  CHECK(ran.integers("y")[128 + 5] == (1133 << 16) + 133);
+  CHECK(ran.integers("y")[256] == (3000 << 16) + 2000);
+}
+
 TEST_CASE("a block may be revisited if the stage reads it back") {
   const auto adding = [](int blocks) {
     return kernel_job(R"(
@@ -87,6 +109,11 @@ TEST_CASE("a false promise or assertion is a fault, and a true one costs nothing
   const driver::Job lying = storing_at("multiple_of(6 * i, 4)");
   CHECK_THAT(outcome_of(lying, {.timing_only = true}).error,
              says("test.tile:7: false promise: 6 is not a multiple of 4"));
+  CHECK(outcome_of(storing_at("where(i == 0, multiple_of(6 * i, 4), 8)")).error.empty());
+  CHECK(outcome_of(edge_job("unchecked_loads()\n" + std::string(whole_blocks) + "y[...] = 0\n" +
+                            "rows = ds(multiple_of(99 * i, 8), 8 - 8 * i, most=8)\nstart_copy(x.at[rows], a.at[rows], "
+                            "done)\nwait_copy(a.at[rows], done)"))
+            .error.empty());
   CHECK(outcome_of(lying, {.check = false}).error.empty());
   CHECK_THAT(outcome_of(edge_job("grid i: 4\nassert i < 3, 'too far'")).error,
              says("test.tile:5: this assertion does not hold: too far\n  at grid step (i=3)"));

@@ -24,16 +24,20 @@ def routed(rows=8):
         out[...] = jnp.zeros_like(out)
         pl.when(expert < 100)(lambda: pltpu.sync_copy(experts.at[expert, :rows], out))
 
-    blocks = [pl.BlockSpec((None, size, 128), lambda i: (i, 0, 0)) for size in (1, rows)]
-    return pl.pallas_call(kernel, spec(4, rows, 128), grid=(4,), in_specs=[blocks[0], HBM], out_specs=blocks[1])
+    token, result = pl.BlockSpec((None, 1, 128), lambda i: (i, 0, 0)), pl.BlockSpec((rows, 128), lambda i: (i, 0))
+    return pl.pallas_call(kernel, spec(4 * rows, 128), grid=(4,), in_specs=[token, HBM], out_specs=result)
 
 
 def test_routing_is_timed_from_the_logits_alone():
     logits = LOGITS.at[1, 0, 120].set(9).at[2, 0, 7].set(9)
     chosen = logits.argmax(2)[:, 0]
-    result = check(routed(), (logits, EXPERTS), EXPERTS[chosen] * (chosen < 100)[:, None, None], 0)
+    expected = EXPERTS[chosen] * (chosen < 100)[:, None, None]
+    result = check(routed(), (logits, EXPERTS), expected.reshape(32, 128), 0)
     assert tpusim.pallas.run(routed(), logits, spec(*EXPERTS.shape)).time_us == result.time_us
-    assert tpusim.pallas.tune(routed, {"rows": [8]}, logits, spec(*EXPERTS.shape)).best["time_us"] == result.time_us
+    assert (
+        tpusim.pallas.tune(routed, {"rows": [8]}, logits, spec(*EXPERTS.shape)).best["report"]["time_us"]
+        == result.time_us
+    )
     with pytest.raises(tpusim.InputError, match="depends on the values of logits;"):
         tpusim.pallas.run(routed(), spec(*LOGITS.shape), EXPERTS)
 

@@ -81,6 +81,21 @@ def test_inner_pipelines_with_ragged_edges_and_more_buffers(shape, dtype, block,
     check(pl.pallas_call(kernel, x, in_specs=[HBM], out_specs=HBM), (x,), x, 0)
 
 
+def test_blocks_that_are_placed_by_element():
+    window = pl.BlockSpec((pl.Element(16), pl.Element(256)), lambda i: (8 * i, 0))
+    call = pl.pallas_call(copy, X, grid=(4,), in_specs=[window], out_specs=pl.BlockSpec((16, 256), lambda i: (i, 0)))
+    check(call, (X,), jnp.concatenate([X[8 * i : 8 * i + 16] for i in range(4)]), 0)
+
+
+def test_packed_rows_are_folded_to_128_lanes_for_a_strided_load():
+    def kernel(x, out):
+        right_halves = x.bitcast(jnp.uint32).reshape(-1, 128)[1::2, :]
+        out[...] = pltpu.bitcast(right_halves, jnp.bfloat16)
+
+    x = X.astype(jnp.bfloat16)
+    check(pl.pallas_call(kernel, x[:, 128:]), (x,), x[:, 128:], 0)
+
+
 def test_an_aliased_output_may_be_revisited():
     def kernel(x, out):
         out[...] = x[...] + 1

@@ -53,7 +53,7 @@ def _branch(writer: Writer, op: Op) -> None:
 
 @rule("scf.for")
 def _counted_loop(writer: Writer, op: Op) -> None:
-    first, end, step = (writer.named(writer.scalar(bound)) for bound in op.operands[:3])
+    first, end, step = map(writer.named, writer.scalars(op.operands[:3]))
     (body,) = op.regions
     (index,) = _declare(writer, "n", body.arguments[:1])
     carried = _declare(writer, "carried", body.arguments[1:])

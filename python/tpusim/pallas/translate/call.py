@@ -142,11 +142,15 @@ class _Translation:
                 self.writer.tables.add(tensor)
 
     def _block(self, variable: Variable, name: str, window: dict[str, str]) -> None:
-        if "element_window" in window.get("window_kind", ""):
-            raise self.main.unsupported(f"the pl.Element block of {name} is not supported; copy it with a DMA")
         shape = variable.type.shape or (1,)
         index_map = self.functions.get(window.get("transform_indices", "").removeprefix("@"))
         index = self._index(index_map) if index_map else ["0"] * len(shape)
+        if "element_window" in window.get("window_kind", ""):
+            if any(mosaic.integers(window["window_kind"])):
+                raise self.main.unsupported(
+                    f"padding in the pl.Element block of {name} is not supported; pad the array"
+                )
+            index = [f"ds({start}, {size})" for start, size in zip(index, shape, strict=True)]
         space = " in smem" if variable.type.space == "smem" else ""
         if "<any>" in window.get("revisit_mode", "") and variable in self.operands[-len(self.call.outputs) :]:
             raise self.main.unsupported(f"RevisitMode.ANY for {name} is not supported; alias the output to an input")

@@ -61,6 +61,9 @@ class Writer:
     def scalar(self, variable: Variable) -> Value:
         return self.value(variable).as_scalar()
 
+    def scalars(self, variables: list[Variable]) -> list[Value]:
+        return [self.scalar(variable) for variable in variables]
+
     def bind(self, variable: Variable, value: Value | Reference) -> None:
         self._bound[variable] = value
 
