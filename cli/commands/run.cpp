@@ -30,6 +30,14 @@ driver::RunOptions options_of(const Arguments& arguments) {
           .keeps_outputs = arguments.has("save-outputs")};
 }
 
+Progress as_advice(const Progress& progress) {
+  if (!progress) return {};
+  return [shown = prefixed("Advice: ", progress)](PhaseState phase) {
+    phase.quicker_way = "without --advise, only the job's own tiling runs";
+    shown(phase);
+  };
+}
+
 int run(const Arguments& arguments) {
   driver::RunOptions options = options_of(arguments);
   const std::optional<std::string> folder = arguments.value("save-outputs");
@@ -38,7 +46,7 @@ int run(const Arguments& arguments) {
   options.progress = bar.progress();
   const driver::CompiledJob compiled = driver::compile_to_run(job_of(arguments), options.progress);
   std::optional<std::vector<sweep::Advice>> advice;
-  if (arguments.has("advise")) advice = sweep::advise(compiled, {.progress = options.progress});
+  if (arguments.has("advise")) advice = sweep::advise(compiled, {.progress = as_advice(options.progress)});
   driver::Recorder recorder(compiled, recording_of(arguments));
   ConsoleListener console(bar, arguments.has("json"));
   options.listeners.push_back(&console);

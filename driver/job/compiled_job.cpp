@@ -15,7 +15,7 @@ compiler::SuppliedInput supplied_input(const Job& job, const std::string& name, 
                 [&] { return describe_input(name, job.inputs.at(name), is_table); });
 }
 
-// All but the tiling, whose keys only the kernel's signature can name.
+// A request without the tiling, whose aliases can only be resolved once the kernel's signature is known.
 compiler::Request untiled_request(const Job& job) {
   compiler::Request request{.source = read_kernel(job.kernel, job.kernel_text),
                             .resolve_import = import_resolver(job.kernel),
@@ -58,7 +58,8 @@ compiler::Compiled compile_source(const Job& job, const IrDump& dump_ir) {
   request.dump_ir = dump_ir;
   compiler::Compiled compiled = compiler::compile(request);
 
-  // A table saved as floats or narrow integers looked like data. The kernel must see its values to check them.
+  // An i32 input that was saved as floats or narrow integers was taken for data, and only its header was read. The
+  // kernel checks its values while it compiles, so it is compiled again with them.
   bool found_table = false;
   for (const HbmTensor& tensor : compiled.program.tensors) {
     const auto input = request.inputs.find(tensor.name);
@@ -92,7 +93,7 @@ void check_sources(const Job& job, const Program& program, bool are_outputs) {
 }
 
 compiler::Compiled load_assembled(const Job& job) {
-  // Its reference may need a shape and parameters, but a tiling can have no effect.
+  // A shape and parameters are allowed, since the job's reference may need them.
   if (!job.tiling.empty()) {
     refuse("{}: an assembled program has its tiling built in; remove \"tiling\", or run the .tile source", job.name);
   }
@@ -104,7 +105,8 @@ compiler::Compiled load_assembled(const Job& job) {
   return compiled;
 }
 
-// The files that `#@` marks name, where they are at hand. Only Python, so that a kernel cannot quote any file it likes.
+// Reads the files that `#@` marks name, so that reports can quote their lines. It reads only Python files, or a kernel
+// could copy any file into a report.
 void add_python_sources(compiler::Compiled& compiled) {
   for (const std::string& name : compiled.program.files) {
     if (!name.ends_with(".py") || !file_exists(name)) continue;

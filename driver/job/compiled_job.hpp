@@ -32,8 +32,9 @@ struct CompiledJob : compiler::Compiled {
 // The kernel's options as the job resolves them. It works even for an illegal tiling.
 compiler::Signature describe_job(const Job& job);
 
-// Reads just the headers of floating-point input files. Whether the program fits is for check_job_capacity() to say.
 using IrDump = std::function<void(std::string_view pass, const std::string& ir)>;
+
+// Of floating-point input files it reads just the headers. It does not check that the program fits the chip.
 CompiledJob compile_job(const Job& job, const IrDump& dump_ir = {});
 
 }  // namespace tpusim::driver

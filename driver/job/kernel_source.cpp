@@ -70,7 +70,7 @@ compiler::SourceFile read_kernel(const std::string& kernel, const std::optional<
 }
 
 compiler::ImportResolver import_resolver(const std::string& kernel) {
-  // A library file's name looks like a path, yet what lies beside it on disk is none of its business.
+  // Only files that were read from disk import from disk. A library file's name looks like a path, but is not one.
   auto on_disk = std::make_shared<std::set<std::string>>();
   if (kernel_file_form(kernel)) on_disk->insert(shown_path(kernel));
 

@@ -20,13 +20,13 @@ std::optional<KernelForm> kernel_file_form(const std::string& kernel);
 // A library kernel's usual name, or a file's absolute path. Refuses anything else.
 std::string resolve_kernel(const std::string& kernel, const std::filesystem::path& folder);
 
-// Of a resolved kernel. `text` stands in for the file's contents.
+// `kernel` comes from resolve_kernel(). If there is a `text`, it is used in place of the file's contents.
 compiler::SourceFile read_kernel(const std::string& kernel, const std::optional<std::string>& text = std::nullopt);
 
 // Looks beside the importing file, then beside the kernel's, then in the library.
 compiler::ImportResolver import_resolver(const std::string& kernel);
 
-// Of a .tasm or .tbin file.
+// Parses a .tasm file, or decodes a .tbin file.
 Program read_program(const compiler::SourceFile& file);
 
 }  // namespace tpusim::driver

@@ -14,6 +14,9 @@ namespace {
   refuse("this is not a whole report; save it again with `tpusim run --json` ({})", problem);
 }
 
+// Unlike items(), it throws if the value is no object.
+const Json::object_t& entries_of(const Json& object) { return object.get_ref<const Json::object_t&>(); }
+
 traces::Traffic read_traffic(const Json& object) { return {object.at("read_bytes"), object.at("write_bytes")}; }
 
 Role read_role(const std::string& name) {
@@ -37,7 +40,7 @@ sim::CyclesByCause read_causes(const Json& object) {
 
 HbmFigures read_hbm(const Json& object) {
   HbmFigures hbm{read_traffic(object), object.at("least_bytes"), object.at("transfers")};
-  for (const auto& [name, tensor] : object.at("tensors").items()) {
+  for (const auto& [name, tensor] : entries_of(object.at("tensors"))) {
     hbm.tensors.push_back({read_traffic(tensor), name, tensor.at("type"), read_role(tensor.at("role")),
                            tensor.at("bytes"), tensor.at("least_bytes"), tensor.value("in_vmem", false)});
   }
@@ -81,7 +84,7 @@ ReportedJob read_reported_job(const Json& object) {
   ReportedJob job{.document = std::make_shared<const Json>(object),
                   .can_verify = object.contains("reference") || object.contains("expected")};
   for (const SettingGroup& group : setting_groups) {
-    for (const auto& [key, value] : object.at(group.name).items())
+    for (const auto& [key, value] : entries_of(object.at(group.name)))
       (job.*group.settings).emplace_back(key, as_setting(value, fmt::format("job.{}.{}", group.name, key)));
   }
   return job;
@@ -98,7 +101,7 @@ Report read_whole(const Json& document) {
   report.kernel = document.at("kernel");
   report.job = read_reported_job(document.at("job"));
   report.timing_only = document.at("timing_only");
-  as_object(document.at("chip"), "chip");
+  if (!document.at("chip").is_object()) refuse_damaged("its chip is no object");
   report.chip = read_chip(document.at("job").at("chip"), ".");
   report.useful_flops = document.at("useful_flops");
   for (const Json& stage : document.at("stages").get_ref<const Json::array_t&>())

@@ -33,6 +33,19 @@ std::string evidence_for(const Figures& figures) {
                      others.empty() ? "" : ", ahead of " + join(others, " and "));
 }
 
+// An input of which only a part is needed, as of a paged cache, and of which at least twice that part was read.
+const TensorTraffic* find_overfetched(const HbmFigures& hbm) {
+  const auto found = std::ranges::find_if(hbm.tensors, [](const TensorTraffic& tensor) {
+    return tensor.role == Role::input && tensor.least_bytes > 0 && tensor.least_bytes < tensor.bytes &&
+           tensor.read_bytes / 2 >= tensor.least_bytes;
+  });
+  return found == hbm.tensors.end() ? nullptr : &*found;
+}
+
+std::string excess_text(int64_t moved, int64_t least) {
+  return format_ratio(static_cast<double>(moved), static_cast<double>(least));
+}
+
 std::string remedy_for_traffic(const HbmFigures& hbm) {
   constexpr double excess_worth_removing = 1.1;
   if (hbm.least_bytes == 0 || hbm.tensors.empty())
@@ -43,11 +56,10 @@ std::string remedy_for_traffic(const HbmFigures& hbm) {
       hbm.tensors, {}, [](const TensorTraffic& tensor) { return tensor.moved_bytes() - tensor.least_bytes; });
   std::string_view advice = "larger blocks would move it fewer times";
   if (worst.role == Role::temporary) advice = "fusing the stages would remove it";
-  if (worst.role == Role::input && worst.least_bytes < std::min(worst.bytes, worst.read_bytes))
-    advice = "smaller blocks would fetch less that no result needs";
-  return fmt::format("It moves {} the least possible, with {} the most in excess: {}.",
-                     format_ratio(static_cast<double>(hbm.moved_bytes()), static_cast<double>(hbm.least_bytes)),
-                     worst.name, advice);
+  if (worst.role == Role::input && worst.least_bytes < worst.bytes)
+    advice = "blocks that suit the lengths would fetch less";
+  return fmt::format("It moves {} the least possible, and the tensor {} adds the most: {}.",
+                     excess_text(hbm.moved_bytes(), hbm.least_bytes), worst.name, advice);
 }
 
 std::string remedy_for_products(const Figures& figures) {
@@ -62,6 +74,13 @@ std::string remedy_for_products(const Figures& figures) {
 
 // `core_cycles` is the time of all the cores that took grid steps.
 std::string remedy_for(const Figures& figures, double core_cycles) {
+  // Each unit also works on what was fetched in vain, and the usual advice of larger blocks would add to it.
+  if (const TensorTraffic* const cache = find_overfetched(figures.hbm)) {
+    return fmt::format(
+        "It reads {} what it needs of {}: keep a block of keys within the sequences' lengths, and take more "
+        "queries at once.",
+        excess_text(cache->read_bytes, cache->least_bytes), cache->name);
+  }
   switch (figures.bound) {
     case Limit::hbm: return remedy_for_traffic(figures.hbm);
     case Limit::mxu: return remedy_for_products(figures);

@@ -52,7 +52,7 @@ class TilingSearch {
   }
 
  private:
-  // With the next smaller value of one key that the kernel accepts.
+  // The tiling with one key lowered to the next value that the kernel accepts.
   std::optional<Candidate> step_down(const Candidate& from, const compiler::Option& key) {
     std::vector<Setting> choices = key.choices;
     std::ranges::sort(choices, std::greater());

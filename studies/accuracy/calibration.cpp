@@ -22,7 +22,7 @@ constexpr size_t rows_per_figure = 4;
 
 size_t allowed_figures(size_t rows) { return std::min(most_figures, rows / rows_per_figure); }
 
-// With their plausible values.
+// The figures that a fit may change, and the plausible range of each.
 constexpr auto fittable = std::to_array<Unknown>({
     {"schedule.spill_cycles", 0.05, 0.8},
     {"dma.read_startup_ns", 200, 1200},
@@ -66,7 +66,7 @@ class Bench {
     return chip;
   }
 
-  // With no values, on the chip as it is.
+  // If `values` is empty, the chip keeps its own figures.
   std::vector<Outcome> predict(const std::vector<size_t>& rows, const std::vector<double>& values) {
     const Chip chip = chip_with(values);
     std::vector<Outcome> outcomes;

@@ -22,7 +22,8 @@ class Search {
 
   std::vector<double> run() {
     Point best = evaluate(Vector::Zero(std::ssize(unknowns_)));
-    // Probing both ways in turn keeps a step of the staircase from passing for a slope.
+    // Cycles are whole numbers, so a residual changes in jumps. The finite differences go forward in one round and
+    // backward in the next, so that one jump is not taken for a steep slope.
     for (int round = 0, stalled = 0; round < most_rounds && stalled < rounds_without_gain; ++round) {
       const Point next = improve(best, round % 2 == 0 ? probe_distance : -probe_distance);
       stalled = next.cost < 0.995 * best.cost ? 0 : stalled + 1;

@@ -1,4 +1,4 @@
-// A Levenberg-Marquardt search for a few positive figures, whose effect is a staircase and costly to evaluate.
+// A Levenberg-Marquardt search for a few positive figures, whose residuals change in jumps and are costly to evaluate.
 #pragma once
 
 #include <functional>

@@ -12,7 +12,7 @@ namespace {
 
 constexpr size_t fewest_to_rank = 3;
 
-// Centred on zero. Equal times share a rank.
+// The rank of each row's time, less the mean rank. Equal times share a rank.
 std::vector<double> ranks(const std::vector<Outcome>& sweep, double Outcome::*time) {
   std::vector<double> centred;
   for (const Outcome& one : sweep) {
@@ -31,7 +31,7 @@ double rank_correlation(const std::vector<Outcome>& sweep) {
   return spread > 0 ? dot(a, b) / spread : 0;
 }
 
-// A tie counts as its slowest member.
+// How much slower the predicted winner really was than the best. Of rows predicted equal, the slowest is taken.
 double regret(const std::vector<Outcome>& sweep) {
   const auto picked =
       std::ranges::min_element(sweep, {}, [](const Outcome& one) { return std::pair(one.predicted, -one.measured); });

@@ -11,7 +11,7 @@ namespace {
 constexpr int64_t largest_size = int64_t{1} << 24;
 constexpr int64_t largest_head_count = 4096;
 
-// A null is as good as absent. It keeps a list of the keys that it was asked for.
+// Reads a config's keys, and remembers which ones were asked for. A null counts as absent.
 class Config {
  public:
   explicit Config(const Json& config) : config_(as_object(config, "model")) {}

@@ -11,7 +11,7 @@ constexpr double most_pairs = 0x1p30;
 // The same in decode, where each key is fetched for a single query.
 constexpr double most_cached_keys = 0x1p21;
 
-// The largest divisor of `count` up to `most`. If `cores` divide the count, they divide that too.
+// The largest divisor of `count` up to `most`. It is a multiple of `cores` if the count is.
 int64_t share_of(int64_t count, double most, int64_t cores = 1) {
   const int64_t unit = count % cores == 0 ? cores : 1;
   auto share = static_cast<int64_t>(std::clamp(most, 1.0, static_cast<double>(count)));

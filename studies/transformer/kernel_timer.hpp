@@ -8,7 +8,7 @@
 
 namespace tpusim::transformer {
 
-// Of one launch.
+// The time and work of one launch.
 struct TimedKernel {
   driver::Job job;  // with its tiling
   double microseconds = 0;

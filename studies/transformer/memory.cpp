@@ -53,7 +53,7 @@ double activation_bytes(const ModelJob& job, const Shard& shard) {
   return times(model.layers, layer) + std::max(gradients, head);
 }
 
-// The layout of the job that needs the least.
+// The job's layout that needs the least HBM.
 Layout leanest_layout(const ModelJob& job) {
   return std::ranges::min(layouts_of(job), {}, [&](const Layout& layout) { return memory_of(job, layout).total(); });
 }
@@ -66,7 +66,7 @@ bool fits(const ModelJob& job) {
   }
 }
 
-// The most multiples of `unit` that fit in place of the job's own value; 0 if none do.
+// The largest multiple of `unit` with which, as its `key`, the job fits in HBM; 0 if there is none.
 int64_t largest_that_fits(ModelJob job, int64_t ModelJob::*key, int64_t unit) {
   int64_t fitting = 0;
   for (int64_t too_many = divide_up(job.*key, unit); too_many - fitting > 1;) {

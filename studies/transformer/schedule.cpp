@@ -56,7 +56,7 @@ class Scheduler {
     return static_cast<double>(call.launches) * time_kernel(job_, call).microseconds;
   }
 
-  // These two return the time of one.
+  // This and the next add `count` of something to the schedule, and return the microseconds of one.
   double add_kernel(const Operation& operation, int64_t count) {
     const auto& call = std::get<KernelCall>(operation.work);
     TimedKernel timed = time_kernel(job_, call);

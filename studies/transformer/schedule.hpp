@@ -30,7 +30,7 @@ struct CollectiveEntry {
   int64_t bytes = 0;
   double each_microseconds = 0;
   int64_t count = 0;
-  double exposed_microseconds = 0;  // these two are of them all
+  double exposed_microseconds = 0;  // these two are summed over all `count`
   double hidden_microseconds = 0;
 
   [[nodiscard]] double microseconds() const { return static_cast<double>(count) * each_microseconds; }

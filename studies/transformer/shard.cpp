@@ -32,7 +32,7 @@ std::vector<Mesh> meshes_of(const ModelJob& job) {
   return meshes;
 }
 
-// The squarest that divides the job, and else the squarest.
+// The mesh nearest to a square among those that divide the job, or among all if none does.
 Mesh two_d_mesh(const ModelJob& job) {
   const auto rank = [&](const Mesh& mesh) {
     const bool has_two_axes = mesh.data > 1 && mesh.model > 1;

@@ -39,7 +39,7 @@ struct Projection {
   [[nodiscard]] int64_t elements() const { return inputs * outputs; }
 };
 
-// Those of one part of the model, which are gathered and reduced together.
+// The weights of one part of the model, which are gathered and reduced together.
 struct Weights {
   std::vector<Projection> matrices;
   int64_t vector_elements = 0;  // of biases and norms
@@ -53,7 +53,7 @@ struct Shard {
 
   int64_t sequences;
   int64_t tokens;
-  // Between the projections, the chips of the model axis share out the tokens if they can, and else all keep all.
+  // Sequence parallelism: between the projections, each chip of the model axis keeps a part of the tokens, not all.
   bool splits_tokens;
   int64_t residual_rows;
   int64_t q_heads;

@@ -53,7 +53,8 @@ Slice slice_of(const Generation& generation, int64_t packages) {
           std::string(generation.name), packages, generation.chips_per_package, generation.ring_length};
 }
 
-// The most compact shape: its longest side is the shortest possible, and so on. The sides rise.
+// The most compact shape: its longest side is as short as possible, then its next longest. The shortest side comes
+// first.
 std::vector<int64_t> compact_shape(int64_t count, int dimensions) {
   if (dimensions == 1) return {count};
   for (int64_t longest = 1;; ++longest) {

@@ -39,7 +39,7 @@ struct Placement {
   bool shares_links = false;  // some axis of the topology is cut between the two
 };
 
-// Every way to give `model_chips` neighbouring chips to the model axis. It must divide the slice.
+// Every way to give `model_chips` neighbouring chips to the model axis. That number must divide the slice's chips.
 std::vector<Placement> placements_of(const std::vector<sim::Axis>& topology, int64_t model_chips);
 
 }  // namespace tpusim::transformer

@@ -61,7 +61,8 @@ class StepWriter {
     sum_partial_results();
   }
 
-  // Up to its last projection. The first sum adds the last layer's MLP, or else the learned positions.
+  // A layer without its last projection. Its first residual sum adds the previous layer's MLP, or the learned
+  // positions.
   void layer(bool keeps_activations) {
     norm(pass_ != "recompute");
     gather_tokens();
@@ -180,7 +181,7 @@ class StepWriter {
                                 {{"activation", model_.activation}, {"gated", model_.gated_mlp}}));
   }
 
-  // Its gradient is the same rotation, the other way.
+  // Rotary positions. Their gradient is the opposite rotation, which costs the same.
   void rotate() {
     if (model_.learned_positions) return;
     run("rotary positions",

@@ -26,7 +26,7 @@ struct Exchange {
   bool overlaps_next = false;  // the kernel after it does not need its result
 };
 
-// Its exchanges are along the model axis.
+// A kernel call, or an exchange along the model axis.
 struct Operation {
   std::string name;
   std::string pass;  // forward, recompute, backward or update

@@ -67,6 +67,7 @@ TEST_CASE("the headline leads with useful work, which waste cannot raise") {
   const double needed = static_cast<double>(overfetches.hbm.least_bytes) /
                         (overfetches.time_us * 1e3 * overfetches.chip.figures.hbm.bandwidth_gb_per_s);
   CHECK_THAT(headline_of(overfetches), says(format_share(needed) + " of peak bandwidth in needed traffic"));
+  CHECK_THAT(verdict_on(overfetches).remedy, says("16.0x what it needs of k_pages"));
 }
 
 TEST_CASE("a note says when padding caps the arrays") {
@@ -93,7 +94,7 @@ TEST_CASE("a remedy follows from the figures") {
     return verdict_on(stage).remedy;
   };
   CHECK_THAT(remedy_for(Role::input, 100), says("4.00x the least") && says("larger blocks"));
-  CHECK_THAT(remedy_for(Role::input, 1000), says("smaller blocks"));
+  CHECK_THAT(remedy_for(Role::input, 1000), says("It reads 4.00x what it needs of x"));
   CHECK_THAT(remedy_for(Role::temporary, 100), says("fusing"));
 }
 
