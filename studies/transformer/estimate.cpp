@@ -1,17 +1,13 @@
 #include "studies/transformer/estimate.hpp"
 
 #include <algorithm>
-#include <string>
 #include <tuple>
 #include <variant>
 
 namespace tpusim::transformer {
 namespace {
 
-std::string quicker_way(const std::vector<Layout>& layouts) {
-  return layouts.size() > 1 ? "with sharding and mesh set, only one layout is timed"
-                            : "a kernel whose tiling is set is timed only once";
-}
+constexpr const char* fewer_layouts = "with sharding and mesh set, only one layout is timed";
 
 // Nearly all of an estimate's time goes here. time_kernel() remembers the results for the schedules.
 void time_kernels(const ModelJob& job, const std::vector<Layout>& layouts, const Progress& progress) {
@@ -24,7 +20,8 @@ void time_kernels(const ModelJob& job, const std::vector<Layout>& layouts, const
       }
     }
   }
-  Phase phase(progress, "Timing the kernels", std::ssize(calls), quicker_way(layouts));
+  Phase phase(progress, "Timing the kernels", std::ssize(calls),
+              layouts.size() > 1 ? fewer_layouts : "a kernel whose tiling is set is timed only once");
   for (const KernelCall& call : calls) {
     time_kernel(job, call);
     phase.advance();
@@ -52,7 +49,7 @@ std::vector<Estimate> estimate(const ModelJob& job, const Progress& progress) {
   check_hbm_capacity(job);
   const std::vector<Layout> layouts = layouts_of(job);
   time_kernels(job, layouts, progress);
-  Phase phase(progress, "Timing the collectives", std::ssize(layouts), quicker_way(layouts));
+  Phase phase(progress, "Timing the collectives", std::ssize(layouts), layouts.size() > 1 ? fewer_layouts : "");
   std::vector<Estimate> estimates;
   for (const Layout& layout : layouts) {
     estimates.push_back(estimate_layout(job, layout));
