@@ -64,6 +64,8 @@ TEST_CASE("a report's job runs again as it is, and timing only gives the same fi
   const Json again = to_json(report_of(read_job(full, "/"), timing_only));
   full["timing_only"] = true;
   full["verification"] = nullptr;
+  full["notes"].insert(full["notes"].begin(),
+                       Json{{"kind", "unverified"}, {"level", "caution"}, {"text", "Not verified: timing only"}});
   CHECK(again == full);
 }
 
@@ -83,7 +85,7 @@ TEST_CASE("a mistaken name gets a way out") {
   CHECK_THROWS_WITH(example_job("my_kernel"), says("`tpusim kernels` lists those"));
   Job job = example_job("flash_attention");
   apply_assignments(job, {"params.dtype=float16"});
-  CHECK_THROWS_WITH(report_of(job), says("params.dtype is float16; choose from bf16, f32"));
+  CHECK_THROWS_WITH(report_of(job), says("params.dtype is f16; choose from bf16, f32"));
 }
 
 TEST_CASE("inputs give the dimensions, from files or from memory") {
