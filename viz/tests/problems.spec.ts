@@ -36,7 +36,7 @@ test("a sweep of a wrong kernel opens with that, and calls no point the best", a
     1,
   );
   const expectWrong = async () => {
-    await expect(page.getByRole("alert").first()).toContainText("WRONG");
+    await expect(page.getByRole("alert").first().getByRole("heading")).toContainText("WRONG");
     await expect(page.getByRole("alert").first()).toBeInViewport({ ratio: 1 });
     await expect(page.locator(".tag", { hasText: /^(best|tied|wrong)$/ })).toHaveText(["wrong"]);
   };

@@ -15,14 +15,17 @@ function notesOf({ notes, best }: Group<unknown>): Note[] {
   const refused = (refusal: string): Note => ({
     kind: "refused",
     level: "caution",
-    text: `Upstream would refuse the fastest: ${refusal}`,
+    text: `Upstream would refuse it: ${refusal}`,
   });
   return notes ?? best?.upstream_refusals?.map(refused) ?? [];
 }
 
-function groupLine(group: Group<unknown>): Child {
-  const call = group.best_upstream?.upstream_call;
-  return [call === undefined ? "There is none." : copyable(call), notesOf(group).map(noteLine)];
+function groupLine<R>(group: Group<R>, { tunedKeys }: Ranking<R>): Child {
+  const { best, best_upstream: accepted } = group;
+  // Under the line, a bare refusal would read as that line's.
+  const fastest = best ? `The fastest point has ${describePoint(best, tunedKeys) || "the job's tiling"}. ` : "";
+  const notes = notesOf(group).map((note) => (note.kind === "refused" ? { ...note, text: fastest + note.text } : note));
+  return [accepted ? copyable(accepted.upstream_call!) : "There is none.", notes.map(noteLine)];
 }
 
 /** The picked point's group is marked. */
@@ -35,7 +38,7 @@ export function groupLinesCard<R>(ranking: Ranking<R>): Child {
   const columns: Column<Group<R>>[] = [
     { title: "Group", isText: true, cell: (group) => describePoint(group, groupKeys) },
     { title: time.term, cell: ({ best_upstream: point }) => point?.report && time.format(time.of(point.report)) },
-    { title: "The fastest that upstream accepts", isText: true, cell: groupLine },
+    { title: "The fastest that upstream accepts", isText: true, cell: (group) => groupLine(group, ranking) },
   ];
   const picking = {
     pick: (group: Group<R>) =>

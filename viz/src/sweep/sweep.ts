@@ -14,11 +14,11 @@ import { Ranking } from "./ranking";
 import { statusName, type Subject } from "./subject";
 import { trendCharts } from "./trends";
 
-/** For a stored sweep that is too old to have the words. */
-function plainHeadline<R>({ ranked: [best], keys, subject, isWrong }: Ranking<R>): string {
+/** A wrong kernel has no best point, whatever its speed. A stored sweep may be too old to have a headline. */
+function headlineOf<R>({ headline }: Sweep<R>, { ranked: [best], keys, subject, isWrong }: Ranking<R>): string {
   if (!best?.report) return "Every point was rejected";
   const score = `${subject.goal.format(subject.goal.of(best.report))}, at ${describePoint(best, keys)}`;
-  return isWrong ? `WRONG at its fastest point: ${score}` : `Best: ${score}`;
+  return isWrong ? `WRONG at its fastest point: ${score}` : (headline ?? `Best: ${score}`);
 }
 
 /** The sweep's own, and how far its best time can be trusted. */
@@ -47,7 +47,7 @@ function verdict<R>(sweep: Sweep<R>, ranking: Ranking<R>): HTMLElement {
   return h(
     "div",
     { class: isWrong ? "verdict bad" : "verdict", role: isWrong && "alert" },
-    h("h2", {}, sweep.headline ?? plainHeadline(ranking)),
+    h("h2", {}, headlineOf(sweep, ranking)),
     h("p", {}, tally, "."),
     notesOf(sweep, ranking).map(noteLine),
   );
