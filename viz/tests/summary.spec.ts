@@ -49,7 +49,7 @@ test("the summary shows the report's figures", async ({ page }) => {
 
 test("a metric explains itself on hover and on focus, and the tabs follow the arrow keys", async ({ page }) => {
   await open(page, flash().page);
-  await page.getByRole("region", { name: "Cycles by cause" }).getByText("DMA wait").hover();
+  await page.getByRole("region", { name: "Cycles by cause" }).getByText(flash().report.labels!.dma_wait!).hover();
   await expect(page.getByRole("tooltip")).toHaveText("The core was blocked until a DMA ended.");
   await page.getByRole("button", { name: "Theme" }).focus();
   await page.keyboard.press("Tab");
