@@ -3,6 +3,7 @@
 #include <new>
 
 #include "driver/run/capacity.hpp"
+#include "driver/run/guessed_types.hpp"
 #include "driver/run/inputs.hpp"
 #include "driver/run/simulation_progress.hpp"
 #include "driver/verify/probing.hpp"
@@ -45,7 +46,7 @@ Verification verify_in_a_second_run(const CompiledJob& compiled, const RunOption
   Tensors hbm = load_inputs(compiled, options.simulation, options.progress);
   Verifier verifier(compiled, hbm, options.progress);
   SimulationProgress progress(compiled.program, false, options.progress);
-  sim::simulate(compiled.program, compiled.chip(), hbm, options.simulation,
+  sim::simulate(compiled.program, compiled.chip(), compiled.schedule(), hbm, options.simulation,
                 std::array<sim::Listener*, 2>{&verifier.listener(), &progress});
   const Tensors outputs = take_outputs(compiled.program, hbm);
   return verifier.finish(std::move(hbm), outputs, options.progress);
@@ -98,6 +99,7 @@ Result run(const CompiledJob& compiled, const RunOptions& options) {
     for (sim::Listener* listener : options.listeners) listener->warned(warning);
   };
   if (nan) warn(*nan);
+  for (const Warning& warning : guessed_types(compiled)) warn(warning);
   for (const auto& [key, reason] : compiled.ignored_keys) {
     warn({WarningKind::ignored_key, fmt::format("{} has no effect: {}", key, reason)});
   }

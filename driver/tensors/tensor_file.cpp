@@ -32,6 +32,12 @@ formats::StoredArray open_table(const TensorPath& path, const std::string& tenso
   return {.element = formats::Element::i32, .shape = table.shape, .data = formats::copy_of(bytes)};
 }
 
+// The format has no signature. It starts with the 64-bit size of a JSON object, so the last bytes of that are zero.
+bool is_safetensors(const std::string& start) {
+  return start.size() > 8 && start[6] == '\0' && start[7] == '\0' &&
+         std::string_view("{ \t\r\n").find(start[8]) != std::string_view::npos;
+}
+
 // A binary format is told by the file's first bytes, whatever its extension says.
 formats::StoredArray open_format(const TensorPath& path, const std::string& tensor) {
   const int64_t size = formats::size_of_file(path.file);
@@ -40,7 +46,7 @@ formats::StoredArray open_format(const TensorPath& path, const std::string& tens
   if (start.empty()) refuse("the file is empty; save or copy it again");
   if (start.starts_with("\x93NUMPY")) return formats::open_npy(formats::file_range(path.file, 0, size));
   if (start.starts_with("PK\3\4") || start.starts_with("PK\5\6")) return formats::open_npz(path.file, pick);
-  if (start.size() > 8 && start.compare(6, 3, "\0\0{", 3) == 0) return formats::open_safetensors(path.file, pick);
+  if (is_safetensors(start)) return formats::open_safetensors(path.file, pick);
   if (start.starts_with("\x80")) refuse("it is a Python pickle, which is never loaded; save the array with numpy.save");
   if (start.starts_with("version https://git-lfs"))
     refuse("it is a Git LFS pointer; fetch the data with `git lfs pull`");
@@ -91,6 +97,10 @@ void write_array(OutputFile& file, const Tensor& tensor) {
 
 Type read_tensor_type(const TensorPath& path, const std::string& tensor) {
   return within(shown_path(path.file), [&] { return open_array(path, tensor).type(); });
+}
+
+bool has_unknown_type(const TensorPath& path, const std::string& tensor, DType declared) {
+  return within(shown_path(path.file), [&] { return open_array(path, tensor).has_unknown_type(declared); });
 }
 
 Tensor read_tensor(const TensorPath& path, const std::string& tensor, DType dtype, std::optional<DType> declared) {

@@ -18,6 +18,8 @@ Type read_tensor_type(const TensorPath& path, const std::string& tensor);
 // A file may hold raw bytes, which only the kernel's type for the tensor explains. That is `dtype`, unless `declared`.
 Tensor read_tensor(const TensorPath& path, const std::string& tensor, DType dtype,
                    std::optional<DType> declared = std::nullopt);
+// Whether it holds raw bytes that the `declared` type does not explain. They are then read as fp8_e4m3.
+bool has_unknown_type(const TensorPath& path, const std::string& tensor, DType declared);
 
 // Floats are saved as float32.
 void write_npy(const std::filesystem::path& file, const Tensor& tensor);

@@ -143,6 +143,10 @@ void StoredArray::check() const {
 
 Type StoredArray::type() const { return {info_of(element).shown, shape}; }
 
+bool StoredArray::has_unknown_type(DType declared) const {
+  return element == Element::raw_byte && !is_saved_as_raw_byte(declared);
+}
+
 Tensor StoredArray::read(DType dtype, DType declared) const {
   ElementInfo stored = info_of(element);
   if (element == Element::raw_byte && is_saved_as_raw_byte(declared)) stored.same = declared;

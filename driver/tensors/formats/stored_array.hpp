@@ -45,6 +45,7 @@ struct StoredArray {
   void check() const;
   // With an element type of the chip's that holds its values.
   [[nodiscard]] Type type() const;
+  [[nodiscard]] bool has_unknown_type(DType declared) const;
   // Uses up `data`. `declared` is the kernel's type for the tensor, which says what raw bytes are.
   [[nodiscard]] Tensor read(DType dtype, DType declared) const;
 };
