@@ -5,8 +5,8 @@ from typing import Any
 
 from tpusim.pallas.translate.mosaic import Op, Type
 
-# These reach the simulator by another way: the grid's axes, and the job's VMEM limit.
-_PASSED_ON = {"dimension_semantics", "vmem_limit_bytes"}
+# These reach the simulator by another way: the grid's axes, the job's VMEM limit, and the kernel's grid and blocks.
+_PASSED_ON = {"dimension_semantics", "vmem_limit_bytes", "use_compiler_pipeline_emitter"}
 # These change neither the values nor the DMAs of one kernel on one TensorCore.
 _WITHOUT_EFFECT = {
     # what XLA may do around the kernel
