@@ -20,7 +20,8 @@ uint64_t checksum(std::string_view bytes) {
   return crc32_z(0, static_cast<const Bytef*>(static_cast<const void*>(bytes.data())), bytes.size());
 }
 
-// Without the fields that its role and kind leave unused. Assembly has no place for them, and the two forms must agree.
+// A tensor's fill, less the fields that its role and kind leave unused. Assembly has no place for those, and the two
+// forms must agree.
 Fill meaningful_fill(const HbmTensor& tensor) {
   const Fill& fill = tensor.fill;
   if (!tensor.has_fill()) return {};

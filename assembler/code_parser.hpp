@@ -17,7 +17,7 @@ std::vector<std::string> mnemonics();
 
 class CodeParser {
  public:
-  // Adds to the program's last stage.
+  // Adds to the program's last stage. The program and the scanner must outlive it.
   CodeParser(Program& program, Scanner& scanner)
       : program_(program), stage_(program.stages.back()), in_(scanner), symbols_(stage_, scanner) {}
 

@@ -22,6 +22,7 @@ struct Place {
 // Every method skips blanks first. Those that return a plain value refuse when it is not there.
 class Scanner {
  public:
+  // The text must outlive the scanner, and any word that it returns.
   Scanner(std::string_view text, std::string file_name);
 
   // Moves past comments and line ends. False at the end of the file.

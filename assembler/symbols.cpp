@@ -26,7 +26,7 @@ std::optional<int64_t> number_in(std::string_view name, char kind) {
 
 }  // namespace
 
-// A numbered register keeps its number unless a named one has taken it. Any other gets the first after `count`.
+// A numbered register keeps its number unless a named one has taken it. Any other gets `count`, the next number.
 int Symbols::new_number(char kind, std::string_view name, int64_t count, Place place) {
   if (number_in(name, kind == 's' ? 't' : 's') || name == "inf" || name == "nan") {
     scanner_.fail(place, fmt::format("{} cannot name a {} register; try {}{}", name, kind == 's' ? "scalar" : "tile",

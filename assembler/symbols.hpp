@@ -15,6 +15,7 @@ namespace tpusim::assembler {
 
 class Symbols {
  public:
+  // The stage and the scanner must outlive it.
   Symbols(Stage& stage, const Scanner& scanner) : stage_(stage), scanner_(scanner) {}
 
   // A register that is read: one that an earlier line set, or any numbered scalar.

@@ -12,6 +12,7 @@ namespace tpusim::traces {
 
 class BandwidthCounter {
  public:
+  // The file must outlive the counter.
   BandwidthCounter(TraceFile& file, int process, double clock_ghz)
       : file_(file), process_(process), clock_ghz_(clock_ghz) {}
 

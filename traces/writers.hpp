@@ -19,6 +19,7 @@ struct GridStep {
 
 class WriterListener final : public sim::Listener {
  public:
+  // The program must outlive the listener.
   explicit WriterListener(const Program& program) : program_(program) {}
 
   // The step that started the last DMA into an element of Program::tensors[tensor].

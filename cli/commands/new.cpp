@@ -19,7 +19,7 @@ namespace {
 namespace fs = std::filesystem;
 using Files = std::map<fs::path, std::string>;
 
-// The folder's name, as far as the language allows.
+// The folder's name, changed where it must be to make a name in the kernel language.
 std::string kernel_name(const fs::path& folder) {
   std::string name = resolve_path(".", folder / "any").parent_path().filename();
 

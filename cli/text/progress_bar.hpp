@@ -15,7 +15,7 @@ class ProgressBar {
   ProgressBar& operator=(const ProgressBar&) = delete;
   ~ProgressBar() { erase(); }
 
-  // The bar must outlive it. It is empty without a terminal.
+  // The callback that drives the bar, or an empty one without a terminal. The bar must outlive it.
   Progress progress();
   // Makes way for other output, until the phase next advances.
   void erase();

@@ -33,7 +33,7 @@ std::string rows_left_out(size_t count) {
   return count == 0 ? "" : fmt::format("  and {} more; --all lists them\n", count);
 }
 
-// It must not outlive the ranking.
+// Words one ranking for the terminal. The ranking must outlive it.
 class RankingText {
  public:
   RankingText(const sweep::Ranking& ranking, bool lists_all)

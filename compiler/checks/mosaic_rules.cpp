@@ -130,7 +130,7 @@ class MosaicRules {
         fmt::format("a product of bf16 needs v{} or later; convert its operands to f32", first_with_bf16_products));
   }
 
-  // The axis that picks a copy of a double buffer is ours, and unknown to Mosaic.
+  // The axis that picks a copy of a double buffer is added by the pipeline pass, and Mosaic would not see it.
   [[nodiscard]] int rank_of(const View& view) const {
     return view.whole.rank() - (view.space != Space::hbm && stage_.buffers[view.index].copies > 1 ? 1 : 0);
   }

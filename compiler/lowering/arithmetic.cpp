@@ -137,7 +137,7 @@ Value power(Builder& builder, const Value& base, const Value& exponent) {
     const Value square = binary(builder, "*", root, root);
     return whole % 2 == 0 ? square : binary(builder, "*", square, base);
   }
-  // A logarithm that is known now saves most of the work, but a narrow product with it would be far off.
+  // For a constant base, exp(log(base) * exponent) is much cheaper. In a type narrower than f32 it would be far off.
   const bool is_f32 = exponent.is<TileValue>() && exponent.tile("").type.dtype == DType::f32;
   if (is_f32 && base.is_number() && base.number("") > 0) {
     return mathematical(builder, Opcode::exp, binary(builder, "*", std::log(base.number("")), exponent));
@@ -145,7 +145,8 @@ Value power(Builder& builder, const Value& base, const Value& exponent) {
   return mathematical(builder, Opcode::power, base, exponent);
 }
 
-// Elsewhere a constant may be a bit pattern, such as 0xF0 for i8. Here it would count as another number.
+// An operator that wraps may take a constant that is a bit pattern, such as 0xF0 for i8. A comparison or a division
+// would take that for another number, so it is refused.
 void check_signed_range(const Operator& applied, const Value& operand, DType dtype) {
   const bool wraps =
       applied.takes == Takes::bits || applied.symbol == "+" || applied.symbol == "-" || applied.symbol == "*";

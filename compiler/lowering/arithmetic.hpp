@@ -13,7 +13,7 @@ Value binary(Builder& builder, std::string_view symbol, const Value& left, const
 Value unary(Builder& builder, std::string_view symbol, const Value& value);
 // A tile instruction with one operand, such as exp.
 Value mathematical(Builder& builder, Opcode opcode, const Value& value);
-// One with two operands that the scalar core lacks, such as atan2. The result is always a tile.
+// A function of two operands that the scalar core lacks, such as atan2. The result is always a tile.
 Value mathematical(Builder& builder, Opcode opcode, const Value& left, const Value& right);
 Value where(Builder& builder, const Value& mask, const Value& if_set, const Value& otherwise);
 Value convert(Builder& builder, const Value& value, DType dtype);

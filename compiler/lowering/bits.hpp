@@ -8,7 +8,7 @@ namespace tpusim::compiler {
 
 // Each element of the result holds one element of each tile as `narrow`, the first in its low bits.
 TileValue pack(Builder& builder, const Values& tiles, DType narrow);
-// One of those parts again, as wide as the words that held it.
+// Undoes pack() for one of its tiles. The result is as wide as the words that held it.
 TileValue unpack(Builder& builder, const TileValue& words, int64_t position, DType narrow);
 
 TileValue random_bits(Builder& builder, const Shape& shape, const Values& seeds);

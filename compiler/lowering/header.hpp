@@ -20,6 +20,7 @@ class Header {
   // Whether the file or the language defines the name, which then is no dimension.
   using IsDefined = std::function<bool(const std::string&)>;
 
+  // The kernel, the request, the sources and the program must outlive it.
   Header(const Statement& kernel, const Request& request, const Sources& sources, Program& program, Evaluate evaluate,
          const IsDefined& is_defined);
 

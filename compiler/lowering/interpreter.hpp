@@ -21,7 +21,7 @@ namespace tpusim::compiler {
 
 class Interpreter {
  public:
-  // Reads the file and its imports, and fills in the signature.
+  // Reads the file and its imports, and fills in the signature. Both arguments must outlive it.
   Interpreter(const Request& request, Compiled& compiled);
   // Runs the kernel's body, and fills in all but the program's stages.
   std::deque<ir::StageCode> lower();

@@ -15,7 +15,7 @@ Shape without_ones(Shape shape) {
   return shape;
 }
 
-// A register of that shape. It may have more elements than the tile's own, but not more than the tile.
+// The tile's register, broadcast to `shape`, which lies between the register's own shape and the tile's.
 TileRegister widen(Builder& builder, const TileValue& tile, const Shape& shape) {
   if (builder.stage().type_of(tile.id).shape == shape) return tile.id;
   return builder.tile(Opcode::broadcast, {tile.type.dtype, shape}, {tile.id});

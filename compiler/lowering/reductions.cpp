@@ -55,7 +55,7 @@ Value top_k(Builder& builder, const TileValue& tile, int64_t count, int64_t axis
   const Value ranks = iota(builder, shape, axis);
 
   Value remaining = with_wide_floats(builder, tile);
-  // That of an element already taken is `size`, so it cannot win a tie with one that is as low as it was made.
+  // An element that is taken gets the lowest value and the position `size`, so it loses a tie with any that is left.
   Value positions = iota(builder, tile.type.shape, axis);
   Value values;
   Value indices;

@@ -57,7 +57,7 @@ bool regroup(Builder& builder, Range& range, int64_t& length, int64_t from, int6
   return true;
 }
 
-// The same for a bitcast, whose start and size may be set at run time. The checker then sees that they are whole words.
+// As regroup(), for a bitcast. Its start and size may be set at run time, and are then checked to be whole words.
 bool repack_rows(Builder& builder, Range& range, int64_t& length, int64_t from, int64_t to) {
   const auto recounted = [&](std::optional<ScalarRegister> rows) -> std::optional<ScalarRegister> {
     if (!rows) return std::nullopt;
@@ -89,7 +89,7 @@ std::optional<View> with_unit_axes(Builder& builder, const View& view, const Sha
   return index_view(builder, view, indices);
 }
 
-// Whether its rows are not those of the tensor or buffer that it is a view of.
+// Whether the view has another element width than its tensor or buffer, so that rows are packed or unpacked.
 bool is_packed(const Builder& builder, const View& view) {
   return bit_size(view.whole.dtype) != bit_size(builder.own_type(view).dtype);
 }

@@ -12,6 +12,7 @@ namespace tpusim::compiler {
 
 class Stages {
  public:
+  // The program must outlive it.
   explicit Stages(Program& program);
 
   [[nodiscard]] Builder& builder() { return builder_; }
@@ -21,7 +22,7 @@ class Stages {
 
   void begin(const std::string& name);
   void end();
-  // A kernel that began no stage is one, named after it.
+  // Returns the stages. A kernel without a `stage` statement has one, which takes the kernel's name.
   std::deque<ir::StageCode> finish();
 
   void mark_as_xla() { current().models_xla = true; }
@@ -30,7 +31,7 @@ class Stages {
   View prefetch(const std::string& name, const View& tensor);
   // Returns the index of each axis.
   Values grid(const std::vector<std::string>& names, const Values& extents);
-  // The last index of the axis whose index this is.
+  // The builtin `last`: given a grid axis's index, the highest value that it takes.
   Value last(const Value& index);
   View block(const std::string& name, const View& tensor, const Values& sizes, const Values& index, Space space,
              int64_t copies);

@@ -14,6 +14,7 @@ bool is_reserved(std::string_view word);
 
 class ExpressionParser {
  public:
+  // The sources must outlive it.
   ExpressionParser(std::vector<Token> tokens, const Sources& sources) : tokens_(std::move(tokens)), sources_(sources) {}
 
   Expression expression();

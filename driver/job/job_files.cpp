@@ -34,7 +34,7 @@ std::vector<JobFile> files_of(const CompiledJob& compiled) {
   const std::vector<bool> steers = find_known_values(compiled.program, false).tensors;
   for (size_t i = 0; i < steers.size(); ++i) {
     const HbmTensor& tensor = compiled.program.tensors[i];
-    // It is the kernel's type that counts: lengths are integers to it, even in a file of floats.
+    // The kernel's type decides, and not the file's: timing needs a table of lengths even if it was saved as floats.
     add_tensor(job.inputs, tensor.name, is_float(tensor.type.dtype) && !steers[i]);
     add_tensor(job.expected, tensor.name, true);
   }

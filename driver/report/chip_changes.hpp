@@ -14,7 +14,7 @@ std::string label_of(const ChipDescription& chip);
 
 // A list of {key, value, shipped}. It is empty for a chip that derives from none.
 Json overrides_json(const ChipDescription& chip);
-// The same in words, if there are any.
+// The overridden figures in words, if there are any.
 std::optional<Note> note_on_overrides(const ChipDescription& chip);
 
 }  // namespace tpusim::driver

@@ -109,7 +109,7 @@ Json verdict_json(const Verdict& verdict) {
   return {{"headline", verdict.headline}, {"evidence", verdict.evidence}, {"remedy", verdict.remedy}};
 }
 
-// What follows from the figures. A key that the document has already stays as it is.
+// Adds the words that follow from the figures. A key that the document has already stays as it is.
 void add_words(Json& document, const Report& report) {
   Json labels;
   for (const LimitInfo& limit : limit_table) labels[limit.key] = limit.label;

@@ -10,7 +10,7 @@ namespace tpusim::driver {
 
 Json to_json(const Report& report);
 
-// Of any release. Refuses a document that is not a whole report; `name` names it in messages.
+// Reads what any release wrote. Refuses a document that is not a whole report; `name` names it in messages.
 Report read_report(const Json& document, const std::string& name);
 
 // A saved report with nothing changed, but with the words that its release did not write yet: the headline, verdicts,

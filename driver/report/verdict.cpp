@@ -109,7 +109,7 @@ Verdict verdict_from(const Figures& figures, double core_cycles) {
 
 double core_cycles_of(const StageReport& stage) { return static_cast<double>(stage.cycles) * stage.cores; }
 
-// The second figure is left out if it reads the same.
+// "39% of the bf16 peak in useful work (49% in all)". The second share is left out if it reads like the first.
 std::string share_with_waste(double useful, double all, std::string_view of_what, std::string_view useful_part) {
   const std::string text = fmt::format("{} of {}", format_share(useful), of_what);
   if (format_share(useful) == format_share(all)) return text;

@@ -16,7 +16,7 @@
 namespace tpusim::driver {
 namespace {
 
-// Asked for one tensor at a time, the system would promise more memory than it has, and later kill the process.
+// Checks the total first. The system overcommits memory, so each allocation would succeed and the process be killed.
 void check_host_memory(const Program& program, bool verifies) {
   int64_t needed = 0;
   for (const HbmTensor& tensor : program.tensors) {

@@ -13,7 +13,7 @@ namespace tpusim::driver {
 
 class SimulationProgress final : public sim::Listener {
  public:
-  // The first stage's phase begins at once, since the model works before that stage does. `program` must outlive this.
+  // The first stage's phase begins at once, so that it covers the simulator's set-up. `program` must outlive this.
   SimulationProgress(const Program& program, bool timing_only, Progress progress);
 
   void stage_began(int stage, Cycles now) override;

@@ -20,7 +20,7 @@ Json comparison_json(const Comparison& comparison) {
           {"bound_used", comparison.bound_used}};
 }
 
-// JSON has no numbers for these.
+// NaN and the infinities are written as text, since JSON has no numbers for them.
 Json element_json(double value) {
   if (std::isnan(value)) return "nan";
   if (std::isinf(value)) return value > 0 ? "inf" : "-inf";

@@ -7,7 +7,7 @@
 namespace tpusim::driver {
 
 Json to_json(const Verification& verification);
-// Of any release. Throws a Json::exception if a released field is missing.
+// Reads what any release wrote. Throws a Json::exception if a released field is missing.
 Verification read_verification(const Json& object);
 
 }  // namespace tpusim::driver

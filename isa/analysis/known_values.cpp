@@ -91,7 +91,7 @@ class FlowGraph {
   }
 
   const Program& program_;
-  std::vector<bool> is_data_;  // it is left out unless timing needs it
+  std::vector<bool> is_data_;  // by value: whether a timing-only run may leave it out, if nothing needs it
   std::vector<int> steering_;
   std::vector<Flow> flows_;
   // Of the stage that is being added.

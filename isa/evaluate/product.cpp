@@ -48,7 +48,7 @@ int64_t largest_magnitude(const Tile& tile) {
   return std::max(-lowest, highest);
 }
 
-// Floats multiply fastest, and are exact up to 2^24. So this adds up bands that are too shallow to pass that.
+// Floats multiply fastest, and are exact up to 2^24. So the depth is cut into bands whose sums stay below that.
 void integer_product(const ProductShape& shape, const Tile& a, const Tile& b, Tile& result) {
   const int64_t exact_depth = (1 << 24) / (largest_magnitude(a) * largest_magnitude(b));
   thread_local Tile partial;

@@ -13,7 +13,7 @@
 
 namespace tpusim::reference {
 
-// Changes plain random inputs into ones that make a bug loud.
+// Changes plain random inputs into ones that expose a bug.
 struct Probing {
   void (*apply)(Probe& probe) = nullptr;  // null where random inputs do that already
   std::string_view exercises;             // completes "on inputs that exercise ..."

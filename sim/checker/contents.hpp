@@ -20,9 +20,10 @@ enum class Contents : uint8_t {
 // Of one core. Each copy of a double buffer counts on its own.
 class ContentsChecker {
  public:
+  // The stage must outlive the checks that follow.
   void reset(const Stage& stage);
 
-  // The best of the buffers that a place in VMEM or SMEM lies in.
+  // The contents of a place in VMEM or SMEM. If it spans several copies of a buffer, the most defined one counts.
   [[nodiscard]] Contents of(const Place& place);
   void written(const Place& place, Contents contents = Contents::defined);
   void written_anywhere(const View& view) { std::ranges::fill(buffers_[view.index].contents, Contents::defined); }

@@ -138,7 +138,7 @@ void RaceChecker::waited(int semaphore, int64_t bytes) {
   group.ended = group.claimed;
   group.last_ended = flights[group.ended - 1].serial;
 
-  // Dropping the ended ones only when they are the most keeps the cost of each constant.
+  // The index is cleared only when most of its DMAs have ended, so the amortised cost of a DMA is constant.
   if (indexed_ > 2 * in_flight_) index_.clear();
   if (2 * group.ended < flights.size()) return;
   flights.erase(flights.begin(), flights.begin() + static_cast<ptrdiff_t>(group.ended));

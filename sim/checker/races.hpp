@@ -49,7 +49,7 @@ class RaceChecker {
     }
   };
 
-  // The DMAs of one semaphore. Their hulls rule most accesses out at once.
+  // The DMAs of one semaphore. A hull is a bound around what they touch, which rules most accesses out at once.
   struct Group {
     size_t busy_position = 0;  // in `busy_`, while it has flights
     bool is_mixed = false;

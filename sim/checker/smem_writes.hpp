@@ -21,7 +21,7 @@ class SmemWrites {
   [[nodiscard]] bool is_written(const Place& element) const {
     return is_written_[element.view->index][element.first_element() * byte_size(element.view->whole.dtype)] != 0;
   }
-  // Counts within the place. It is -1 if all of it is written.
+  // The first unwritten element, counted within the place, or -1 if all of it is written.
   [[nodiscard]] int64_t first_unwritten(const Place& place) const;
 
  private:

@@ -20,7 +20,7 @@ class SuspectScalars {
   };
 
   void reset() { origins_.clear(); }
-  // It keeps an origin that the register has already.
+  // Marks a register as suspect. One that is suspect already keeps its first origin.
   void suspect(ScalarRegister scalar, const Origin& origin) { origins_.try_emplace(scalar.id, origin); }
 
   [[nodiscard]] bool any() const { return !origins_.empty(); }

@@ -8,7 +8,7 @@
 #include "sim/machine/hbm.hpp"
 #include "sim/machine/scalar_core.hpp"
 
-// The library refers to this, though the program has its own main().
+// The SystemC library refers to this, though the program has its own main().
 extern "C" int sc_main(int /*argc*/, char* /*argv*/[]) { return 0; }  // NOLINT(*-avoid-c-arrays)
 
 namespace tpusim::sim {

@@ -111,7 +111,7 @@ void DmaEngine::announce(Transaction& transaction, const Place* in_hbm, bool is_
   launch_->run.tell(&Listener::transfer_issued, transaction.transfer);
 }
 
-// The operand's bytes stay with the other tensors, since only their time differs.
+// Fetches from an operand that XLA left in VMEM. Only its timing differs, so its values are kept with HBM's tensors.
 void DmaEngine::fetch_from_vmem(Transaction& transaction, Cycles when) {
   Descriptor& descriptor = transaction.descriptor();
   const Place& place = transaction.copy.source;

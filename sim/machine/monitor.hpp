@@ -21,6 +21,7 @@ namespace tpusim::sim {
 // Each call faults if the kernel is wrong. Where another instruction is to blame, it first moves `at` there.
 class Monitor {
  public:
+  // `at` is the core's own record of where it is, and must outlive the monitor.
   explicit Monitor(Progress& at) : at_(at) {}
 
   void launch(const Launch& launch);

@@ -43,7 +43,7 @@ bool changes_schedules(const Unknown& unknown) {
   return !unknown.key.starts_with("hbm.") && !unknown.key.ends_with("startup_ns");
 }
 
-// With the values of the unknowns that it depends on.
+// A schedule, with the values of the unknowns that it was made for.
 using KnownSchedule = std::pair<std::vector<double>, sim::Schedule>;
 
 // The rows, compiled once: no fitted figure changes a program.

@@ -40,7 +40,7 @@ struct Validation {
 // There must be at least one measurement.
 Validation validate_measurements(std::span<const Measurement> measurements, const Progress& progress = {});
 
-// It has no `rows` if they were cleared.
+// The document has no `rows` if the validation's were cleared.
 Json to_json(const Validation& validation);
 
 }  // namespace tpusim::accuracy

@@ -33,7 +33,7 @@ Json group_json(const Group& group, const Ranking& ranking) {
           {"baseline", group.baseline ? point_json(*group.baseline, ranking) : Json()}};
 }
 
-// To stand that many spaces in.
+// The value as JSON text, for a place in a document that is indented by `indent` spaces.
 std::string nested_text(const Json& value, Layout layout, size_t indent) {
   if (layout == Layout::compact) return one_line(value);
   const std::string flush_left = write_json(value);

@@ -25,7 +25,7 @@ Json attempt(const Evaluator::Work& work, const Json& values) {
   }
 }
 
-// These two carry it from a worker process. A rejection goes as in an error document.
+// message_of() and prepared_from() carry a Prepared out of a worker process. A rejection goes as in an error document.
 Json message_of(const Prepared& prepared) {
   Json message{
       {"identity", prepared.identity}, {"program", prepared.program},    {"files", driver::to_json(prepared.files)},
@@ -131,7 +131,7 @@ Result Evaluator::recall(const Point& point, std::string_view phase) {
   const std::optional<std::string> text = store_->find(store_->key_of(phase, point.prepared));
   Json report = Json::parse(text.value_or(""), nullptr, false);
   if (!report.contains("job") || !report["job"].is_object()) return {};
-  // The same files may have had other names then.
+  // The store knows files by their contents, so the stored report may name them by other paths.
   report["job"].update(point.prepared.job.unpack(), /*merge_objects=*/true);
   return read_result(report, criteria());
 }

@@ -41,7 +41,7 @@ void check_swept_keys(const driver::CompiledJob& compiled, const Json& values) {
   }
 }
 
-// Under the names that the sweep gives them.
+// The sizes that clamped tiling keys run at, under the names that the sweep gives those keys.
 std::map<std::string, int64_t> clamped_values(const driver::CompiledJob& compiled, const Json& values) {
   std::map<std::string, int64_t> clamped;
   const auto note = [&](const std::string& spelling, const std::string& key) {
@@ -54,7 +54,7 @@ std::map<std::string, int64_t> clamped_values(const driver::CompiledJob& compile
   return clamped;
 }
 
-// It leaves out where tensor files lie, since they count by their contents.
+// A digest of what the result depends on. It leaves out the paths of tensor files, which count by their contents.
 std::string identity_of(const driver::CompiledJob& compiled, const std::vector<driver::JobFile>& files) {
   const driver::Job& job = compiled.job;
   Json identity = driver::to_json(job);

@@ -31,7 +31,7 @@ Note tie_note(const Timed& best) {
                       best.measured_error ? "which is the model's error" : "a margin that no measurement backs")};
 }
 
-// As the report words it, which an old one does not.
+// Why nothing was verified, from the report's own note if it has one.
 std::string unverified_text(const Json& report) {
   for (const Json& note : report.value("notes", Json())) {
     if (note.is_object() && note.value("kind", Json()) == "unverified") return value_text(note.value("text", Json()));

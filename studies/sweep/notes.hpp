@@ -21,7 +21,7 @@ std::string figure_text(const Figure& figure, const Json& value);
 
 // "Best of 97 points: 61.2 µs, at block_q=512"
 std::string headline_of(const Ranking& ranking);
-// Its gain, and what kept it from trying more points.
+// The best point's gain, and what kept the sweep from trying more points.
 std::vector<Note> notes_on(const Ranking& ranking);
 // What sets the line to paste apart from its best point, and what a tie means.
 std::vector<Note> notes_on(const Group& group, const Ranking& ranking);

@@ -11,7 +11,7 @@
 
 namespace tpusim::sweep {
 
-// Sixteen hexadecimal digits. They last only as long as the executable, which is part of every key.
+// Sixteen hexadecimal digits. They may differ between builds, which is harmless: the executable is part of every key.
 std::string digest(std::string_view bytes);
 
 // Each result is a file that appears whole or not at all, named after all that it was made from. So nothing goes stale,

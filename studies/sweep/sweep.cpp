@@ -67,7 +67,7 @@ Ranking sweep_job(const driver::Job& job, const Options& options) {
 }
 
 void verify_best(Ranking& ranking, const driver::Job& job, const Options& options) {
-  // The worker process calls it, and so draws the progress itself.
+  // This callback runs in the worker process, which therefore draws the progress bar.
   const Progress progress = [&](PhaseState state) {
     state.activity = "Verifying the best: " + state.activity;
     state.quicker_way = "Ctrl-C keeps the ranking";

@@ -43,10 +43,10 @@ struct StoredArray {
 
   // Refuses a shape past the limits, and data of any other length than it needs.
   void check() const;
-  // With an element type of the chip's that holds its values.
+  // The array's shape, and the nearest element type that a kernel can take.
   [[nodiscard]] Type type() const;
   [[nodiscard]] bool has_unknown_type(DType declared) const;
-  // Uses up `data`. `declared` is the kernel's type for the tensor, which says what raw bytes are.
+  // Converts the elements to `dtype`, and uses up `data`. Raw bytes are read by `declared`, the kernel's type.
   [[nodiscard]] Tensor read(DType dtype, DType declared) const;
 };
 
@@ -57,7 +57,7 @@ StoredArray open_npy(std::unique_ptr<ByteStream> stream);
 StoredArray open_npz(const std::filesystem::path& file, const ArrayPicker& pick);
 StoredArray open_safetensors(const std::filesystem::path& file, const ArrayPicker& pick);
 
-// For an array of little-endian elements in row-major order. `descr` is NumPy's name for their type.
+// The .npy header for little-endian elements in row-major order. `descr` is NumPy's name for their type.
 std::string npy_header(std::string_view descr, const Shape& shape);
 
 }  // namespace tpusim::driver::formats

@@ -19,7 +19,7 @@ Heads multi_query_heads(const Arguments& arguments);
 Heads ragged_heads(const Arguments& arguments);
 
 // forward.cpp
-// Of every step of attention, which rounds its weights for a product whatever the type of its inputs.
+// The relative error of every step of attention, which rounds its weights for a product whatever its inputs' type.
 double attention_roundoff(const Arguments& arguments, std::string_view output);
 // A row of the output that belongs to no head is undefined.
 Outputs attend(const Arguments& arguments, const Heads& heads);

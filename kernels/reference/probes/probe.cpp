@@ -11,7 +11,7 @@
 namespace tpusim::reference {
 namespace {
 
-// Within a factor of two, for a float.
+// The type's largest value; for a float, only to within a factor of two.
 double largest_value(DType dtype) {
   return is_float(dtype) ? std::ldexp(1, std::max(info(dtype).exponent_bias, 2))
                          : static_cast<double>(range_of(dtype).highest);

@@ -1,4 +1,4 @@
-// The inputs of a run, while a reference changes them from plain random numbers into ones that make a bug loud.
+// The inputs of a run, while a reference changes them from plain random numbers into ones that expose a bug.
 #pragma once
 
 #include <functional>
