@@ -50,6 +50,7 @@ void Stages::begin(const std::string& name) {
   std::vector<Stage> named;
   for (const ir::StageCode& code : stages_) named.push_back({code.stage.name});
   stages_.push_back({{.name = unused_name(name, named), .unchecked_loads = outside_.stage.unchecked_loads}});
+  stages_.back().models_xla = outside_.models_xla;
   is_open_ = true;
   builder_ = Builder(current().stage, current().code, &program_);
 }

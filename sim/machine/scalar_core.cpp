@@ -98,18 +98,17 @@ int ScalarCore::run_region(int region) {
 void ScalarCore::execute(const Instruction& instruction) {
   const std::vector<Operand>& operands = instruction.operands;
   const auto operand = [&](size_t i) { return registers_.scalar(operands[i]); };
-  const auto set_result = [&](int32_t value) { registers_.scalars[std::get<ScalarRegister>(operands[0]).id] = value; };
   if (is_tile_instruction(instruction.opcode)) {
     execute_tile(instruction);
     return;
   }
   switch (instruction.opcode) {
-    case Opcode::s_move: set_result(operand(1)); break;
-    case Opcode::s_select: set_result(operand(operand(1) != 0 ? 2 : 3)); break;
-    case Opcode::s_core: set_result(at_.core); break;
+    case Opcode::s_move: registers_.set_scalar(operands[0], operand(1)); break;
+    case Opcode::s_select: registers_.set_scalar(operands[0], operand(operand(1) != 0 ? 2 : 3)); break;
+    case Opcode::s_core: registers_.set_scalar(operands[0], at_.core); break;
     case Opcode::s_load: {
       const Place place = locate(view_of_access(instruction), registers_.scalars);
-      set_result(monitor_.accesses(instruction, place) ? smem->read_integer(place) : 0);
+      registers_.set_scalar(operands[0], monitor_.accesses(instruction, place) ? smem->read_integer(place) : 0);
       break;
     }
     case Opcode::s_store: {
@@ -117,7 +116,9 @@ void ScalarCore::execute(const Instruction& instruction) {
       if (monitor_.accesses(instruction, place)) smem->write_integer(place, operand(1));
       break;
     }
-    case Opcode::s_read: set_result(*registers_.value(operands[1], DType::i32).integers()); break;
+    case Opcode::s_read:
+      registers_.set_scalar(operands[0], *registers_.value(operands[1], DType::i32).integers());
+      break;
     case Opcode::assert_set:
       if (const auto& text = std::get<std::string>(operands[1]); operand(0) == 0) {
         fault("this assertion does not hold{}{}", text.empty() ? "" : ": ", text);
@@ -134,7 +135,7 @@ void ScalarCore::execute(const Instruction& instruction) {
     case Opcode::branch_if_set: break;  // these act when the region has ended
     default:
       if (is_scalar_division(instruction.opcode) && operand(2) == 0) fault("this divides {} by zero", operand(1));
-      set_result(compute_scalar(instruction.opcode, operand(1), operand(2)));
+      registers_.set_scalar(operands[0], compute_scalar(instruction.opcode, operand(1), operand(2)));
   }
 }
 

@@ -34,10 +34,8 @@ def test_routing_is_timed_from_the_logits_alone():
     expected = EXPERTS[chosen] * (chosen < 100)[:, None, None]
     result = check(routed(), (logits, EXPERTS), expected.reshape(32, 128), 0)
     assert tpusim.pallas.run(routed(), logits, spec(*EXPERTS.shape)).time_us == result.time_us
-    assert (
-        tpusim.pallas.tune(routed, {"rows": [8]}, logits, spec(*EXPERTS.shape)).best["report"]["time_us"]
-        == result.time_us
-    )
+    sweep = tpusim.pallas.tune(routed, {"rows": [8]}, logits, spec(*EXPERTS.shape))
+    assert sweep.best["report"]["time_us"] == result.time_us
     with pytest.raises(tpusim.InputError, match="depends on the values of logits;"):
         tpusim.pallas.run(routed(), spec(*LOGITS.shape), EXPERTS)
 
