@@ -97,7 +97,7 @@ int ScalarCore::run_region(int region) {
 
 void ScalarCore::execute(const Instruction& instruction) {
   const std::vector<Operand>& operands = instruction.operands;
-  const auto operand = [&](size_t i) { return registers_.scalar(operands[i]); };
+  const auto operand = [&](size_t i) __attribute__((always_inline)) { return registers_.scalar(operands[i]); };
   if (is_tile_instruction(instruction.opcode)) {
     execute_tile(instruction);
     return;
