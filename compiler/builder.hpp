@@ -14,13 +14,13 @@ namespace tpusim::compiler {
 
 class Builder {
  public:
-  // All must outlive it. Only `own_type` needs the program.
+  // Its arguments must outlive it. Only `own_type` needs the program.
   Builder(Stage& stage, ir::Block& block, const Program* program = nullptr)
       : stage_(&stage), block_(&block), program_(program) {}
 
   [[nodiscard]] Stage& stage() const { return *stage_; }
   [[nodiscard]] ir::Block& block() const { return *block_; }
-  // That of the tensor or buffer that it is a view of.
+  // The declared type of the tensor or buffer behind a view.
   [[nodiscard]] const Type& own_type(const View& view) const {
     return view.space == Space::hbm ? program_->tensors[view.index].type : stage_->buffers[view.index].type;
   }

@@ -1,77 +1,9 @@
 // Turns a kernel's source into a Program, for one shape, set of parameters, tiling and chip.
 #pragma once
 
-#include <functional>
-#include <map>
-#include <optional>
-#include <string>
-#include <vector>
-
-#include "isa/chip.hpp"
-#include "isa/program.hpp"
-#include "isa/settings.hpp"
+#include "compiler/request.hpp"
 
 namespace tpusim::compiler {
-
-struct SourceFile {
-  std::string name;  // as messages show it
-  std::string text;
-};
-
-// Finds the file that `import module` names in the file `importer`.
-using ImportResolver = std::function<std::optional<SourceFile>(const std::string& module, const std::string& importer)>;
-
-// What a job says about one input. With nothing set, it asks for an optional input to be generated.
-struct SuppliedInput {
-  std::optional<Shape> shape;  // of a file or an inline list; it sets the kernel's dimensions
-  std::optional<DType> dtype;  // of a file
-  std::optional<Fill> fill;    // an integer table's values, or one number or range for all of it
-};
-
-struct Request {
-  SourceFile source;
-  ImportResolver resolve_import;
-  Chip chip;
-  Settings shape;
-  Settings params;
-  Settings tiling;
-  std::map<std::string, SuppliedInput> inputs;
-  uint64_t seed = 0;
-  bool use_example_shape = false;  // for dimensions that nothing else gives
-  std::function<void(std::string_view pass, const std::string& ir)> dump_ir;
-};
-
-// One dimension, parameter or tiling key, as the kernel declares it and the request resolves it.
-struct Option {
-  std::string name;
-  Setting value;
-  std::vector<Setting> choices;  // a parameter's legal values, or a tiling's candidates
-  std::string stage;             // the one stage that a tiling key affects, or ""
-  std::string help;              // the comment on its line
-  bool overrides_job = false;    // an input's shape gave this dimension another size than the job did
-};
-
-struct Signature {
-  std::string name;
-  std::string summary;  // its docstring
-  std::vector<Option> shape;
-  std::vector<Option> params;
-  std::vector<Option> tiling;
-  std::map<std::string, std::string> aliases;  // other names for tiling keys
-  std::vector<Settings> shortlist;             // a few tilings, for when a sweep would take too long
-  std::vector<std::string> optional_inputs;
-};
-
-struct Compiled {
-  Signature signature;
-  Program program;
-  std::vector<SourceFile> sources;             // the kernel's file and its imports
-  std::string reference;                       // the host reference that it names, or ""
-  std::string upstream_call;                   // this tiling as arguments to paste into JAX or PyTorch/XLA, or ""
-  std::vector<std::string> upstream_refusals;  // why upstream would refuse it
-  Settings clamped_tiling;                     // the keys that exceed their dimension, and the size that each runs at
-  std::vector<Warning> warnings;
-};
 
 // Resolves the declarations alone, so it works even for an illegal tiling.
 Signature describe(const Request& request);

@@ -124,7 +124,7 @@ struct ChipFigure {
   bool is_integer;
   double (*get)(const Chip&);
   void (*set)(Chip&, double);
-  // For a chip file that leaves the figure out. It may read the figures that have no default, for which it is null.
+  // The value for a chip file that leaves the figure out, or null if it is required. It may read required figures.
   double (*default_for)(const Chip&);
 };
 

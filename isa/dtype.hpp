@@ -44,7 +44,6 @@ inline constexpr std::array dtype_table{
 constexpr const DTypeInfo& info(DType dtype) { return dtype_table[static_cast<size_t>(dtype)]; }
 
 constexpr std::string_view name(DType dtype) { return info(dtype).spellings[0]; }
-constexpr std::string_view numpy_name(DType dtype) { return info(dtype).spellings[1]; }
 // Takes any of a row's spellings, in any case.
 std::optional<DType> parse_dtype(std::string_view text);
 
@@ -62,7 +61,7 @@ constexpr int64_t chip_bytes(DType dtype, int64_t count) { return (count * bit_s
 // An element's size in the host's arrays, where none takes less than a byte, as in NumPy.
 constexpr int byte_size(DType dtype) { return (bit_size(dtype) + 7) / 8; }
 
-// There is one for each width that any type has.
+// The integer type of that width. There is one for each width that any type has.
 DType integer_type(int bits, bool is_unsigned = false);
 
 struct IntegerRange {

@@ -10,16 +10,10 @@
 #include "isa/program.hpp"
 #include "isa/values/tensor.hpp"
 #include "sim/events.hpp"
+#include "sim/options.hpp"
 #include "sim/timing/schedule.hpp"
 
 namespace tpusim::sim {
-
-struct Options {
-  bool timing_only = false;  // compute only what time depends on; the cycles and bytes are the same
-  bool check = true;         // the kernel checker; accesses out of bounds fault even without it
-  bool trap_nan = false;     // fault at the first instruction that makes a NaN
-  int64_t max_instructions_per_step = 100'000'000;  // beyond this a loop counts as runaway
-};
 
 // Whether a run needs the tensor's contents. A timing-only run needs just the integer tables that reach SMEM, and
 // whatever else its branches and DMAs depend on.

@@ -6,7 +6,7 @@
 
 namespace tpusim {
 
-// 0 if the whole is.
+// part / whole, or 0 if the whole is 0.
 template <typename Part, typename Whole>
 double share_of(Part part, Whole whole) {
   return whole > 0 ? static_cast<double>(part) / static_cast<double>(whole) : 0;

@@ -4,7 +4,6 @@
 
 #include <cstdint>
 #include <filesystem>
-#include <nlohmann/json_fwd.hpp>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -12,10 +11,9 @@
 #include <vector>
 
 #include "support/error.hpp"
+#include "support/json_fwd.hpp"
 
 namespace tpusim {
-
-using Json = nlohmann::ordered_json;
 
 // Takes what decode_text() and strict_json() do. Refuses bad syntax by its line.
 Json parse_json(std::string_view bytes, const std::string& file_name);

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string_view>
 
-#include "support/json.hpp"
+#include "support/json_fwd.hpp"
 
 namespace tpusim {
 

@@ -25,6 +25,7 @@ using Progress = std::function<void(const PhaseState&)>;
 // Puts `prefix` before each activity.
 Progress prefixed(std::string prefix, Progress progress);
 
+// One part of the work, which begins when this is made and ends when it is destroyed.
 class Phase {
  public:
   Phase(Progress progress, std::string activity, int64_t total = 0, std::string quicker_way = "");

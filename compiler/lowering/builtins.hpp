@@ -7,10 +7,10 @@
 #include <string_view>
 #include <vector>
 
-#include "compiler/compile.hpp"
 #include "compiler/lowering/header.hpp"
 #include "compiler/lowering/stages.hpp"
 #include "compiler/lowering/value.hpp"
+#include "compiler/request.hpp"
 
 namespace tpusim::compiler {
 

@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "compiler/compile.hpp"
 #include "compiler/lowering/value.hpp"
+#include "compiler/request.hpp"
 #include "compiler/syntax/sources.hpp"
 
 namespace tpusim::compiler {

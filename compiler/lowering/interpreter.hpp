@@ -10,11 +10,11 @@
 #include <string>
 #include <vector>
 
-#include "compiler/compile.hpp"
 #include "compiler/lowering/builtins.hpp"
 #include "compiler/lowering/header.hpp"
 #include "compiler/lowering/scope.hpp"
 #include "compiler/lowering/stages.hpp"
+#include "compiler/request.hpp"
 #include "compiler/syntax/sources.hpp"
 
 namespace tpusim::compiler {

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "compiler/compile.hpp"
+#include "compiler/request.hpp"
 #include "compiler/syntax/tree.hpp"
 #include "support/error.hpp"
 

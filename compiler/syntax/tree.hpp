@@ -1,6 +1,8 @@
 // The syntax tree of a .tile file.
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -82,7 +84,12 @@ struct Statement {
   std::string option;
   std::string comment;  // what follows the # at the end of its line
 
-  [[nodiscard]] bool is_declaration() const { return kind >= Kind::input_tensor; }
+  [[nodiscard]] bool is_declaration() const {
+    constexpr std::array declarations{Kind::input_tensor, Kind::output_tensor, Kind::shape,
+                                      Kind::example,      Kind::param,         Kind::tiling,
+                                      Kind::alias,        Kind::shortlist,     Kind::input};
+    return std::ranges::find(declarations, kind) != declarations.end();
+  }
 };
 
 }  // namespace tpusim::compiler

@@ -19,9 +19,9 @@ namespace tpusim::driver {
 struct RunOptions {
   sim::Options simulation;
   bool verify = true;
-  // On, the result's outputs come from the job's plain inputs, even if verifying then takes a second run.
+  // If set, the result's outputs come from the job's plain inputs, even if verifying then takes a second run.
   bool keeps_outputs = false;
-  bool suggest_tiling = true;  // off, a VMEM overflow is refused without a search for a tiling that fits
+  bool suggest_tiling = true;  // whether a VMEM overflow starts a search for a tiling that fits
   std::vector<sim::Listener*> listeners;
   Progress progress;
 };

@@ -16,7 +16,7 @@ struct Comparison {
   double max_abs_error = 0;
   int64_t compared = 0;
   int64_t skipped = 0;     // where the expected value is NaN
-  int64_t not_finite = 0;  // and should be; the errors leave these out
+  int64_t not_finite = 0;  // where a finite value is expected; the errors leave these out
   int64_t wrong = 0;
   // The largest error of an element, a row or a whole output, as a share of what it was allowed.
   double bound_used = 0;

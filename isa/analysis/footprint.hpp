@@ -32,7 +32,7 @@ struct Footprint {
   [[nodiscard]] int64_t vmem_bytes() const { return declared_bytes + spill_bytes + reserved_bytes; }
 };
 
-// All but the spills, which only the schedule can tell: see sim/timing/schedule.hpp.
+// The footprint without spills, which only the schedule can tell: see sim/timing/schedule.hpp.
 Footprint lay_out_buffers(const Stage& stage, const Chip& chip);
 
 // Throws ErrorKind::does_not_fit, listing what takes the space, if HBM, SMEM or the VMEM limit is too small.

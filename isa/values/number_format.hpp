@@ -18,8 +18,8 @@ constexpr bool is_poison(uint32_t float_bits) { return (float_bits & 0x7FFF0000)
 void decode(DType dtype, const std::byte* stored, void* words, int64_t count);
 // Floats round to nearest even; integers wrap.
 void encode(DType dtype, const void* words, std::byte* stored, int64_t count);
-// Rounds floats in place to the nearest that `dtype` holds. Past its largest comes infinity, or else NaN, if it has
-// one.
+// Rounds floats in place to the nearest that `dtype` holds. A value that is too large becomes infinity, or NaN in a
+// type without one, or the largest number in a type with neither.
 void round_to(DType dtype, float* values, int64_t count);
 // Wraps integers in place to the width of `dtype`. A mask becomes 1 where it is not zero.
 void wrap_to(DType dtype, int32_t* values, int64_t count);

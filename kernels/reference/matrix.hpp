@@ -59,10 +59,10 @@ void read(const Tensor& tensor, int64_t first, std::span<double> out);
 Matrix read_matrix(const Tensor& tensor, int64_t first, int64_t rows, int64_t columns);
 
 Matrix product(View left, View right);
-// With each term off by the relative error `roundoff`.
+// A product and its noise, with each term off by the relative error `roundoff`.
 Rounded rounded_product(View left, View right, double roundoff);
 Matrix transposed(View matrix);
-// Of each element, after multiplying it by `factor`.
+// The square of each element, after multiplying it by `factor`.
 Matrix squares(View matrix, double factor = 1);
 // The 4-norm of each row. That of a times that of b bounds the root sum of squares of the terms of their dot product.
 std::vector<double> four_norms(View matrix);

@@ -14,7 +14,7 @@
 #include "sim/checker/suspect_scalars.hpp"
 #include "sim/machine/run.hpp"
 #include "sim/state/copy.hpp"
-#include "sim/state/progress.hpp"
+#include "sim/state/moment.hpp"
 
 namespace tpusim::sim {
 
@@ -22,7 +22,7 @@ namespace tpusim::sim {
 class Monitor {
  public:
   // `at` is the core's own record of where it is, and must outlive the monitor.
-  explicit Monitor(Progress& at) : at_(at) {}
+  explicit Monitor(Moment& at) : at_(at) {}
 
   void launch(const Launch& launch);
 
@@ -60,7 +60,7 @@ class Monitor {
   template <typename Describe>
   void warn(WarningKind kind, int position, const Place& place, const Describe& describe_problem);
 
-  Progress& at_;
+  Moment& at_;
   Run* run_ = nullptr;
   const Stage* stage_ = nullptr;
   ContentsChecker contents_;

@@ -8,9 +8,14 @@
 
 #include "isa/analysis/liveness.hpp"
 #include "isa/analysis/regions.hpp"
+#include "isa/chip.hpp"
+#include "isa/program.hpp"
+#include "isa/values/tensor.hpp"
 #include "sim/checker/outputs.hpp"
+#include "sim/events.hpp"
 #include "sim/machine/work_list.hpp"
-#include "sim/simulate.hpp"
+#include "sim/options.hpp"
+#include "sim/timing/schedule.hpp"
 
 namespace tpusim::sim {
 

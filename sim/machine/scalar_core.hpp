@@ -42,7 +42,7 @@ class ScalarCore : public sc_core::sc_module {
   Launch* launch_ = nullptr;
   sc_core::sc_event launched_;
   Registers registers_;
-  Progress at_;
+  Moment at_;
   Monitor monitor_{at_};
 };
 

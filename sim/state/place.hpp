@@ -12,6 +12,7 @@
 
 namespace tpusim::sim {
 
+// Its view must outlive it.
 struct Place {
   const View* view = nullptr;
   Box box;

@@ -3,10 +3,20 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
-#include "studies/transformer/step.hpp"
+#include "studies/transformer/shard.hpp"
 
 namespace tpusim::transformer {
+
+struct KernelCall {
+  std::string kernel;
+  Settings shape;
+  Settings params;
+  std::vector<std::string> stages;  // those that count; all if empty
+  bool has_bias = false;
+  int64_t launches = 1;
+};
 
 KernelCall on_matrix(const std::string& kernel, int64_t rows, int64_t cols, Settings params = {});
 

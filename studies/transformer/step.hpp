@@ -7,18 +7,10 @@
 #include <variant>
 #include <vector>
 
+#include "studies/transformer/calls.hpp"
 #include "studies/transformer/shard.hpp"
 
 namespace tpusim::transformer {
-
-struct KernelCall {
-  std::string kernel;
-  Settings shape;
-  Settings params;
-  std::vector<std::string> stages;  // those that count; all if empty
-  bool has_bias = false;
-  int64_t launches = 1;
-};
 
 struct Exchange {
   sim::Collective collective = sim::Collective::all_gather;

@@ -10,7 +10,7 @@
 
 namespace tpusim::sim {
 
-struct Progress {
+struct Moment {
   int core = 0;
   int position = 0;  // in the stage's code
   std::vector<int32_t> step;
@@ -26,8 +26,8 @@ struct Progress {
 };
 
 // "stage first, grid step (i=2), core 0, cycle 2290"
-std::string describe_moment(const Program& program, const Stage& stage, const Progress& at);
+std::string describe_moment(const Program& program, const Stage& stage, const Moment& at);
 // The source line, the message, and then the grid step and the cycle.
-std::string in_context(const Program& program, const Stage& stage, const Progress& at, const std::string& message);
+std::string in_context(const Program& program, const Stage& stage, const Moment& at, const std::string& message);
 
 }  // namespace tpusim::sim

@@ -1,4 +1,4 @@
-#include "sim/state/progress.hpp"
+#include "sim/state/moment.hpp"
 
 #include <fmt/core.h>
 
@@ -6,7 +6,7 @@
 
 namespace tpusim::sim {
 
-std::string describe_moment(const Program& program, const Stage& stage, const Progress& at) {
+std::string describe_moment(const Program& program, const Stage& stage, const Moment& at) {
   std::vector<std::string> indices;
   for (size_t i = 0; i < at.step.size(); ++i) indices.push_back(fmt::format("{}={}", stage.grid[i].name, at.step[i]));
   std::vector<std::string> facts;
@@ -18,7 +18,7 @@ std::string describe_moment(const Program& program, const Stage& stage, const Pr
   return join(facts);
 }
 
-std::string in_context(const Program& program, const Stage& stage, const Progress& at, const std::string& message) {
+std::string in_context(const Program& program, const Stage& stage, const Moment& at, const std::string& message) {
   std::string line = program.describe(stage.code[at.position].source);
   if (line.empty()) line = fmt::format("instruction {}", at.position);
   return fmt::format("{}: {}\n  at {}", line, message, describe_moment(program, stage, at));

@@ -1,0 +1,15 @@
+// What a simulation computes and checks.
+#pragma once
+
+#include <cstdint>
+
+namespace tpusim::sim {
+
+struct Options {
+  bool timing_only = false;  // compute only what time depends on; the cycles and bytes are the same
+  bool check = true;         // the kernel checker; accesses out of bounds fault even without it
+  bool trap_nan = false;     // fault at the first instruction that makes a NaN
+  int64_t max_instructions_per_step = 100'000'000;  // beyond this a loop counts as runaway
+};
+
+}  // namespace tpusim::sim
