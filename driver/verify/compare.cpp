@@ -105,16 +105,20 @@ void Judge::for_each_wrong(const std::function<void(const WrongElement&)>& visit
     double limit = allowed_roundings(row.sums.bound_used() > 1 ? row.sums.count : 1);
     if (!has_local_errors_ || !bounds_.judges_roundings) limit = std::min(typical_roundings_, 1.0);
     for (int64_t column = 0; column < std::ssize(row.got); ++column) {
-      if (row.roundings[column] == 0 || row.roundings[column] < limit) continue;
+      const bool is_wrong = row.roundings[column] >= limit;
+      // A tolerance on the whole clears no element, so the worst of the others are of interest too.
+      if (row.roundings[column] == 0 || (!is_wrong && bounds_.judges_roundings)) continue;
       const int64_t flat = (index * std::ssize(row.got)) + column;
-      visit({flat, row.got[column], expected_.values[flat], row.roundings[column]});
+      visit({flat, row.got[column], expected_.values[flat], row.roundings[column], is_wrong});
     }
   }
 }
 
-bool is_row_right(const Tensor& output, const reference::Expected& expected, const Bounds& bounds, int64_t row) {
-  const Comparison comparison = measure_row(output, expected, bounds, row).comparison;
-  return comparison.passed && comparison.compared > 0;
+bool Judge::is_explained_by(const reference::Expected& other, int64_t row) const {
+  const Comparison as_other = measure_row(output_, other, bounds_, row).comparison;
+  const Comparison as_expected = measure_row(output_, expected_, bounds_, row).comparison;
+  // Values with wide bounds would otherwise explain anything.
+  return as_other.passed && as_other.compared > 0 && 2 * as_other.max_abs_error < as_expected.max_abs_error;
 }
 
 std::vector<double> exact_values(const Tensor& tensor, int64_t first, int64_t count) {

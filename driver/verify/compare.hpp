@@ -31,6 +31,7 @@ struct WrongElement {
   double got = 0;
   double expected = 0;
   double roundings = 0;
+  bool is_counted = true;  // false if it is only a candidate for the list of the worst
 };
 
 // The output and the expected values have the same shape, and must outlive it.
@@ -45,6 +46,8 @@ class Judge {
   [[nodiscard]] bool has_local_errors() const { return has_local_errors_; }
   // In order, if the output failed.
   void for_each_wrong(const std::function<void(const WrongElement&)>& visit) const;
+  // Whether one row, along the last axis, is within the bounds of other values, and much nearer to them.
+  [[nodiscard]] bool is_explained_by(const reference::Expected& other, int64_t row) const;
 
  private:
   const Tensor& output_;
@@ -55,9 +58,6 @@ class Judge {
   double typical_roundings_ = 0;
   bool has_local_errors_ = false;
 };
-
-// Whether one row, along the last axis, is within the bounds.
-bool is_row_right(const Tensor& output, const reference::Expected& expected, const Bounds& bounds, int64_t row);
 
 // `count` elements from the flat index `first` on. A double holds every element type exactly.
 std::vector<double> exact_values(const Tensor& tensor, int64_t first, int64_t count);

@@ -56,11 +56,11 @@ std::string axis_text(const std::string& name, const std::vector<bool>& is_hit) 
 
   std::vector<std::string> parts;
   for (auto [first, last] : few_stretches(indices, length, 3)) {
+    if (10 * (last - first + 1) >= 9 * length) return "";
     if (last - first >= long_axis / 2) {
       first -= first % probe_period;
       last = std::min(round_up(last + 1, probe_period), length) - 1;
     }
-    if (first == 0 && last == length - 1) return "";
     if (first == last) {
       parts.push_back(std::to_string(first));
     } else {
@@ -88,6 +88,10 @@ WrongElements::WrongElements(Shape shape) : shape_(std::move(shape)) {
 }
 
 void WrongElements::add(const WrongElement& element) {
+  worst_.insert(std::ranges::upper_bound(worst_, element.roundings, std::greater(), &WrongElement::roundings), element);
+  if (worst_.size() > most_worst) worst_.pop_back();
+  if (!element.is_counted) return;
+
   const int64_t columns = planes_of(shape_).columns;
   if (rows_.empty() || rows_.back() != element.flat / columns) {
     rows_.push_back(element.flat / columns);
@@ -101,8 +105,6 @@ void WrongElements::add(const WrongElement& element) {
   not_finite_ += std::isfinite(element.got) ? 0 : 1;
   ratios_ += element.got / element.expected;
   ratio_squares_ += reference::square(element.got / element.expected);
-  worst_.insert(std::ranges::upper_bound(worst_, element.roundings, std::greater(), &WrongElement::roundings), element);
-  if (worst_.size() > most_worst) worst_.pop_back();
 }
 
 std::vector<int64_t> WrongElements::sample_rows() const {
@@ -135,6 +137,7 @@ std::string WrongElements::values_text() const {
   if (not_finite_ == count_) return "all of them are NaN or infinite";
   const double factor = ratios_ / static_cast<double>(count_);
   const double spread = std::sqrt(std::max((ratio_squares_ / static_cast<double>(count_)) - (factor * factor), 0.0));
+  if (std::abs(factor - 1) < 0.005) return "";  // it would read as 1
   if (!(spread < std::min(std::abs(factor - 1), std::abs(factor)) / 8)) return "";
   return fmt::format("they are about {:.3g} times what is expected", factor);
 }

@@ -94,7 +94,7 @@ void Verifier::explain(const std::string& name, const Tensor& output, const Expe
   if (const std::string values = wrong.values_text(); !values.empty()) pattern += "; " + values;
   verification.patterns.push_back(pattern);
   if (!expectation.bounds.tolerance && !is_slight) {
-    const std::string mistake = matching_mistake(name, output, expectation.bounds, wrong.sample_rows());
+    const std::string mistake = matching_mistake(name, judge, wrong.sample_rows());
     if (!mistake.empty()) verification.patterns.push_back(fmt::format("{} is what comes out if {}", name, mistake));
   }
 
@@ -107,7 +107,7 @@ void Verifier::explain(const std::string& name, const Tensor& output, const Expe
   }
 }
 
-std::string Verifier::matching_mistake(const std::string& name, const Tensor& output, const Bounds& bounds,
+std::string Verifier::matching_mistake(const std::string& name, const Judge& judge,
                                        const std::vector<int64_t>& rows) const {
   const Job& job = compiled_.job;
   for (const reference::Mistake& mistake : reference::find(job.reference).likely_mistakes) {
@@ -115,7 +115,7 @@ std::string Verifier::matching_mistake(const std::string& name, const Tensor& ou
         reference::compute(job.reference, inputs_, reference_settings(job),
                            {.formats = formats_of(compiled_), .mistake = &mistake, .only_rows = rows});
     const auto expected = changed.find(name);
-    const auto matches = [&](int64_t row) { return is_row_right(output, expected->second, bounds, row); };
+    const auto matches = [&](int64_t row) { return judge.is_explained_by(expected->second, row); };
     if (expected != changed.end() && std::ranges::all_of(rows, matches)) return std::string(mistake.text);
   }
   return "";

@@ -26,7 +26,7 @@ class Verifier {
   void explain(const std::string& name, const Tensor& output, const Expectation& expectation, const Judge& judge,
                Verification& verification) const;
   // What the reference would have to do wrong to give these rows. "" if no likely mistake does.
-  [[nodiscard]] std::string matching_mistake(const std::string& name, const Tensor& output, const Bounds& bounds,
+  [[nodiscard]] std::string matching_mistake(const std::string& name, const Judge& judge,
                                              const std::vector<int64_t>& rows) const;
 
   const CompiledJob& compiled_;

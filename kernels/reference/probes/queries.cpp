@@ -12,10 +12,10 @@
 namespace tpusim::reference {
 namespace {
 
-// The keys that a query is aimed at.
+// The visible keys that a query is aimed at.
 enum class Aim : uint8_t {
   none,
-  edges,           // the first and last that it sees, and their hidden neighbours
+  edges,           // the first and the last
   edges_and_seam,  // also two where one page or block may end and the next begin
   first_alone,     // so that rounding its extreme logits changes no weight
   last_alone,
@@ -120,13 +120,16 @@ class Aimer {
   [[nodiscard]] std::vector<Target> targets(int64_t row, const QueryKind& kind) const {
     const auto [first, count] = visible_keys(row);
     const int64_t last = first + count - 1;
-    std::vector<Target> all;
-    if (count == 0 || kind.aim == Aim::none) return all;
-    if (kind.aim == Aim::first_alone) return {{first, sole_logit}};
-    if (kind.aim == Aim::last_alone) return {{last, sole_logit}};
-    if (kind.aim == Aim::past_the_cap && scoring_.soft_cap)
-      return {{first, 3 * *scoring_.soft_cap}, {last, 4 * *scoring_.soft_cap}};
-    for (const int64_t key : {first - 1, last + 1, first, last}) all.push_back({key, peak_logit});
+    if (count == 0) return {};
+    const bool is_capped = kind.aim == Aim::past_the_cap && scoring_.soft_cap;
+    const bool is_alone = kind.aim == Aim::first_alone || kind.aim == Aim::last_alone;
+    const double logit = is_capped ? 4 * *scoring_.soft_cap : (is_alone ? sole_logit : peak_logit * kind.spread);
+
+    // Hidden keys change no right result, so every query is aimed at the nearest ones.
+    std::vector<Target> all{{first - 1, logit}, {last + 1, logit}};
+    if (kind.aim == Aim::none) return all;
+    if (kind.aim != Aim::last_alone) all.push_back({first, is_capped ? 0.75 * logit : logit});
+    if (kind.aim != Aim::first_alone) all.push_back({last, logit});
     if (kind.aim == Aim::edges_and_seam) {
       const int64_t block = int64_t{8} << probe_.pick(8, 2 * head_.rows[row]);
       const int64_t seam = (first + probe_.pick(count, (2 * head_.rows[row]) + 1)) / block * block;
