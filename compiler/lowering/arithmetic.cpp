@@ -108,8 +108,7 @@ bool holds_exactly(DType dtype, double number) {
 Value divide(Builder& builder, const Value& left, const Value& right) {
   if (left.is<TileValue>() && !is_float(left.tile("").type.dtype))
     refuse("'/' needs floats, but has {}; convert it with f32(...), or use //", describe(left));
-  const Value inverse =
-      right.is_number() ? fold_binary("/", 1.0, right) : mathematical(builder, Opcode::reciprocal, right);
+  Value inverse = right.is_number() ? fold_binary("/", 1.0, right) : mathematical(builder, Opcode::reciprocal, right);
   if (same(left, 1.0)) return inverse;
   const Value dividend = as_float(builder, left);
   int exponent = 0;

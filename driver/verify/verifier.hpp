@@ -17,7 +17,7 @@ class Verifier {
   // `compiled` must outlive the verifier. `hbm` holds the inputs before the run, and receives the reference's probes.
   Verifier(const CompiledJob& compiled, Tensors& hbm, const Progress& progress);
 
-  // The simulation must tell it its events.
+  // Add this to the simulation's listeners, so that a wrong element can be traced to its grid step.
   sim::Listener& listener() { return writers_; }
   // `hbm` is what the run left there, less the outputs.
   Verification finish(Tensors hbm, const Tensors& outputs, const Progress& progress);

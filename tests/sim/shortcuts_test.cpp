@@ -10,6 +10,8 @@ namespace {
 Json figures_of(const driver::Job& job, const sim::Options& simulation) {
   Json report = run_job(job, {.simulation = simulation, .verify = false}).report();
   report.erase("timing_only");
+  std::erase_if(report["notes"].get_ref<Json::array_t&>(),
+                [](const Json& note) { return note["kind"] == "unverified"; });
   return report;
 }
 
