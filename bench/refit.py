@@ -6,6 +6,8 @@ import re
 import statistics
 import subprocess
 import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +18,7 @@ CHIPS = ROOT / "configs/chips"
 SCORES = ROOT / "configs/measurements/imported.json"
 FOLDS = 3
 # Beyond this share of a row's time, the XLA operations around its kernel would steer the fit.
-MOST_AROUND = 0.15
+MOST_AROUND = 1 / 3
 
 
 def identity(row: Row) -> tuple[str, int]:
@@ -36,9 +38,16 @@ def _job(file: str) -> Row:
     return dict(job, kernel=str(folder / job["kernel"]), inputs=inputs)
 
 
-def _write(name: str, measurements: list[Row]) -> Path:
-    (CACHE / name).write_text("".join(json.dumps(row) + "\n" for row in measurements))
-    return CACHE / name
+def _on_rows(command: str, measurements: list[Row], *flags: str) -> Any:
+    with tempfile.NamedTemporaryFile("w", suffix=".jsonl") as file:
+        file.writelines(json.dumps(row) + "\n" for row in measurements)
+        file.flush()
+        return _tpusim(command, file.name, *flags)
+
+
+def _chip_file(chip: str) -> str:
+    """The file, and not the chip in the executable, has the figures that were just fitted or borrowed."""
+    return str(CHIPS / f"{chip}.json")
 
 
 def _measurements(chip: str, rows: list[Row]) -> list[Row]:
@@ -56,8 +65,9 @@ def _measurements(chip: str, rows: list[Row]) -> list[Row]:
     return imported + [row for row in library if row["job"].get("params", {}).get("variant") != "tokamax"]
 
 
-def _fit(measurements: list[Row]) -> Any:
-    return _tpusim("calibrate", _write("fit.jsonl", measurements), "--folds", "0")
+def _fit(chip: str, measurements: list[Row]) -> Any:
+    on_file = [row | {"job": row["job"] | {"chip": _chip_file(chip)}} for row in measurements]
+    return _on_rows("calibrate", on_file, "--folds", "0")["figures"]
 
 
 def _fitted_chips() -> list[str]:
@@ -77,11 +87,7 @@ def _set_figure(chip: str, key: str, value: float) -> None:
 
 def refit_chips(rows: list[Row]) -> None:
     for chip in _fitted_chips():
-        # The file, and not the chip in the executable, has the figures that were just borrowed.
-        on_file = [
-            row | {"job": row["job"] | {"chip": str(CHIPS / f"{chip}.json")}} for row in _measurements(chip, rows)
-        ]
-        for figure in _fit(on_file)["figures"]:
+        for figure in _fit(chip, _measurements(chip, rows)):
             print(
                 f"{chip} {figure['key']}: {figure['after']:g}, of {figure['low']:g} to {figure['high']:g}", flush=True
             )
@@ -90,23 +96,25 @@ def refit_chips(rows: list[Row]) -> None:
 
 def _predict(rows: list[Row], chip: Any) -> list[Row]:
     jobs = [{"job": _job(file) | {"chip": chip}, "measured_us": 1} for row in rows for file in row["jobs"]]
-    times = iter(row["predicted_us"] for row in _tpusim("validate", _write("predict.jsonl", jobs))["rows"])
+    times = iter(row["predicted_us"] for row in _on_rows("validate", jobs)["rows"])
     return [row | {"kernels_us": sum(next(times) for _ in row["jobs"])} for row in rows]
 
 
 def _left_out(chip: str, rows: list[Row]) -> list[Row]:
     """Deals whole sweeps to the folds in turn, and predicts each fold from a fit to the others."""
     if chip not in _fitted_chips():
-        return rows
+        return _predict(rows, _chip_file(chip))
     measurements, sweeps = _measurements(chip, rows), list(grouped(rows, "sweep").items())
-    predicted = []
-    for fold in range(FOLDS):
-        print(f"{chip}: fold {fold + 1} of {FOLDS}", file=sys.stderr)
+
+    def predict_fold(fold: int) -> list[Row]:
         hidden = dict(sweeps[fold::FOLDS])
-        fit = _fit([row for row in measurements if row["sweep"] not in hidden])
-        figures = {figure["key"]: figure["fit"] for figure in fit["figures"]}
-        predicted += _predict([row for sweep in hidden.values() for row in sweep], {"base": chip} | figures)
-    return predicted
+        fit = _fit(chip, [row for row in measurements if row["sweep"] not in hidden])
+        figures = {figure["key"]: figure["fit"] for figure in fit}
+        print(f"{chip} without fold {fold + 1} of {FOLDS}: {figures}", file=sys.stderr)
+        return _predict([row for sweep in hidden.values() for row in sweep], {"base": _chip_file(chip)} | figures)
+
+    with ThreadPoolExecutor(FOLDS) as pool:
+        return [row for rows_of_fold in pool.map(predict_fold, range(FOLDS)) for row in rows_of_fold]
 
 
 def _scores(fitted: list[Row], left_out: list[Row]) -> Row:
@@ -124,7 +132,9 @@ def score_left_out(rows: list[Row]) -> None:
     left_out = {chip: _left_out(chip, own) for chip, own in chips.items()}
     every = [row for own in left_out.values() for row in own]
     print_table(every)
-    by_chip = [{"chip": chip} | _scores(own, left_out[chip]) for chip, own in chips.items()]
-    SCORES.write_text(json.dumps({"format": 1, "all": _scores(rows, every), "chips": by_chip}, indent=2) + "\n")
+    fitted = {chip: _predict(own, _chip_file(chip)) for chip, own in chips.items()}
+    by_chip = [{"chip": chip} | _scores(fitted[chip], left_out[chip]) for chip in chips]
+    of_all = _scores([row for own in fitted.values() for row in own], every)
+    SCORES.write_text(json.dumps({"format": 1, "all": of_all, "chips": by_chip}, indent=2) + "\n")
     points = [row | {"predicted_us": predicted_us(row)} for row in every]
     (CACHE / "left_out.json").write_text(json.dumps({"rows": points}))

@@ -60,7 +60,7 @@ constexpr std::array figures{
   FIGURE(scalar.step_cycles, 0, 100000, "bookkeeping of a grid step, beyond the pipeline's own instructions"),
   FIGURE(schedule.window, 1, 1 << 20, "how many vreg operations the compiler's scheduler looks ahead"),
   // A `vpu.slot_efficiency` below 1 already includes the cost of spills, so such a chip is not charged for them twice.
-  OPTIONAL_FIGURE(schedule.spill_cycles, 0, 16, chip.vpu.slot_efficiency < 1 ? 0 : 0.2, "cycles that a spilled vreg adds to a schedule, beyond its store and loads"),
+  OPTIONAL_FIGURE(schedule.spill_cycles, 0, 16, chip.vpu.slot_efficiency < 1 ? 0 : 0.16, "cycles that a spilled vreg adds to a schedule, beyond its store and loads"),
   FIGURE(vmem.capacity_mib, 0.25, 4096, "vector memory"),
   FIGURE(vmem.scoped_limit_mib, 0.25, 4096, "what a kernel may use unless it raises the limit"),
   FIGURE(vmem.reserved_kib, 0, 65536, "the compiler's own scratch, counted against that limit"),

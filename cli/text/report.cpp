@@ -58,8 +58,9 @@ std::string verdict_text(const driver::Verdict& verdict) {
 std::string units_text(const Report& report) {
   Table table("llrr");
   table.add_heading({"Utilization"});
-  // The ceiling explains why the ALUs can be the bound while another unit looks busier.
-  const std::string ceiling = format_share(report.chip.figures.vpu.slot_efficiency) + " at most";
+  // A ceiling explains why derated ALUs can be the bound while another unit looks busier.
+  const double efficiency = report.chip.figures.vpu.slot_efficiency;
+  const std::string ceiling = efficiency < 1 ? format_share(efficiency) + " at most" : "";
   for (const auto& [unit, share] : report.utilization)
     table.add({std::string(info(unit).label), format_bar(share), format_share(share),
                unit == driver::Limit::vpu ? ceiling : ""});

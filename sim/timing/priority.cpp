@@ -49,9 +49,30 @@ std::vector<OpId> find_gates(const Graph& graph) {
   return gates;
 }
 
+// An operation that joins two results of streams frees a register, so it does not wait for the store that needs it.
+// Otherwise a long sum of products would keep all its terms.
+std::vector<uint8_t> find_joins(const Graph& graph, std::span<const OpId> gates) {
+  std::vector<uint8_t> is_needed(graph.size());
+  std::vector<uint8_t> feeds_stream(graph.size());
+  std::vector<uint8_t> joins(graph.size());
+  const auto reads_stream = [&](const Edge& edge) { return edge.is_read && gates[edge.from] != no_op; };
+  for (OpId id = graph.size(); id-- > 0;) {
+    const Purpose purpose = graph[id].purpose;
+    if (purpose == Purpose::value && is_needed[id] == 0) continue;
+    for (const Edge& edge : graph.edges(id)) {
+      is_needed[edge.from] = 1;
+      if (purpose == Purpose::stream || feeds_stream[id] != 0) feeds_stream[edge.from] = 1;
+    }
+    if (purpose == Purpose::value && feeds_stream[id] == 0 && std::ranges::count_if(graph.edges(id), reads_stream) > 1)
+      joins[id] = 1;
+  }
+  return joins;
+}
+
 // Scalar work comes first, or last if it waits for vector work.
 std::vector<Root> find_roots(const Graph& graph, std::span<const Cycles> depths) {
   const std::vector<OpId> gates = find_gates(graph);
+  const std::vector<uint8_t> joins = find_joins(graph, gates);
   std::vector<uint8_t> has_vector_work(graph.size());  // in itself or in what it waits for
   std::vector<Root> streams;
   std::vector<Root> effects;
@@ -66,6 +87,8 @@ std::vector<Root> find_roots(const Graph& graph, std::span<const Cycles> depths)
       effects.push_back({.gate = has_vector_work[id] != 0 ? after_all_streams : no_op, .id = id});
     } else if (operation.purpose == Purpose::effect) {
       effects.push_back({gates[id], operation.place, depths[id], id});
+    } else if (joins[id] != 0) {
+      effects.push_back({gates[id], 1, 0, id});
     }
   }
   std::sort(effects.begin(), effects.end());

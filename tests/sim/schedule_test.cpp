@@ -33,6 +33,16 @@ TEST_CASE("work for one unit takes that unit's time") {
   CHECK(ran.figure("/vmem/spill_bytes") == 0);
 }
 
+TEST_CASE("the schedule on the architecture page is the one that is made") {
+  const Ran ran = scheduled("    y[:24, :128] = exp(x[:24, :128]) + 1");
+  std::vector<std::pair<Cycles, Cycles>> spans;
+  for (const sim::InstructionTiming& timed : ran.compiled.schedule().regions[0][0].instructions)
+    spans.emplace_back(timed.start, timed.end);
+  // The load, exp, the addition and the store, each until its last result can be used.
+  CHECK(spans == decltype(spans){{0, 1}, {1, 12}, {10, 14}, {12, 15}});
+  CHECK(cycles_of("    y[:32, :128] = exp(x[:32, :128]) + 1") == 16);
+}
+
 TEST_CASE("a lone square of weights is shared out between the matrix units") {
   const std::string product =
       "    scratch tall: bf16[4096, 128], out: bf16[4096, 128]\n"
@@ -89,6 +99,14 @@ TEST_CASE("a value that can be loaded again is never spilled") {
   CHECK(scheduled("    y[...] += x[...] @ w[...]").figure("/vmem/spill_bytes") == 0);
 }
 
+TEST_CASE("a long sum of scaled products keeps only the sum") {
+  const Ran ran = scheduled(R"(    total = y[...]
+    for term in unrolled(128):
+        total += (x[:, :128] @ w[term:term + 128]) * y[term, :]
+    y[...] = total)");
+  CHECK(ran.figure("/vmem/spill_bytes") / vreg <= 2 * 256);
+}
+
 TEST_CASE("a tile that goes round a loop stays in registers only if it is small") {
   const auto carried = [](int rows) {
     return scheduled(
@@ -119,8 +137,8 @@ TEST_CASE("a column from HBM takes a cross-lane unit to reach the other lanes") 
 
 TEST_CASE("JAX's floor division by a power of two takes one operation, and keeps its values") {
   const auto [expression, divides] = GENERATE(table<std::string, bool>({
-      {"where((i32(v > 0) - i32(v < 0) != 1) & (rem(v, C) != 0), quot(v, C) - 1, quot(v, C))", true},
-      {"where((rem(v, C) < 0) & (rem(v, C) != 0), rem(v, C) + C, rem(v, C))", false},
+      {"where((i32(v > 0) - i32(v < 0) != 1) & (r != 0), q - 1, q)", true},
+      {"where((r < 0) & (r != 0), r + C, r)", false},
   }));
   const int divisor = GENERATE(1, 12, 16);
   CAPTURE(expression, divisor);
@@ -130,6 +148,7 @@ TEST_CASE("JAX's floor division by a power of two takes one operation, and keeps
           block out[8, 128] at (0, 0)
           C = {}
           v = iota((8, 128), 1) - 64 + 128 * iota((8, 128), 0)
+          q, r = quot(v, C), rem(v, C)
           out[...] = {}
       )",
                                          divisor, expression));

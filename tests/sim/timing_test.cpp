@@ -77,9 +77,9 @@ TEST_CASE("products in VMEM reach each chip's published peak") {
   CAPTURE(chip);
   const Ran ran = run_kernel(R"(
       kernel products() -> ():
-          scratch a: bf16[1024, 2048], b: bf16[2048, 2048], c: f32[1024, 256]
+          scratch a: bf16[1024, 512], b: bf16[512, 8192], c: f32[1024, 256]  # so shallow that few partial sums spill
           grid i: parallel(8)
-          for column in range(0, 2048, 256):
+          for column in unrolled(0, 8192, 256):
               c[...] = a[...] @ b[:, column:column + 256]
       )",
                              {}, fmt::format(R"({{"chip": {}}})", chip), timing_only);
@@ -89,12 +89,13 @@ TEST_CASE("products in VMEM reach each chip's published peak") {
 }
 
 TEST_CASE("a long read reaches each chip's sustained bandwidth") {
+  // The TPU compiler assumes 1,285 GB/s for v6e, but Tokamax's grouped products are measured moving about 1,500.
   const auto [chip, gb_per_s] = GENERATE(table<std::string, double>({{"v2", 634.0 / 2},
                                                                      {"v3", 846.0 / 2},
                                                                      {"v4", 973},
                                                                      {"v5e", 751},
                                                                      {"v5p", 2396},
-                                                                     {"v6e", 1285},
+                                                                     {"v6e", 1500},
                                                                      {"v7x", 0.86 * 7380 / 2}}));
   CAPTURE(chip);
   const int rows = 1 << 16;
