@@ -130,8 +130,8 @@ def tx_splash_backward(row: Row) -> Call:
         return module._splash_attention_bwd(save_residuals=False, res=saved, grads=d_out, **options)[2:5]
 
     def of_batch(q: Any, k: Any, v: Any, out: Any, d_out: Any, lse: Any) -> Any:
-        gradients = jax.vmap(of_one)(*map(dense.transposed, (dense.scaled(q), k, v, out, d_out)), lse)
-        dq, dk, dv = map(dense.transposed, gradients)
+        q, k, v, out, d_out = map(dense.transposed, (dense.scaled(q), k, v, out, d_out))
+        dq, dk, dv = map(dense.transposed, jax.vmap(of_one)(q, k, v, out, d_out, lse))
         return dense.scaled(dq), dk, dv
 
     out = dense.operand(dense.heads, dense.queries, dense.v_width)
