@@ -58,7 +58,7 @@ std::vector<Measure> compared_measures() {
 }
 
 std::string RunComparison::headline() const {
-  const std::string speed = which_is_faster(a.time_us, b.time_us);
+  std::string speed = which_is_faster(a.time_us, b.time_us);
   if (a.is_wrong() && b.is_wrong()) return speed + ", but both are WRONG";
   if (a.is_wrong() || b.is_wrong()) return fmt::format("{}, but {} is WRONG", speed, a.is_wrong() ? "A" : "B");
   return speed;

@@ -111,7 +111,7 @@ double core_cycles_of(const StageReport& stage) { return static_cast<double>(sta
 
 // "39% of the bf16 peak in useful work (49% in all)". The second share is left out if it reads like the first.
 std::string share_with_waste(double useful, double all, std::string_view of_what, std::string_view useful_part) {
-  const std::string text = fmt::format("{} of {}", format_share(useful), of_what);
+  std::string text = fmt::format("{} of {}", format_share(useful), of_what);
   if (format_share(useful) == format_share(all)) return text;
   return fmt::format("{} in {} ({} in all)", text, useful_part, format_share(all));
 }
