@@ -41,7 +41,7 @@ std::string step_text(const transformer::ModelJob& job) {
 
 std::string sharding_text(const transformer::Estimate& best) {
   const transformer::Mesh& mesh = best.layout.mesh;
-  const std::string text = fmt::format("{} on the mesh {}", name(best.layout.sharding), mesh_text(mesh));
+  std::string text = fmt::format("{} on the mesh {}", name(best.layout.sharding), mesh_text(mesh));
   if (mesh.data == 1 || mesh.model == 1) return text;
   return fmt::format("{}: data on a {}, model on a {}", text, topology_text(best.placement.data),
                      topology_text(best.placement.model));

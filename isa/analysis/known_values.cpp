@@ -85,7 +85,9 @@ class FlowGraph {
       pending.pop_back();
       if (is_reached[next]) continue;
       is_reached[next] = true;
-      for (const Flow& flow : std::ranges::equal_range(flows, next, {}, tail)) pending.push_back(flow.*head);
+      const auto end = std::ranges::upper_bound(flows, next, {}, tail);
+      for (auto flow = std::ranges::lower_bound(flows, next, {}, tail); flow != end; ++flow)
+        pending.push_back((*flow).*head);
     }
     return is_reached;
   }

@@ -73,7 +73,7 @@ TEST_CASE("a 4-bit tensor moves half a byte for each element") {
   const Ran ran =
       run_kernel(with_body("kernel test(x: i4[256, 128]) -> (y: i4[256, 128]):",
                            "grid i: 2\nblock x[128, 128] at (i, 0), y[128, 128] at (i, 0)\ny[...] = x[...] & 3"));
-  CHECK(ran.figure("/hbm/tensors/x/read_bytes") == 256 * 128 / 2);
+  CHECK(ran.figure("/hbm/tensors/x/read_bytes") == 256 * 128 * 0.5);
   CHECK(std::ranges::max(ran.integers("y")) == 3);
 }
 

@@ -48,7 +48,7 @@ TEST_CASE("a lone square of weights is shared out between the matrix units") {
       "    scratch tall: bf16[4096, 128], out: bf16[4096, 128]\n"
       "    out[...] = bf16(tall[...] @ w[:128, :128])";
   const double push_and_latency = 32 + 124;
-  CHECK(std::abs(cycles_of(product) / (4096 / 4 + push_and_latency) - 1) < 0.02);
+  CHECK(std::abs(cycles_of(product) / (4096.0 / 4 + push_and_latency) - 1) < 0.02);
 }
 
 TEST_CASE("a repeated operand is computed on once") {
