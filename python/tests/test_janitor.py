@@ -12,13 +12,15 @@ import pytest
 # Stands in for a long simulation. It says when it has begun, and holds a pipe open for as long as it lives.
 ENDLESS = "#!/bin/sh\nexec 3> {alive}\ncat > /dev/null\necho >&3\nexec sleep 60\n"
 RUN = "import numpy, tpusim; tpusim.run({'kernel': 'add'}, inputs={'a': numpy.ones((8, 128))})"
+# A shell starts a background job with Ctrl-C ignored.
+HEED = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler); "
 # A child that outlives the script, until its input ends.
 FORK = "import os, tpusim._jobs; tpusim._jobs.Workspace(); os.fork() or os._exit(len(os.read(0, 1))); "
 
 
 @pytest.mark.parametrize(
     ("sent", "script"),
-    [(signal.SIGKILL, RUN), (signal.SIGTERM, RUN), (signal.SIGINT, RUN), (signal.SIGKILL, FORK + RUN)],
+    [(signal.SIGKILL, RUN), (signal.SIGTERM, RUN), (signal.SIGINT, HEED + RUN), (signal.SIGKILL, FORK + RUN)],
     ids=["killed", "terminated", "interrupted", "forked"],
 )
 def test_a_killed_python_leaves_no_simulator_and_no_folder(sent, script, tmp_path):

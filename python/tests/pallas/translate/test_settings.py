@@ -3,6 +3,7 @@
 import dataclasses
 import re
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
@@ -62,13 +63,21 @@ def test_a_load_past_a_buffer_needs_the_checks_off_and_must_be_discarded():
         loading(True)
 
 
+FETCHES_PAST_A_SHORT_GRID = pytest.mark.xfail(
+    jax.__version__.startswith("0.10."),
+    reason="JAX 0.10 fills every buffer even if there are fewer steps, and never waits for the extra DMAs",
+    raises=tpusim.KernelFault,
+    strict=True,
+)
+
+
 @pytest.mark.parametrize(
     ("shape", "dtype", "block", "mode"),
     [
         ((20, 200), np.float32, (8, 128), None),
         ((20, 128), jnp.bfloat16, (32, 128), None),
         ((64, 256), np.float32, (8, 128), pl.Buffered(3)),
-        ((16, 128), np.float32, (8, 128), pl.Buffered(4)),
+        pytest.param((16, 128), np.float32, (8, 128), pl.Buffered(4), marks=FETCHES_PAST_A_SHORT_GRID),
         ((64, 256), np.float32, (8, 128), pl.Buffered(4, use_lookahead=True)),
     ],
 )
