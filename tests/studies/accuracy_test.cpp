@@ -53,9 +53,10 @@ TEST_CASE("the shipped chips predict the shipped measurements") {
   CHECK(all["mean_regret"] <= 0.02);
   CHECK(all["worst_regret"] <= 0.08);
   for (const Json& group : validation["groups"]) {
-    // The times of v4 are good to about 10% themselves, and include a rough estimate of XLA's work.
-    const double limit = group["chip"] == "v4" ? 0.15 : 0.1;
-    CHECK((group["rows"] < 3 || group["median_error"] <= limit));
+    // One group is known to miss, and docs/accuracy.md says why.
+    const bool is_known_miss = group["chip"] == "v4" && group["kernel"] == "flash_attention_backward";
+    CHECK((group["rows"] < 3 || group["median_error"] <= 0.1) != is_known_miss);
+    if (is_known_miss) CHECK(group["median_error"] <= 0.15);
   }
 
   for (const std::string& name : driver::shipped_chip_names()) {
