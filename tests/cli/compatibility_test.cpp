@@ -1,4 +1,4 @@
-// Files that version 1.0.0 wrote or read. They are never edited: a new format gets a folder of its own.
+// Files that a release wrote or read. They are never edited: a new format gets a folder of its own.
 #include <fmt/core.h>
 
 #include "harness/catch.hpp"
@@ -14,6 +14,12 @@ void check_opens(const std::string& command, const std::string& expected) {
   INFO(command << "\n" << ran.err);
   CHECK(ran.status == 0);
   CHECK_THAT(ran.out, says(expected));
+}
+
+TEST_CASE("a binary of format 2 still runs") {
+  const std::string binary = "'" + samples + "/../format_2/program.tbin'";
+  check_opens("tpusim run --set reference=add " + binary, "Verified against the add reference");
+  check_opens("tpusim disasm " + binary, "unchecked_loads");
 }
 
 TEST_CASE("every input of format 1 still runs") {
