@@ -3,7 +3,7 @@ project(tpusim VERSION 1.0.0 LANGUAGES CXX)
 
 option(TPUSIM_NATIVE "Use every SIMD extension of the host that builds" ON)
 option(TPUSIM_TESTS "Build the tests and benchmarks" OFF)
-option(TPUSIM_UNITY "Compile the sources of each folder together, which builds the whole far sooner" ON)
+option(TPUSIM_UNITY "Compile the sources of each target together, which builds the whole far sooner" ON)
 option(TPUSIM_FUZZ "Build with sanitizers, and build the fuzzers; needs clang" OFF)
 
 include(cmake/compiler_options.cmake)

@@ -1,14 +1,8 @@
-# Compiles a target's sources as one unit for each folder, so that the headers which they share are parsed, and their
-# templates instantiated, once. The private names of a folder's files must therefore differ. A source with compile
-# options of its own stays apart.
+# Compiles a target's sources as one unit, so that the headers which they share are parsed, and their templates
+# instantiated, once. The private names of its files must therefore differ. A source with compile options of its own
+# stays apart.
 function(tpusim_unity target)
-  set_target_properties(${target} PROPERTIES UNITY_BUILD ${TPUSIM_UNITY} UNITY_BUILD_MODE GROUP)
-  get_target_property(sources ${target} SOURCES)
-  foreach(source IN LISTS sources)
-    cmake_path(GET source PARENT_PATH folder)
-    cmake_path(GET folder FILENAME group)
-    set_source_files_properties(${source} PROPERTIES UNITY_GROUP "${group}")
-  endforeach()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${TPUSIM_UNITY} UNITY_BUILD_BATCH_SIZE 0)
 endfunction()
 
 # Makes the current folder a library. Its headers are visible only to the targets that link it, so a dependency

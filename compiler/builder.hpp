@@ -12,6 +12,10 @@
 
 namespace tpusim::compiler {
 
+// A plain 0 or 1 does not convert to an Operand.
+constexpr int64_t zero = 0;
+constexpr int64_t one = 1;
+
 class Builder {
  public:
   // Its arguments must outlive it. Only `own_type` needs the program.

@@ -1,6 +1,6 @@
 """Runs clang-tidy on each file of a finished build, unless it has already passed as it is.
 
-The build compiles a folder's files together. Here each is compiled alone, which also finds a missing include.
+The build compiles a target's files together. Here each is compiled alone, which also finds a missing include.
 
 Usage: tidy.py CLANG_TIDY BUILD_FOLDER [FILE_OR_FOLDER...]
 """

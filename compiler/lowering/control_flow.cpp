@@ -9,7 +9,6 @@ namespace tpusim::compiler {
 namespace {
 
 constexpr int64_t longest_unrolled = 256;
-constexpr int64_t zero = 0;
 
 bool is_speculable(const ir::Block& block) {
   return std::ranges::all_of(

@@ -10,8 +10,6 @@
 namespace tpusim::compiler {
 namespace {
 
-constexpr int64_t one = 1;
-
 template <Opcode opcode>
 Value apply(const Context& context, const Values& arguments) {
   return mathematical(context.builder(), opcode, arguments[0]);

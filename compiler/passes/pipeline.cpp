@@ -12,8 +12,6 @@ namespace tpusim::compiler {
 namespace {
 
 using Index = std::vector<Operand>;
-constexpr int64_t zero = 0;
-constexpr int64_t one = 1;
 
 // A window, and the variables that follow it through the grid.
 struct Stream {
