@@ -8,8 +8,8 @@
 #include "sim/machine/hbm.hpp"
 #include "sim/machine/scalar_core.hpp"
 
-// The SystemC library refers to this, though the program has its own main().
-extern "C" int sc_main(int /*argc*/, char* /*argv*/[]) { return 0; }  // NOLINT(*-avoid-c-arrays)
+// The SystemC library refers to this, though the program has its own main(). A program may define its own.
+extern "C" [[gnu::weak]] int sc_main(int /*argc*/, char* /*argv*/[]) { return 0; }  // NOLINT(*-avoid-c-arrays)
 
 namespace tpusim::sim {
 namespace {
