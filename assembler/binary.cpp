@@ -194,9 +194,10 @@ std::string encode_binary(const Program& program) {
   assembler::Encoder body;
   body.put(program);
   // A program that uses no later field stays in format 1, which every release reads.
-  bool needs_later = false;
-  assembler::for_each_later_field(program, [&](int64_t field) { needs_later = needs_later || field != 0; });
-  if (needs_later) assembler::for_each_later_field(program, [&](int64_t field) { body.put(field); });
+  assembler::Encoder later;
+  assembler::for_each_later_field(program, [&](const auto& field) { later.put(field); });
+  const bool needs_later = later.bytes.find_first_not_of('\0') != std::string::npos;
+  if (needs_later) body.bytes += later.bytes;
   return assembler::header_of(body.bytes, needs_later ? 2 : 1) + body.bytes;
 }
 

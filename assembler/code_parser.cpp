@@ -160,7 +160,7 @@ View CodeParser::named_memory() {
 View CodeParser::memory(std::optional<Space> space, const std::string& name, Place place) const {
   std::vector<View> found;
   if (const auto index = index_named(program_.tensors, name))
-    found.push_back(whole_view(Space::hbm, *index, program_.tensors[*index].type));
+    found.push_back(whole_view(Space::hbm, *index, program_.tensors[*index].shard()));
   if (const auto index = index_named(stage_.buffers, name)) {
     found.push_back(whole_view(stage_.buffers[*index].space, *index, stage_.buffers[*index].type));
   }

@@ -20,6 +20,8 @@ auto fields(Is<Fill> auto& f) { return std::tie(f.kind, f.low, f.high, f.values)
 auto fields(Is<Stage> auto& s) {
   return std::tie(s.name, s.cores, s.grid, s.buffers, s.tile_types, s.scalar_registers, s.labels, s.code);
 }
+auto fields(Is<MeshAxis> auto& a) { return std::tie(a.name, a.size); }
+auto fields(Is<Split> auto& s) { return std::tie(s.axis, s.mesh_axis, s.parts); }
 auto fields(Is<GridAxis> auto& a) { return std::tie(a.name, a.extent); }
 auto fields(Is<Buffer> auto& b) { return std::tie(b.name, b.space, b.type, b.copies); }
 auto fields(Is<LabelDefinition> auto& l) { return std::tie(l.name, l.position); }
@@ -35,6 +37,7 @@ void for_each_later_field(Is<Program> auto& program, const auto& visit) {
   visit(program.is_imported);
   for (auto& stage : program.stages) {
     visit(stage.unchecked_loads);
+    for (auto& buffer : stage.buffers) visit(buffer.is_barrier);
     for (auto& instruction : stage.code) {
       for (auto& operand : instruction.operands) {
         if (auto* view = std::get_if<View>(&operand)) visit(view->packed_columns);
@@ -42,6 +45,8 @@ void for_each_later_field(Is<Program> auto& program, const auto& visit) {
     }
   }
   for (auto& tensor : program.tensors) visit(tensor.in_vmem);
+  visit(program.mesh);
+  for (auto& tensor : program.tensors) visit(tensor.splits);
 }
 
 template <typename Value>

@@ -32,7 +32,7 @@ class TextParser {
 
  private:
   using Directive = std::pair<std::string_view, void (TextParser::*)()>;
-  static const std::array<Directive, 11> directives;
+  static const std::array<Directive, 13> directives;
 
   void statement() {
     start_ = in_.place();
@@ -131,6 +131,30 @@ class TextParser {
   void file() { file_number(in_.text()); }
   void tile() { code().tile_declaration(); }
 
+  void mesh() {
+    do {
+      MeshAxis& axis = program_.mesh.emplace_back(MeshAxis{in_.name("an axis of the mesh")});
+      in_.expect(":");
+      axis.size = static_cast<int>(in_.integer(1, max_chips));
+      in_.check_at(start_, [&] { check_mesh(program_.mesh); });
+    } while (in_.accept(","));
+  }
+
+  // Of the tensor above it.
+  void split() {
+    if (program_.tensors.empty() || code_) in_.fail(start_, "`split` follows its tensor, above the first stage");
+    const auto axis = static_cast<int>(in_.integer(0, max_rank - 1));
+    in_.expect("over");
+    const Place place = in_.place();
+    const std::string name = in_.name("an axis of the mesh");
+    const std::optional<int> mesh_axis = index_named(program_.mesh, name);
+    if (!mesh_axis)
+      in_.fail(place, fmt::format("the mesh has no axis {0}; declare it first, as in `mesh {0}: 4`", spell_name(name)));
+    HbmTensor& tensor = program_.tensors.back();
+    tensor.splits.push_back({axis, *mesh_axis, program_.mesh[*mesh_axis].size});
+    in_.check_at(start_, [&] { check_splits(program_.mesh, tensor); });
+  }
+
   void stage() {
     begin_stage(in_.name("the stage"));
     if (in_.accept_word("cores")) current_stage().cores = static_cast<int>(in_.integer(1, limits::cores));
@@ -209,6 +233,7 @@ class TextParser {
       declared.type = in_.type();
     }
     if (in_.accept_word("copies")) declared.copies = static_cast<int>(in_.integer(1, INT32_MAX));
+    declared.is_barrier = in_.accept_word("barrier");
     in_.check_at(start_, [&] { check_buffer(declared); });
     append(buffers, std::move(declared), limits::buffers, "buffers");
   }
@@ -221,13 +246,15 @@ class TextParser {
   std::optional<SourceLine> source_;  // from the last `@` line; before the first, code stands for itself
 };
 
-const std::array<TextParser::Directive, 11> TextParser::directives{{
+const std::array<TextParser::Directive, 13> TextParser::directives{{
     {"format", &TextParser::format},
     {"program", &TextParser::program_name},
     {"useful_flops", &TextParser::useful_flops},
     {"lenient", &TextParser::lenient},
     {"imported", &TextParser::imported},
     {"unchecked_loads", &TextParser::unchecked_loads},
+    {"mesh", &TextParser::mesh},
+    {"split", &TextParser::split},
     {"file", &TextParser::file},
     {"stage", &TextParser::stage},
     {"grid", &TextParser::grid},

@@ -85,12 +85,15 @@ class TextWriter {
     if (program_.useful_flops) line("useful_flops {}", *program_.useful_flops);
     if (program_.lenient) line("lenient");
     if (program_.is_imported) line("imported");
+    for (const MeshAxis& axis : program_.mesh) line("mesh {}: {}", spell_name(axis.name), axis.size);
     for (const std::string& file : program_.files) line("file {}", spell_text(file));
     if (!program_.tensors.empty()) line("");
     for (const HbmTensor& tensor : program_.tensors) {
       line("{} {}: {}{}{}", role_keywords.at(static_cast<size_t>(tensor.role)), spell_name(tensor.name),
            to_string(tensor.type), tensor.has_fill() ? " = " + spell(tensor.fill) : "",
            tensor.in_vmem ? ", in_vmem" : "");
+      for (const Split& split : tensor.splits)
+        line("  split {} over {}", split.axis, spell_name(program_.mesh[split.mesh_axis].name));
     }
     for (const Stage& stage : program_.stages) {
       declarations(stage);
@@ -116,9 +119,9 @@ class TextWriter {
     if (!axes.empty()) line("  grid {}", join(axes));
     for (const Buffer& buffer : stage.buffers) {
       const std::string shape = buffer.type.shape.empty() ? "" : to_string(buffer.type.shape);
-      line("  {} {}{}{}", space_keywords.at(static_cast<size_t>(buffer.space)), spell_name(buffer.name),
+      line("  {} {}{}{}{}", space_keywords.at(static_cast<size_t>(buffer.space)), spell_name(buffer.name),
            buffer.space == Space::semaphore ? shape : ": " + to_string(buffer.type),
-           buffer.copies == 1 ? "" : fmt::format(" copies {}", buffer.copies));
+           buffer.copies == 1 ? "" : fmt::format(" copies {}", buffer.copies), buffer.is_barrier ? " barrier" : "");
     }
     if (stage.unchecked_loads) line("  unchecked_loads");
     if (stage.scalar_registers > 0) line("  scalars {}", stage.scalar_registers);

@@ -25,8 +25,8 @@ class Builder {
   [[nodiscard]] Stage& stage() const { return *stage_; }
   [[nodiscard]] ir::Block& block() const { return *block_; }
   // The declared type of the tensor or buffer behind a view.
-  [[nodiscard]] const Type& own_type(const View& view) const {
-    return view.space == Space::hbm ? program_->tensors[view.index].type : stage_->buffers[view.index].type;
+  [[nodiscard]] Type own_type(const View& view) const {
+    return view.space == Space::hbm ? program_->tensors[view.index].shard() : stage_->buffers[view.index].type;
   }
   [[nodiscard]] SourceLine source() const { return source_; }
   void set_source(SourceLine source) { source_ = source; }

@@ -28,6 +28,11 @@ struct SuppliedInput {
   std::optional<Fill> fill;    // an integer table's values, or one number or range for all of it
 };
 
+// For each of a tensor's first axes, the axes of the mesh that it is split over.
+using Partition = std::vector<std::vector<std::string>>;
+// This name stands for all the axes of a mesh.
+constexpr std::string_view all_chips = "chips";
+
 struct Request {
   SourceFile source;
   ImportResolver resolve_import;
@@ -36,6 +41,8 @@ struct Request {
   Settings params;
   Settings tiling;
   std::map<std::string, SuppliedInput> inputs;
+  Mesh mesh;
+  std::map<std::string, Partition> split;  // by tensor; it replaces what the kernel's signature says
   uint64_t seed = 0;
   bool use_example_shape = false;  // for dimensions that nothing else gives
   std::function<void(std::string_view pass, const std::string& ir)> dump_ir;

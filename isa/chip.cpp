@@ -75,6 +75,7 @@ constexpr std::array figures{
   FIGURE(dma.read_startup_ns, 0, 1e6, "from starting a read of HBM to its first byte"),
   FIGURE(dma.write_startup_ns, 0, 1e6, "the same for a write"),
   FIGURE(hbm.capacity_gib, 0.01, 1 << 16, "main memory"),
+  OPTIONAL_FIGURE(hbm.reserved_gib, 0, 1 << 16, std::min(0.25, chip.hbm.capacity_gib / 64), "the part of it that the runtime keeps from a model"),
   FIGURE(hbm.bandwidth_gb_per_s, 1, 1e6, "peak bandwidth, shared by reads, writes and cores"),
   FIGURE(hbm.read_efficiency, 0.01, 1, "share of the peak that reads sustain"),
   FIGURE(hbm.write_efficiency, 0.01, 1, "share of the peak that writes sustain"),
@@ -85,6 +86,9 @@ constexpr std::array figures{
   FIGURE(ici.link_gb_per_s, 0.1, 1e5, "one-way bandwidth of a link"),
   FIGURE(ici.efficiency, 0.01, 1, "share of that bandwidth that transfers sustain"),
   FIGURE(ici.hop_us, 0, 1000, "latency of one hop"),
+  // On v4, a small copy arrives after 1.26 us, and its sender knows after 1.85.
+  OPTIONAL_FIGURE(ici.acknowledgement_us, 0, 1000, 0.47 * chip.ici.hop_us, "for each hop, from a copy's arrival until its sender knows"),
+  OPTIONAL_FIGURE(host.link_gb_per_s, 0.1, 1e5, 16, "one-way bandwidth between the chip and its host"),
 };
 // clang-format on
 #undef OPTIONAL_FIGURE

@@ -91,6 +91,7 @@ struct Chip {
 
   struct Hbm {
     double capacity_gib = 0;
+    double reserved_gib = 0;
     double bandwidth_gb_per_s = 0;
     double read_efficiency = 0;
     double write_efficiency = 0;
@@ -104,7 +105,12 @@ struct Chip {
     double link_gb_per_s = 0;
     double efficiency = 0;
     double hop_us = 0;
+    double acknowledgement_us = 0;
   } ici;
+
+  struct Host {
+    double link_gb_per_s = 0;
+  } host;
 
   // In bf16, over all cores.
   [[nodiscard]] double peak_flops_per_cycle() const {

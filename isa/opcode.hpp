@@ -43,7 +43,7 @@ enum class Cost : uint8_t {
   branch,
   step,
   dma_start,
-  dma_wait,
+  semaphore,  // acts once the rest of its region has ended
   load,
   store,
   layout,

@@ -18,6 +18,12 @@ View whole_view(Space space, int index, const Type& type) {
   return view;
 }
 
+Type HbmTensor::shard() const {
+  Type part = type;
+  for (const Split& split : splits) part.shape[split.axis] /= split.parts;
+  return part;
+}
+
 const std::string& Program::name_of(const Stage& stage, const View& view) const {
   return view.space == Space::hbm ? tensors[view.index].name : stage.buffers[view.index].name;
 }

@@ -7,6 +7,7 @@
 #include <variant>
 #include <vector>
 
+#include "isa/mesh.hpp"
 #include "isa/opcode.hpp"
 #include "isa/type.hpp"
 #include "isa/values/fill.hpp"
@@ -71,6 +72,9 @@ struct SourceLine {
   auto operator<=>(const SourceLine&) const = default;
 };
 
+// As an instruction's chip or core, this literal names the one that runs it.
+constexpr int64_t this_one = -1;
+
 struct Instruction {
   Opcode opcode = Opcode::s_move;
   std::vector<Operand> operands;        // the result first, if there is one
@@ -90,11 +94,15 @@ enum class Role : uint8_t {
 
 struct HbmTensor {
   std::string name;
-  Type type;
+  Type type;  // of the whole, over all chips
   Role role = Role::input;
   Fill fill;             // for inputs and constants
   bool in_vmem = false;  // XLA has put it there, so fetching from it does not wait for HBM
+  // Where two cut the same axis, the first makes the larger parts. Along other axes of the mesh, each chip has a copy.
+  std::vector<Split> splits;
 
+  // The part that one chip holds, which is what instructions see.
+  [[nodiscard]] Type shard() const;
   [[nodiscard]] bool is_input() const { return role == Role::input || role == Role::in_out; }
   [[nodiscard]] bool is_output() const { return role == Role::output || role == Role::in_out; }
   [[nodiscard]] bool has_fill() const { return is_input() || role == Role::constant; }
@@ -107,6 +115,8 @@ struct Buffer {
   Space space = Space::vmem;
   Type type;       // i32 for semaphores
   int copies = 1;  // 2 for a double buffer, whose first axis then picks the copy
+  // A semaphore that may be signalled before its chip has begun the stage. Without one, all chips begin together.
+  bool is_barrier = false;
 
   bool operator==(const Buffer&) const = default;
 };
@@ -144,10 +154,12 @@ struct Program {
   std::vector<std::string> files;
   std::vector<HbmTensor> tensors;
   std::vector<Stage> stages;
-  std::optional<int64_t> useful_flops;
-  bool lenient = false;      // reading SMEM out of range and leaving output unwritten only warn
-  bool is_imported = false;  // translated from Pallas
+  std::optional<int64_t> useful_flops;  // on each chip
+  bool lenient = false;                 // reading SMEM out of range and leaving output unwritten only warn
+  bool is_imported = false;             // translated from Pallas
+  Mesh mesh;                            // each of its chips runs the whole program
 
+  [[nodiscard]] int chips() const { return chip_count(mesh); }
   [[nodiscard]] const std::string& name_of(const Stage& stage, const View& view) const;
   // "kernel.tile:12", or "" when the line is unknown.
   [[nodiscard]] std::string describe(SourceLine source) const;

@@ -1,7 +1,7 @@
 #include "sim/collective.hpp"
 
 #include "sim/interconnect/network.hpp"
-#include "sim/machine/device.hpp"
+#include "sim/machine/slice.hpp"
 #include "support/error.hpp"
 
 namespace tpusim::sim {

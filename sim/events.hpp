@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <numeric>
 #include <span>
 #include <string>
 #include <string_view>
@@ -15,11 +16,20 @@
 
 namespace tpusim::sim {
 
+// Cores are numbered through the whole mesh, with `max_cores` numbers for each chip.
+constexpr int core_number(int chip, int core_in_chip) { return chip * max_cores + core_in_chip; }
+constexpr int chip_of(int core) { return core / max_cores; }
+constexpr int within_chip(int core) { return core % max_cores; }
+
 // Every cycle of a core has one cause: the busiest unit, or what the core waited for.
-enum class Cause : uint8_t { mxu, vpu, eup, xlu, vmem, latency, scalar, dma_issue, dma_wait };
-constexpr std::array<std::string_view, 9> cause_names{"mxu",     "vpu",    "eup",       "xlu",     "vmem",
-                                                      "latency", "scalar", "dma_issue", "dma_wait"};
+enum class Cause : uint8_t { mxu, vpu, eup, xlu, vmem, latency, scalar, dma_issue, dma_wait, chip_wait };
+constexpr std::array<std::string_view, 10> cause_names{"mxu",     "vpu",    "eup",       "xlu",      "vmem",
+                                                       "latency", "scalar", "dma_issue", "dma_wait", "chip_wait"};
 using CyclesByCause = std::array<Cycles, cause_names.size()>;
+
+inline Cycles total_cycles(const CyclesByCause& causes) {
+  return std::accumulate(causes.begin(), causes.end(), Cycles{0});
+}
 
 // Cycles count from the start of the region. Instructions of one unit may overlap each other.
 struct InstructionTiming {
@@ -46,6 +56,8 @@ struct Box {
   int rank = 0;
   std::array<int32_t, max_rank> start{};
   std::array<int32_t, max_rank> size{};
+
+  bool operator==(const Box&) const = default;
 };
 
 struct Transfer {
@@ -60,6 +72,33 @@ struct Transfer {
   Cycles issued = 0;
   Cycles first_byte = 0;  // after start-up and queueing
   Cycles finished = 0;
+};
+
+// A remote DMA. Each end of it that is in HBM is a Transfer as well.
+struct Send {
+  int64_t id = 0;  // numbered along with the transfers
+  int core = 0;
+  int target_core = 0;
+  int instruction = 0;
+  int64_t bytes = 0;
+  Cycles issued = 0;
+  Cycles finished = 0;  // when all of it is in the target's memory
+};
+
+// One link's part in a Send.
+struct LinkUse {
+  int from_chip = 0;
+  int to_chip = 0;
+  Cycles start = 0;
+  Cycles end = 0;
+};
+
+// What a core blocked for.
+struct Wait {
+  int instruction = 0;
+  Cause cause = Cause::dma_wait;
+  int64_t transfer = 0;  // the Transfer or Send that ended it; 0 for a signal
+  int other_core = 0;    // that ended a `chip_wait`
 };
 
 // Times are cycles from the start of the run. One core's steps, regions and waits arrive in order and do not overlap.
@@ -79,8 +118,11 @@ class Listener {
   // `first_byte` and `finished` are not known yet.
   virtual void transfer_issued(const Transfer& /*transfer*/) {}
   virtual void transfer_finished(const Transfer& /*transfer*/) {}
+  // The send's `finished` is not known yet.
+  virtual void link_used(const Send& /*send*/, const LinkUse& /*use*/) {}
+  virtual void send_finished(const Send& /*send*/) {}
   // Only for a wait that blocked; it comes after the transfer that ended it has finished.
-  virtual void waited(int /*core*/, int /*instruction*/, int64_t /*transfer*/, Cycles /*from*/, Cycles /*to*/) {}
+  virtual void waited(int /*core*/, const Wait& /*wait*/, Cycles /*from*/, Cycles /*to*/) {}
   virtual void printed(const std::string& /*line*/) {}
   // The checker's warnings come when the run has ended or faulted, as those of one kind are folded into one.
   virtual void warned(const Warning& /*warning*/) {}

@@ -2,6 +2,9 @@
 #pragma once
 
 #include <cstdint>
+#include <vector>
+
+#include "sim/interconnect/topology.hpp"
 
 namespace tpusim::sim {
 
@@ -10,6 +13,7 @@ struct Options {
   bool check = true;         // the kernel checker; accesses out of bounds fault even without it
   bool trap_nan = false;     // fault at the first instruction that makes a NaN
   int64_t max_instructions_per_step = 100'000'000;  // beyond this a loop counts as runaway
+  std::vector<Axis> slice;                          // that holds the program's mesh; without one, the chips form a ring
 };
 
 }  // namespace tpusim::sim

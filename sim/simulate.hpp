@@ -21,7 +21,8 @@ bool needs_values(const Program& program, int tensor, const Options& options);
 
 // The schedule must be for this chip, and have passed check_capacity().
 // `hbm` holds, by name and in the declared type, each input and constant whose values are needed.
-// The run adds its outputs and temporaries. Throws ErrorKind::fault when the kernel is wrong.
+// The run adds its outputs and temporaries. These are whole tensors, however many chips share them. Throws
+// ErrorKind::fault when the kernel is wrong.
 Cycles simulate(const Program& program, const Chip& chip, const Schedule& schedule, Tensors& hbm,
                 const Options& options, std::span<Listener* const> listeners);
 

@@ -7,6 +7,7 @@ namespace tpusim::traces {
 namespace {
 
 constexpr auto dma_wait = static_cast<size_t>(sim::Cause::dma_wait);
+constexpr auto chip_wait = static_cast<size_t>(sim::Cause::chip_wait);
 
 template <typename Value, size_t size>
 void add_times(std::array<Value, size>& sum, const std::array<Value, size>& each, int64_t times) {
@@ -53,35 +54,55 @@ Totals Counters::total() const {
 }
 
 void CounterListener::stage_began(int stage, Cycles now) {
-  const size_t code_size = program_.stages[stage].code.size();
+  stage_ = &program_.stages[stage];
   StageCounters& counters = counters_.stages.emplace_back();
   counters.start = now;
   counters.hbm.resize(program_.tensors.size());
-  counters.instructions.resize(code_size);
-  regions_.clear();
-  waits_.fill(std::vector<Cycles>(code_size));
+  counters.instructions.resize(stage_->code.size());
+  cores_.assign(sim::core_number(program_.chips(), 0), {.waits = std::vector<Waits>(stage_->code.size())});
 }
 
-void CounterListener::stage_ended(int index, int last_core, Cycles now) {
+sim::CyclesByCause CounterListener::count_core(int core) {
+  StageCounters& stage = counters_.stages.back();
+  sim::CyclesByCause causes{};
+  for (const auto& [timing, runs] : cores_[core].regions) {
+    if (timing == nullptr) continue;
+    stage.flops += timing->flops * runs;
+    counters_.chips[sim::chip_of(core)].flops += timing->flops * runs;
+    count_products(*stage_, *timing, runs, stage);
+    stage.vmem += {timing->vmem_read_bytes * runs, timing->vmem_write_bytes * runs};
+    add_times(stage.busy, timing->busy, runs);
+    add_times(causes, timing->causes, runs);
+  }
+  for (const Waits& waits : cores_[core].waits) {
+    causes[dma_wait] += waits.for_dmas;
+    causes[chip_wait] += waits.for_chips;
+  }
+  return causes;
+}
+
+void CounterListener::charge_instructions(const Core& core) {
+  std::vector<sim::CyclesByCause>& instructions = counters_.stages.back().instructions;
+  for (const auto& [timing, runs] : core.regions) {
+    for (size_t i = 0; timing != nullptr && i < timing->instructions.size(); ++i)
+      add_times(instructions[timing->first_instruction + i], timing->instructions[i].causes, runs);
+  }
+  for (size_t i = 0; i < instructions.size(); ++i) {
+    instructions[i][dma_wait] += core.waits[i].for_dmas;
+    instructions[i][chip_wait] += core.waits[i].for_chips;
+  }
+}
+
+void CounterListener::stage_ended(int /*index*/, int last_core, Cycles now) {
   StageCounters& stage = counters_.stages.back();
   stage.cycles = now - stage.start;
-  for (const auto& [timing, runs] : regions_) {
-    if (timing == nullptr) continue;
-    for (const int64_t times : runs) {
-      stage.flops += timing->flops * times;
-      count_products(program_.stages[index], *timing, times, stage);
-      stage.vmem += {timing->vmem_read_bytes * times, timing->vmem_write_bytes * times};
-      add_times(stage.busy, timing->busy, times);
-    }
-    add_times(stage.causes, timing->causes, runs[last_core]);
-    for (size_t i = 0; i < timing->instructions.size(); ++i) {
-      add_times(stage.instructions[timing->first_instruction + i], timing->instructions[i].causes, runs[last_core]);
-    }
+  for (int chip = 0; chip < program_.chips(); ++chip) {
+    std::array<sim::CyclesByCause, max_cores> cores{};
+    for (int core = 0; core < max_cores; ++core) cores[core] = count_core(sim::core_number(chip, core));
+    add_times(counters_.chips[chip].causes, std::ranges::max(cores, {}, sim::total_cycles), 1);
+    if (chip == sim::chip_of(last_core)) stage.causes = cores[sim::within_chip(last_core)];
   }
-  for (size_t i = 0; i < stage.instructions.size(); ++i) {
-    stage.instructions[i][dma_wait] += waits_[last_core][i];
-    stage.causes[dma_wait] += waits_[last_core][i];
-  }
+  charge_instructions(cores_[last_core]);
 }
 
 void CounterListener::step_began(int /*core*/, std::span<const int32_t> /*indices*/, Cycles /*now*/) {
@@ -89,17 +110,19 @@ void CounterListener::step_began(int /*core*/, std::span<const int32_t> /*indice
 }
 
 void CounterListener::region_ran(int core, int region, const sim::RegionTiming& timing, Cycles /*start*/) {
-  if (region >= std::ssize(regions_)) regions_.resize(region + 1);
-  regions_[region].timing = &timing;
-  ++regions_[region].runs[core];
+  std::vector<RegionRuns>& regions = cores_[core].regions;
+  if (region >= std::ssize(regions)) regions.resize(region + 1);
+  regions[region].timing = &timing;
+  ++regions[region].runs;
 }
 
 void CounterListener::transfer_finished(const sim::Transfer& transfer) {
   StageCounters& stage = counters_.stages.back();
   const bool uses_hbm = transfer.tensor >= 0;
   if (uses_hbm) {
-    Traffic& tensor = stage.hbm[transfer.tensor];
-    (transfer.is_write ? tensor.write_bytes : tensor.read_bytes) += transfer.bytes;
+    const auto direction = transfer.is_write ? &Traffic::write_bytes : &Traffic::read_bytes;
+    stage.hbm[transfer.tensor].*direction += transfer.bytes;
+    counters_.chips[sim::chip_of(transfer.core)].hbm.*direction += transfer.bytes;
     ++stage.hbm_transfers;
   }
   if (!transfer.uses_vmem) return;
@@ -107,8 +130,25 @@ void CounterListener::transfer_finished(const sim::Transfer& transfer) {
   if (!transfer.is_write) stage.vmem.write_bytes += transfer.bytes;
 }
 
-void CounterListener::waited(int core, int instruction, int64_t /*transfer*/, Cycles from, Cycles to) {
-  waits_[core][instruction] += to - from;
+void CounterListener::link_used(const sim::Send& send, const sim::LinkUse& use) {
+  LinkCounters& link = counters_.links[{use.from_chip, use.to_chip}];
+  link.bytes += send.bytes;
+  link.busy += use.end - use.start;
+}
+
+void CounterListener::send_finished(const sim::Send& send) {
+  const auto bytes_in_vmem = [&](size_t end) {
+    return std::get<View>(stage_->code[send.instruction].operands[end]).space == Space::vmem ? send.bytes : 0;
+  };
+  counters_.stages.back().vmem += {bytes_in_vmem(0), bytes_in_vmem(1)};
+  if (sim::chip_of(send.core) == sim::chip_of(send.target_core)) return;
+  counters_.chips[sim::chip_of(send.core)].sent_bytes += send.bytes;
+  counters_.chips[sim::chip_of(send.target_core)].received_bytes += send.bytes;
+}
+
+void CounterListener::waited(int core, const sim::Wait& wait, Cycles from, Cycles to) {
+  Waits& waits = cores_[core].waits[wait.instruction];
+  (wait.cause == sim::Cause::chip_wait ? waits.for_chips : waits.for_dmas) += to - from;
 }
 
 void CounterListener::warned(const Warning& warning) { counters_.warnings.push_back(warning); }

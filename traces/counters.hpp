@@ -29,7 +29,7 @@ struct WeightShape {
   auto operator<=>(const WeightShape&) const = default;
 };
 
-// Of one stage, or of a whole run.
+// Of one stage, or of a whole run, on all chips.
 struct Totals {
   Cycles cycles = 0;
   int64_t grid_steps = 0;
@@ -49,8 +49,24 @@ struct StageCounters : Totals {
   std::vector<sim::CyclesByCause> instructions;  // `causes`, for each instruction of the stage
 };
 
+// Over all stages.
+struct ChipCounters {
+  sim::CyclesByCause causes{};  // on whichever of its cores finished each stage last
+  int64_t flops = 0;
+  Traffic hbm;
+  int64_t sent_bytes = 0;  // to other chips
+  int64_t received_bytes = 0;
+};
+
+struct LinkCounters {
+  int64_t bytes = 0;
+  Cycles busy = 0;
+};
+
 struct Counters {
   std::vector<StageCounters> stages;
+  std::vector<ChipCounters> chips;
+  std::map<std::pair<int, int>, LinkCounters> links;  // by the chips that each leads from and to
   std::vector<Warning> warnings;
 
   [[nodiscard]] Totals total() const;
@@ -59,7 +75,8 @@ struct Counters {
 class CounterListener final : public sim::Listener {
  public:
   // `program` must outlive the listener.
-  explicit CounterListener(const Program& program) : program_(program) {}
+  explicit CounterListener(const Program& program)
+      : program_(program), counters_{.chips = std::vector<ChipCounters>(program.chips())} {}
   [[nodiscard]] Counters take() { return std::move(counters_); }
 
   void stage_began(int stage, Cycles now) override;
@@ -67,7 +84,9 @@ class CounterListener final : public sim::Listener {
   void step_began(int core, std::span<const int32_t> indices, Cycles now) override;
   void region_ran(int core, int region, const sim::RegionTiming& timing, Cycles start) override;
   void transfer_finished(const sim::Transfer& transfer) override;
-  void waited(int core, int instruction, int64_t transfer, Cycles from, Cycles to) override;
+  void link_used(const sim::Send& send, const sim::LinkUse& use) override;
+  void send_finished(const sim::Send& send) override;
+  void waited(int core, const sim::Wait& wait, Cycles from, Cycles to) override;
   void warned(const Warning& warning) override;
 
  private:
@@ -75,13 +94,25 @@ class CounterListener final : public sim::Listener {
   // ends.
   struct RegionRuns {
     const sim::RegionTiming* timing = nullptr;
-    std::array<int64_t, max_cores> runs{};
+    int64_t runs = 0;
   };
+  struct Waits {
+    Cycles for_dmas = 0;
+    Cycles for_chips = 0;
+  };
+  struct Core {
+    std::vector<RegionRuns> regions;
+    std::vector<Waits> waits;  // by instruction
+  };
+
+  // Adds its work to the stage's, and returns its own cycles.
+  sim::CyclesByCause count_core(int core);
+  void charge_instructions(const Core& core);
 
   const Program& program_;
   Counters counters_;
-  std::vector<RegionRuns> regions_;
-  std::array<std::vector<Cycles>, max_cores> waits_;  // by instruction
+  const Stage* stage_ = nullptr;
+  std::vector<Core> cores_;
 };
 
 }  // namespace tpusim::traces

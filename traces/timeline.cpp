@@ -11,8 +11,8 @@
 namespace tpusim::traces {
 namespace {
 
-constexpr int chip_process = 1;
-constexpr int core_process(int core) { return 2 + core; }
+constexpr int chip_process(int chip) { return 1 + chip * (1 + max_cores); }
+constexpr int core_process(int core) { return chip_process(sim::chip_of(core)) + 1 + sim::within_chip(core); }
 
 constexpr int lanes_per_kind = 100'000;
 constexpr size_t remembered_transfers = 4096;
@@ -41,21 +41,39 @@ std::string to_string(const sim::Box& box) {
   return fmt::format("[{}]", join(axes));
 }
 
+std::string send_label(const Program& program, const Stage& stage, const sim::Send& send) {
+  const std::string& name = program.name_of(stage, std::get<View>(stage.code[send.instruction].operands.front()));
+  const int to = sim::chip_of(send.target_core);
+  return slice_label(
+      fmt::format("send {} to chip {}", name, to), "send",
+      fmt::format(R"({},"dma":{},"bytes":{},"from":{},"to":{})", origin_args(program, stage, send.instruction), send.id,
+                  send.bytes, sim::chip_of(send.core), to));
+}
+
 }  // namespace
 
 Timeline::Timeline(TraceFile& file, const Program& program, const Chip& chip, const Window& window)
-    : file_(file), program_(program), chip_(chip), window_(window), bandwidth_(file, chip_process, chip.clock_ghz) {
-  file_.name_process(chip_process, fmt::format("Chip {}", chip.name));
-  stages_ = file_.add_track(chip_process, "Stages", "stages", 0, 0);
-  for (int core = 0; core < chip.cores; ++core) {
-    file_.name_process(core_process(core), fmt::format("Core {}", core));
-    for (size_t kind = 0; kind < track_names.size(); ++kind) track(core, static_cast<Kind>(kind));
-    if (window.steps.first > 0) cores_[core].step_window.first = Interval::unbounded;
+    : file_(file), program_(program), chip_(chip), window_(window), cores_(sim::core_number(program.chips(), 0)) {
+  const bool is_alone = program.chips() == 1;
+  for (int number = 0; number < program.chips(); ++number) {
+    file_.name_process(chip_process(number),
+                       is_alone ? "Chip " + chip.name : fmt::format("Chip {} ({})", number, chip.name));
+    bandwidth_.emplace_back(file, chip_process(number), chip.clock_ghz);
+    if (number == 0) stages_ = file_.add_track(chip_process(0), "Stages", "stages", 0, 0);
+    for (int core = 0; core < chip.cores; ++core) add_core(sim::core_number(number, core));
   }
 }
 
+void Timeline::add_core(int core) {
+  core_numbers_.push_back(core);
+  const std::string whose = program_.chips() == 1 ? "Core" : fmt::format("Chip {}, core", sim::chip_of(core));
+  file_.name_process(core_process(core), fmt::format("{} {}", whose, sim::within_chip(core)));
+  for (size_t kind = 0; kind < track_names.size(); ++kind) track(core, static_cast<Kind>(kind));
+  if (window_.steps.first > 0) cores_[core].step_window.first = Interval::unbounded;
+}
+
 void Timeline::vmem_allocated(int64_t buffer_bytes, int64_t spill_bytes, Cycles now) {
-  file_.counter(chip_process, "VMEM KiB", now,
+  file_.counter(chip_process(0), "VMEM KiB", now,
                 fmt::format(R"("buffers":{},"spills":{})", buffer_bytes / 1024, spill_bytes / 1024));
 }
 
@@ -72,15 +90,15 @@ void Timeline::stage_ended(int /*stage*/, int /*last_core*/, Cycles now) { end_s
 void Timeline::finish() {
   has_faulted_ = stage_ != nullptr;
   if (has_faulted_) end_stage(std::ranges::max_element(cores_, {}, &Core::now)->now);
-  bandwidth_.flush(Interval::unbounded);
+  for (BandwidthCounter& counter : bandwidth_) counter.flush(Interval::unbounded);
   if (!stopped_at_) return;
   const std::string note = fmt::format("Not recorded: the trace reached its limit of {} events", window_.max_events);
-  file_.slice(file_.add_track(chip_process, "Notes", "notes", 0, 1), *stopped_at_, std::max(*stopped_at_, end_),
+  file_.slice(file_.add_track(chip_process(0), "Notes", "notes", 0, 1), *stopped_at_, std::max(*stopped_at_, end_),
               slice_label(note, "note", ""));
 }
 
 void Timeline::end_stage(Cycles now) {
-  for (int core = 0; core < chip_.cores; ++core) {
+  for (const int core : core_numbers_) {
     end_step(core);
     count_vmem_traffic(core, cores_[core].now, 0, 0);
   }
@@ -157,17 +175,44 @@ void Timeline::count_vmem_traffic(int core, Cycles at, double read_bytes_per_cyc
                             std::llround(write_bytes_per_cycle * chip_.clock_ghz)));
 }
 
-void Timeline::transfer_issued(const sim::Transfer& transfer) { bandwidth_.issued(transfer); }
+void Timeline::transfer_issued(const sim::Transfer& transfer) {
+  bandwidth_[sim::chip_of(transfer.core)].issued(transfer);
+}
+
+template <typename Label>
+std::optional<Track> Timeline::record_dma(int core, Cycles from, Cycles to, const Label& label) {
+  if (!records(core, from, to)) return std::nullopt;
+  const Track lane = track(core, Kind::dma, cores_[core].dma_lanes.place(from, to));
+  file_.slice(lane, from, to, label());
+  return lane;
+}
+
+void Timeline::remember(int64_t id, const FinishedTransfer& transfer) {
+  if (recent_transfers_.size() == remembered_transfers) recent_transfers_.erase(recent_transfers_.begin());
+  recent_transfers_[id] = transfer;
+}
 
 void Timeline::transfer_finished(const sim::Transfer& transfer) {
-  std::optional<Track> lane;
-  if (records(transfer.core, transfer.issued, transfer.finished)) {
-    lane = track(transfer.core, Kind::dma, cores_[transfer.core].dma_lanes.place(transfer.issued, transfer.finished));
-    file_.slice(*lane, transfer.issued, transfer.finished, transfer_label(transfer));
+  const std::optional<Track> lane =
+      record_dma(transfer.core, transfer.issued, transfer.finished, [&] { return transfer_label(transfer); });
+  bandwidth_[sim::chip_of(transfer.core)].finished(transfer, lane.has_value());
+  remember(transfer.id, {transfer.tensor, lane, transfer.finished});
+}
+
+void Timeline::link_used(const sim::Send& send, const sim::LinkUse& use) {
+  // A chip outside the mesh has no process to show its links in.
+  if (use.from_chip >= program_.chips() || !records(send.core, use.start, use.end)) return;
+  const auto [link, is_new] = links_.try_emplace({use.from_chip, use.to_chip});
+  if (is_new) {
+    link->second = file_.add_track(chip_process(use.from_chip), fmt::format("Link to chip {}", use.to_chip),
+                                   fmt::format("link_{}", use.to_chip), 0, 2 + use.to_chip);
   }
-  bandwidth_.finished(transfer, lane.has_value());
-  if (recent_transfers_.size() == remembered_transfers) recent_transfers_.erase(recent_transfers_.begin());
-  recent_transfers_[transfer.id] = {transfer.tensor, lane, transfer.finished};
+  file_.slice(link->second, use.start, use.end, send_label(program_, *stage_, send));
+}
+
+void Timeline::send_finished(const sim::Send& send) {
+  const auto label = [&] { return send_label(program_, *stage_, send); };
+  remember(send.id, {-1, record_dma(send.core, send.issued, send.finished, label), send.finished});
 }
 
 std::string Timeline::transfer_label(const sim::Transfer& transfer) const {
@@ -178,14 +223,15 @@ std::string Timeline::transfer_label(const sim::Transfer& transfer) const {
   const HbmTensor& tensor = program_.tensors[transfer.tensor];
   const Shape& seen =
       std::get<View>(stage_->code[transfer.instruction].operands[transfer.is_write ? 1 : 0]).whole.shape;
-  const std::string reshape = seen == tensor.type.shape ? "" : fmt::format(R"(,"shape":[{}])", join(seen, ","));
+  const std::string reshape = seen == tensor.shard().shape ? "" : fmt::format(R"(,"shape":[{}])", join(seen, ","));
   const std::string_view direction = transfer.is_write ? "write" : "read";
   return slice_label(fmt::format("{} {}", direction, tensor.name), direction,
                      fmt::format(R"({},"tensor":{},"block":"{}"{})", args, json_string(tensor.name),
                                  to_string(transfer.box), reshape));
 }
 
-void Timeline::waited(int core, int instruction, int64_t transfer, Cycles from, Cycles to) {
+void Timeline::waited(int core, const sim::Wait& wait, Cycles from, Cycles to) {
+  const int64_t transfer = wait.transfer;
   Core& state = cores_[core];
   state.now = to;
   if (state.step) state.step->waited += to - from;
@@ -195,10 +241,17 @@ void Timeline::waited(int core, int instruction, int64_t transfer, Cycles from, 
   is_empty_ = false;
   const auto entry = recent_transfers_.find(transfer);
   const FinishedTransfer awaited = entry == recent_transfers_.end() ? FinishedTransfer{} : entry->second;
-  const std::string name = awaited.tensor < 0 ? "wait" : "wait for " + program_.tensors[awaited.tensor].name;
-  const std::string args = fmt::format(R"({},"dma":{})", origin_args(program_, *stage_, instruction), transfer);
-  file_.slice(track(core, Kind::causes), from, to, slice_label(name, "dma_wait", args));
-  if (awaited.track) file_.flow(transfer, *awaited.track, awaited.finished - 1, track(core, Kind::causes), to - 1);
+  std::string name = awaited.tensor < 0 ? "wait" : "wait for " + program_.tensors[awaited.tensor].name;
+  if (wait.cause == sim::Cause::chip_wait) {
+    const int chip = sim::chip_of(wait.other_core);
+    name = chip == sim::chip_of(core) ? "wait for the other core" : fmt::format("wait for chip {}", chip);
+  }
+  const std::string args = fmt::format(R"({},"dma":{})", origin_args(program_, *stage_, wait.instruction), transfer);
+  file_.slice(track(core, Kind::causes), from, to,
+              slice_label(name, sim::cause_names[static_cast<size_t>(wait.cause)], args));
+  // A send can end two waits, and an arrow has one head, so it points at the target.
+  if (awaited.track && awaited.finished == to)
+    file_.flow(transfer, *awaited.track, awaited.finished - 1, track(core, Kind::causes), to - 1);
 }
 
 bool Timeline::records(int core, Cycles from, Cycles to) const {

@@ -46,7 +46,9 @@ class Timeline : public sim::Listener {
   void region_ran(int core, int region, const sim::RegionTiming& timing, Cycles start) override;
   void transfer_issued(const sim::Transfer& transfer) override;
   void transfer_finished(const sim::Transfer& transfer) override;
-  void waited(int core, int instruction, int64_t transfer, Cycles from, Cycles to) override;
+  void link_used(const sim::Send& send, const sim::LinkUse& use) override;
+  void send_finished(const sim::Send& send) override;
+  void waited(int core, const sim::Wait& wait, Cycles from, Cycles to) override;
   void warned(const Warning& warning) override { warnings_.push_back(warning.text()); }
 
   // Ends whatever a fault left open, and marks what the limit of events left out.
@@ -87,6 +89,11 @@ class Timeline : public sim::Listener {
 
   [[nodiscard]] bool records(int core, Cycles from, Cycles to) const;
   Track track(int core, Kind kind, int lane = 0);
+  // Returns its lane, if it is recorded.
+  template <typename Label>
+  std::optional<Track> record_dma(int core, Cycles from, Cycles to, const Label& label);
+  void remember(int64_t id, const FinishedTransfer& transfer);
+  void add_core(int core);
   void end_step(int core);
   void end_stage(Cycles now);
   void count_vmem_traffic(int core, Cycles at, double read_bytes_per_cycle, double write_bytes_per_cycle);
@@ -100,8 +107,10 @@ class Timeline : public sim::Listener {
   bool is_empty_ = true;
   bool has_faulted_ = false;
   Track stages_;
-  BandwidthCounter bandwidth_;
-  std::array<Core, max_cores> cores_;
+  std::vector<BandwidthCounter> bandwidth_;     // by chip
+  std::vector<int> core_numbers_;               // of those that the chips have
+  std::vector<Core> cores_;                     // by number
+  std::map<std::pair<int, int>, Track> links_;  // by the chips that each leads from and to
   const Stage* stage_ = nullptr;
   Cycles stage_start_ = 0;
   Cycles end_ = 0;                  // of the latest stage

@@ -46,7 +46,7 @@ class TraceFile {
   Sink sink_;
   std::string pending_ = R"({"traceEvents":[)";
   int64_t events_ = 0;
-  int next_thread_ = 100;  // clear of the processes' numbers, which would mark a main thread
+  int next_thread_ = 1000;  // clear of the processes' numbers, which would mark a main thread
 };
 
 }  // namespace tpusim::traces

@@ -1,7 +1,6 @@
 // Remembers which grid step wrote each part of each output, to explain a wrong element.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -15,6 +14,7 @@ namespace tpusim::traces {
 struct GridStep {
   int stage = 0;
   std::vector<int32_t> indices;  // empty before the first step
+  int chip = 0;
 };
 
 class WriterListener final : public sim::Listener {
@@ -22,8 +22,9 @@ class WriterListener final : public sim::Listener {
   // The program must outlive the listener.
   explicit WriterListener(const Program& program) : program_(program) {}
 
-  // The step that started the last DMA into an element of Program::tensors[tensor].
-  [[nodiscard]] std::optional<GridStep> writer_of(int tensor, std::span<const int64_t> index) const;
+  // The step that started the last DMA into an element of Program::tensors[tensor], on the first chip that holds
+  // it from `first_chip` on.
+  [[nodiscard]] std::optional<GridStep> writer_of(int tensor, std::span<const int64_t> index, int first_chip = 0) const;
 
   void stage_began(int stage, Cycles now) override;
   void step_began(int core, std::span<const int32_t> indices, Cycles now) override;
@@ -38,7 +39,7 @@ class WriterListener final : public sim::Listener {
   };
 
   const Program& program_;
-  std::array<GridStep, max_cores> steps_;
+  std::vector<GridStep> steps_;  // by core
   std::vector<Write> writes_;
 };
 

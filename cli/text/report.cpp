@@ -7,6 +7,7 @@
 
 #include "cli/text/notes.hpp"
 #include "cli/text/settings.hpp"
+#include "cli/text/slice.hpp"
 #include "cli/text/table.hpp"
 #include "cli/text/terminal.hpp"
 #include "cli/text/verification.hpp"
@@ -126,8 +127,9 @@ std::string vmem_text(const driver::VmemFigures& vmem) {
 std::string report_text(const Report& report) {
   std::string opening = styled(Style::bold, headline_of(report)) + "\n";
   if (report.verification) opening += verification_text(*report.verification, report.stages.size() > 1);
+  const std::string chips = report.slice ? "\n" + slice_text(*report.slice, report.chip.figures) : "";
   const std::vector<std::string> paragraphs{opening + notes_text(notes_on(report)),
-                                            job_text(report) + stages_text(report),
+                                            job_text(report) + stages_text(report) + chips,
                                             verdict_text(verdict_on(report)),
                                             units_text(report) + lines_text(report),
                                             hbm_text(report.hbm),

@@ -45,7 +45,7 @@ class MosaicRules {
     const std::vector<Operand>& operands = instruction.operands;
     const OpcodeInfo& row = info(instruction.opcode);
     if (row.unit == Unit::vmem) check_access(std::get<View>(operands[has_result(row.opcode) ? 1 : 0]));
-    if (row.opcode == Opcode::dma) {
+    if (row.opcode == Opcode::dma || row.opcode == Opcode::dma_remote) {
       check_dma_end(std::get<View>(operands[0]), std::get<View>(operands[1]));
       check_dma_end(std::get<View>(operands[1]), std::get<View>(operands[0]));
     }

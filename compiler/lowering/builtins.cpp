@@ -19,7 +19,7 @@ const std::map<std::string, Value, std::less<>>& all_builtins() {
     };
     for (const DTypeInfo& row : dtype_table) values.emplace(name(row.dtype), row.dtype);
     for (const std::span<const Builtin> group :
-         {math_builtins(), operation_builtins(), constant_builtins(), fact_builtins()}) {
+         {math_builtins(), operation_builtins(), constant_builtins(), fact_builtins(), mesh_builtins()}) {
       for (const Builtin& builtin : group) values.emplace(builtin.name, BuiltinFunction{&builtin, make_list(Values())});
     }
     return values;

@@ -35,6 +35,7 @@ std::span<const Builtin> math_builtins();
 std::span<const Builtin> operation_builtins();
 std::span<const Builtin> constant_builtins();
 std::span<const Builtin> fact_builtins();
+std::span<const Builtin> mesh_builtins();
 
 std::optional<Value> find_builtin(std::string_view name);
 std::vector<std::string> builtin_names();

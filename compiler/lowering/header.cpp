@@ -46,7 +46,8 @@ std::optional<int64_t> solve(const Expression& dimension, const std::string& nam
 
 bool is_sized_by(const Expression& type, const std::string& name) {
   const auto gives = [&](const Expression& part) {
-    return type.kind == Expression::Kind::subscript ? solve(part, name, 1).has_value() : is_sized_by(part, name);
+    return type.kind == Expression::Kind::subscript ? solve(without_split(part), name, 1).has_value()
+                                                    : is_sized_by(part, name);
   };
   return std::ranges::any_of(type.parts, gives);
 }
@@ -64,7 +65,12 @@ std::string trimmed(const std::string& text) {
 
 Header::Header(const Statement& kernel, const Request& request, const Sources& sources, Program& program,
                Evaluate evaluate, const IsDefined& is_defined)
-    : kernel_(kernel), request_(request), sources_(sources), program_(program), evaluate_(std::move(evaluate)) {
+    : kernel_(kernel),
+      request_(request),
+      sources_(sources),
+      program_(program),
+      evaluate_(std::move(evaluate)),
+      splits_(kernel, request, sources) {
   const auto declare_each = [&](std::initializer_list<Statement::Kind> kinds) {
     for (const Statement& statement : kernel.body) {
       if (std::ranges::find(kinds, statement.kind) != kinds.end()) declare(statement);
@@ -216,12 +222,14 @@ Value Header::resolve_tensor(const Entry& tensor) {
                          fmt::format("{} is updated in place, so it stays {}", tensor.name, to_string(type)));
     }
   }
-  if (is_supplied && supplied->second.shape.value_or(type.shape) != type.shape) {
+  const Type whole = splits_.whole_of(tensor.name, type);
+  if (is_supplied && supplied->second.shape.value_or(whole.shape) != whole.shape) {
     throw LocatedError(fmt::format("inputs.{} has the shape {}, but with the other inputs and dimensions {} needs {}",
                                    tensor.name, to_string(supplied->second.shape.value_or(Shape())), kernel_.name,
-                                   to_string(type.shape)));
+                                   to_string(whole.shape)));
   }
-  program_.tensors.push_back({tensor.name, type, tensor.role});
+  program_.tensors.push_back(
+      {.name = tensor.name, .type = whole, .role = tensor.role, .splits = splits_.of_tensor(tensor.name)});
   return Reference{whole_view(Space::hbm, static_cast<int>(program_.tensors.size()) - 1, type)};
 }
 
@@ -241,8 +249,9 @@ std::optional<int64_t> Header::dimension_from_inputs(const std::string& name) {
           fmt::format("inputs.{} has the shape {}, but {} needs {} dimensions; `tpusim kernels` shows the layout",
                       tensor.name, to_string(shape), kernel_.name, type->parts.size() - 1));
     }
+    const Shape shard = splits_.shard_of(tensor.name, shape);
     for (size_t i = 0; i < shape.size(); ++i) {
-      if (const std::optional<int64_t> size = solve(type->parts[i + 1], name, shape[i])) return size;
+      if (const std::optional<int64_t> size = solve(without_split(type->parts[i + 1]), name, shard[i])) return size;
     }
   }
   return std::nullopt;
@@ -251,12 +260,15 @@ std::optional<int64_t> Header::dimension_from_inputs(const std::string& name) {
 Value Header::resolve_dimension(const Entry& dimension) {
   const std::string key = "shape." + dimension.name;
   if (const std::optional<int64_t> size = dimension_from_inputs(dimension.name)) return read_size(*size, key);
-  if (const Setting* given = lookup(request_.shape, dimension.name)) return read_size(from_setting(*given), key);
+  if (const Setting* given = lookup(request_.shape, dimension.name))
+    return splits_.share_of(dimension.name, read_size(from_setting(*given), key));
   const bool uses_example = request_.use_example_shape && dimension.example != nullptr;
   const Statement* fallback = uses_example ? dimension.example : dimension.declaration;
   if (fallback == nullptr) throw LocatedError(fmt::format("{} needs {}; add it to the job", kernel_.name, key));
   const Value size = evaluate_(fallback->expressions.front());
-  return size.is<None>() ? size : Value(read_size(size, key));
+  if (size.is<None>()) return size;
+  // A default may be made of other dimensions, which are shares already.
+  return uses_example ? splits_.share_of(dimension.name, read_size(size, key)) : read_size(size, key);
 }
 
 Values Header::choices(const Entry& entry) {
@@ -337,13 +349,15 @@ Signature Header::signature() {
       continue;
     }
     Option option{entry.name, to_setting(resolve(entry))};
+    auto* const size = entry.sort == Sort::dimension ? std::get_if<int64_t>(&option.value) : nullptr;
+    if (size != nullptr) *size *= splits_.parts_of(entry.name);
     std::ranges::transform(choices(entry), std::back_inserter(option.choices), to_setting);
     if (entry.declaration != nullptr) {
       option.stage = entry.declaration->option;
       option.help = trimmed(entry.declaration->comment);
     }
     if (const Setting* given = entry.sort == Sort::dimension ? lookup(request_.shape, entry.name) : nullptr)
-      option.overrides_job = !same(read_size(from_setting(*given), "shape." + entry.name), resolve(entry));
+      option.overrides_job = Setting(read_size(from_setting(*given), "shape." + entry.name)) != option.value;
     auto& options = entry.sort == Sort::dimension ? signature.shape
                                                   : (entry.sort == Sort::param ? signature.params : signature.tiling);
     options.push_back(std::move(option));

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "compiler/lowering/splits.hpp"
 #include "compiler/lowering/value.hpp"
 #include "compiler/request.hpp"
 #include "compiler/syntax/sources.hpp"
@@ -72,6 +73,7 @@ class Header {
   const Sources& sources_;
   Program& program_;
   Evaluate evaluate_;
+  Splits splits_;
   std::vector<Entry> entries_;
   std::map<std::string, std::string> aliases_;
 };

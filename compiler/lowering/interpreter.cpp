@@ -37,6 +37,7 @@ Interpreter::Interpreter(const Request& request, Compiled& compiled)
     find_kernel(module);
     header_scope_.parent = &module.scope;
     compiled.program.name = kernel_->name;
+    compiled.program.mesh = request.mesh;
     header_ = std::make_unique<Header>(
         *kernel_, request, sources_, compiled.program,
         [this](const Expression& expression) { return evaluate(expression, header_scope_); },

@@ -61,13 +61,11 @@ Value stretch(const Context& context, const Values& arguments) {
 }
 
 Value copy(const Context& context, const Values& arguments) {
+  const View& source = arguments[0].view("the source");
   const View& destination = arguments[1].view("the destination");
-  if (destination.space == Space::hbm) {
-    const HbmTensor& tensor = context.compiled.program.tensors[destination.index];
-    if (tensor.role == Role::input)
-      refuse("{} is an input; to update it in place, list it among the outputs too", tensor.name);
-  }
-  start_copy(context.builder(), arguments[0].view("the source"), destination, arguments[2].view("the semaphore"));
+  const View& semaphore = arguments[2].view("the semaphore");
+  check_copy(context.compiled.program, source, destination, semaphore);
+  context.builder().emit(Opcode::dma, {source, destination, semaphore});
   return {};
 }
 

@@ -97,7 +97,8 @@ bool is_packed(const Builder& builder, const View& view) {
 void check_on_core(const View& view) {
   if (view.space == Space::hbm)
     refuse("this is in HBM, which only DMAs reach; declare a `block` of it or use start_copy");
-  if (view.space == Space::semaphore) refuse("only start_copy and wait_copy may use a semaphore");
+  if (view.space == Space::semaphore)
+    refuse("a semaphore cannot be loaded or stored; use read_semaphore, signal or a DMA");
   if (std::ranges::any_of(view.ranges, [](const Range& range) { return range.count.has_value(); })) {
     refuse("only a DMA may have a size that is set at run time; use a constant size and a mask");
   }
@@ -107,11 +108,9 @@ bool is_scalar_cell(const View& view) {
   return view.space == Space::smem && view.type().shape.empty() && !is_float(view.whole.dtype);
 }
 
-void check_copy(const View& view, const View& semaphore) {
+void check_copy_end(const View& view, const View& semaphore) {
   if (view.space == Space::semaphore) refuse("a semaphore cannot be copied; it is the last argument");
-  if (semaphore.space != Space::semaphore || element_count(semaphore.type().shape) != 1) {
-    Value(Reference{semaphore}).must_be("the last argument", "one semaphore");
-  }
+  check_semaphore(semaphore, "the last argument");
 }
 
 }  // namespace
@@ -223,19 +222,27 @@ void store(Builder& builder, const View& view, const Value& value, const Value& 
   builder.emit(Opcode::store_masked, {view, operand, mask_tile.id});
 }
 
-void start_copy(Builder& builder, const View& source, const View& destination, const View& semaphore) {
-  check_copy(source, semaphore);
-  check_copy(destination, semaphore);
+void check_semaphore(const View& semaphore, std::string_view what) {
+  if (semaphore.space != Space::semaphore || element_count(semaphore.type().shape) != 1)
+    Value(Reference{semaphore}).must_be(what, "one semaphore");
+}
+
+void check_copy(const Program& program, const View& source, const View& destination, const View& semaphore) {
+  if (destination.space == Space::hbm && program.tensors[destination.index].role == Role::input) {
+    refuse("{} is an input; to update it in place, list it among the outputs too",
+           program.tensors[destination.index].name);
+  }
+  check_copy_end(source, semaphore);
+  check_copy_end(destination, semaphore);
   const Type from = source.type();
   const Type to = destination.type();
   if (from.dtype != to.dtype || element_count(from.shape) != element_count(to.shape)) {
     refuse("a DMA cannot copy {} to {}: they need the same type and as many elements", to_string(from), to_string(to));
   }
-  builder.emit(Opcode::dma, {source, destination, semaphore});
 }
 
 void wait_copy(Builder& builder, const View& destination, const View& semaphore) {
-  check_copy(destination, semaphore);
+  check_copy_end(destination, semaphore);
   builder.emit(Opcode::wait, {destination, semaphore});
 }
 

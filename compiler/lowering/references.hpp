@@ -20,7 +20,9 @@ View bitcast_view(Builder& builder, const View& view, DType dtype);
 Value load(Builder& builder, const View& view);
 // `mask` may be None.
 void store(Builder& builder, const View& view, const Value& value, const Value& mask = {});
-void start_copy(Builder& builder, const View& source, const View& destination, const View& semaphore);
+// Each refuses what a DMA cannot do.
+void check_semaphore(const View& semaphore, std::string_view what);
+void check_copy(const Program& program, const View& source, const View& destination, const View& semaphore);
 void wait_copy(Builder& builder, const View& destination, const View& semaphore);
 
 }  // namespace tpusim::compiler

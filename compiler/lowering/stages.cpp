@@ -92,7 +92,7 @@ View Stages::prefetch(const std::string& name, const View& tensor) {
     return wait.opcode != Opcode::wait || std::get<View>(wait.operands.front()).space != Space::smem;
   });
   const auto position = waits.base() - code.begin();
-  start_copy(builder_, tensor, table, semaphore);
+  builder_.emit(Opcode::dma, {tensor, table, semaphore});
   std::rotate(code.begin() + position, code.end() - 1, code.end());
   wait_copy(builder_, table, semaphore);
   return table;
@@ -180,6 +180,15 @@ View Stages::block(const std::string& name, const View& tensor, const Values& si
 View Stages::scratch(const std::string& name, const TensorType& type, Space space) {
   if (type.is_semaphore) space = Space::semaphore;
   return whole_view(space, builder_.add_buffer({name, space, type.type}), type.type);
+}
+
+View Stages::barrier() {
+  const std::vector<Buffer>& buffers = current().stage.buffers;
+  const auto index = std::ranges::find_if(buffers, &Buffer::is_barrier) - buffers.begin();
+  const Type type{DType::i32, {}};
+  if (index == std::ssize(buffers))
+    builder_.add_buffer({.name = "barrier", .space = Space::semaphore, .type = type, .is_barrier = true});
+  return whole_view(Space::semaphore, static_cast<int>(index), type);
 }
 
 }  // namespace tpusim::compiler

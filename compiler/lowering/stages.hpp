@@ -36,6 +36,8 @@ class Stages {
   View block(const std::string& name, const View& tensor, const Values& sizes, const Values& index, Space space,
              int64_t copies);
   View scratch(const std::string& name, const TensorType& type, Space space);
+  // The stage's one barrier semaphore.
+  View barrier();
 
  private:
   [[nodiscard]] ir::StageCode& current() { return is_open_ ? stages_.back() : outside_; }

@@ -66,8 +66,9 @@ class Sharer {
   bool is_redundant(Instruction& instruction, Known& tiles, std::vector<Known::iterator>& scalars) {
     for_each_read(instruction, [&](auto& value) { replace(value); });
     note_changes(instruction);
-    // Loading again is cheaper than keeping a tile.
-    if (instruction.guard || instruction.opcode == Opcode::load) return false;
+    // Loading again is cheaper than keeping a tile, and a semaphore changes by itself.
+    if (instruction.guard || instruction.opcode == Opcode::load || instruction.opcode == Opcode::s_semaphore)
+      return false;
     bool redundant = false;
     for_result(instruction, [&](auto result) {
       if (writes_[ir::key_of(result)] > 1) return;

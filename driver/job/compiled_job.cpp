@@ -22,6 +22,8 @@ compiler::Request untiled_request(const Job& job) {
                             .chip = job.chip.figures,
                             .shape = job.shape,
                             .params = job.params,
+                            .mesh = within(job.name, [&] { return mesh_of(job.chips); }),
+                            .split = job.chips.split,
                             .seed = job.seed,
                             .use_example_shape = job.use_example_shape};
   for (const auto& [name, source] : job.inputs) request.inputs[name] = supplied_input(job, name, false);
@@ -99,6 +101,8 @@ compiler::Compiled load_assembled(const Job& job) {
   }
   compiler::SourceFile file = read_kernel(job.kernel, job.kernel_text);
   compiler::Compiled compiled{.program = read_program(file)};
+  if (!job.chips.split.empty() || (!job.chips.mesh.empty() && job.chips.mesh != compiled.program.mesh))
+    refuse(R"({}: an assembled program has its mesh and splits built in; remove "mesh" and "split")", job.name);
   compiled.signature.name = compiled.program.name;
   if (kernel_file_form(job.kernel) == KernelForm::assembly) compiled.sources.push_back(std::move(file));
   check_sources(job, compiled.program, false);
@@ -151,6 +155,8 @@ std::map<std::string, std::string> ignored_keys(const Job& job, const compiler::
     if (!dimension.overrides_job) continue;
     ignored["shape." + dimension.name] = fmt::format("the inputs make it {}", to_string(dimension.value));
   }
+  if (job.chips.slice.empty() && job.chips.mesh.empty() && !job.chips.split.empty())
+    ignored["split"] = R"(the job runs on one chip; give it a "slice")";
   if (is_assembled(job) && job.reference.empty()) {
     for (const auto& [section, settings] : {std::pair("shape.", &job.shape), std::pair("params.", &job.params)}) {
       for (const auto& [key, value] : *settings) ignored[section + key] = "an assembled program is already compiled";
@@ -164,6 +170,10 @@ std::map<std::string, std::string> ignored_keys(const Job& job, const compiler::
 const sim::Schedule& CompiledJob::schedule() const {
   if (!known_schedule) known_schedule = std::make_shared<const sim::Schedule>(sim::schedule_program(program, chip()));
   return *known_schedule;
+}
+
+std::vector<sim::Axis> CompiledJob::topology() const {
+  return slice ? topology_of(*slice, chip()) : std::vector<sim::Axis>();
 }
 
 std::map<std::string, std::string> CompiledJob::source_texts() const {
@@ -180,6 +190,11 @@ CompiledJob compile_job(const Job& job, const IrDump& dump_ir) {
   within(job.name, [&] { check_chip(job.chip.figures); });
   CompiledJob compiled{is_assembled(job) ? load_assembled(job) : compile_source(job, dump_ir)};
   check_sources(job, compiled.program, true);
+  if (compiled.program.chips() > 1 || !job.chips.slice.empty()) {
+    const Slice slice =
+        within(job.name, [&] { return slice_holding(compiled.program.mesh, job.chips.slice, job.chip); });
+    if (compiled.program.chips() > 1) compiled.slice = slice;
+  }
   mark_old_translation(compiled.program);
   add_python_sources(compiled);
   compiled.given_tiling = tiling_without_aliases(job, compiled.signature.aliases);

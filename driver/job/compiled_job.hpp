@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -16,8 +17,9 @@ namespace tpusim::driver {
 
 // For assembly and binary programs the signature holds just the name.
 struct CompiledJob : compiler::Compiled {
-  Job job;                // with every default filled in, and tiling keys under their own names
-  Settings given_tiling;  // the part of that tiling that is not a default
+  Job job;                     // with every default filled in, and tiling keys under their own names
+  Settings given_tiling;       // the part of that tiling that is not a default
+  std::optional<Slice> slice;  // that holds the mesh; empty on one chip
   // Why a key of the job, such as "shape.rows", has no effect.
   std::map<std::string, std::string> ignored_keys;
 
@@ -26,6 +28,8 @@ struct CompiledJob : compiler::Compiled {
 
   [[nodiscard]] const sim::Schedule& schedule() const;
   [[nodiscard]] const Chip& chip() const { return job.chip.figures; }
+  // Empty on one chip.
+  [[nodiscard]] std::vector<sim::Axis> topology() const;
   [[nodiscard]] std::map<std::string, std::string> source_texts() const;  // by file name
 };
 

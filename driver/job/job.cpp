@@ -75,6 +75,28 @@ void assign_chip(Job& job, const Assignment& given) {
   }
 }
 
+void assign_slice(Job& job, const Assignment& given) {
+  job.chips.slice.clear();
+  if (given.value.is_null()) return;
+  const Slice slice = read_slice(as_text(given.value, given.key));
+  job.chips.slice = slice.name;
+  const bool is_own_chip = job.chip.shipped.empty() && !job.chip.figures.name.empty();
+  if (!is_own_chip && job.chip.shipped != slice.generation) job.chip = shipped_chip(slice.generation);
+}
+
+void assign_mesh(Job& job, const Assignment& given) {
+  if (given.entry.empty()) {
+    job.chips.mesh = read_mesh(given.value, given.key);
+  } else {
+    set_mesh_axis(job.chips.mesh, given.entry, given.value);
+  }
+}
+
+void assign_split(Job& job, const Assignment& given) {
+  assign_entries(job.chips.split, given,
+                 [](const Assignment& each) { return read_partition(each.value, each.what()); });
+}
+
 void assign_kernel(Job& job, const Assignment& given) {
   job.kernel = resolve_kernel(as_text(given.value, given.key), given.folder);
   job.kernel_text.reset();
@@ -137,6 +159,9 @@ constexpr std::array job_keys{
   JobKey{"format",         false, [](Job&, const Assignment& given) { check_format(given.value, given.key); }},
   JobKey{"description",    false, [](Job&, const Assignment& given) { as_text(given.value, given.key); }},
   JobKey{"chip",           true,  assign_chip},
+  JobKey{"slice",          false, assign_slice},
+  JobKey{"mesh",           true,  assign_mesh},
+  JobKey{"split",          true,  assign_split},
   JobKey{"kernel",         false, assign_kernel},
   JobKey{"shape",          true,  [](Job& job, const Assignment& given) { assign_entries(job.shape, given, read_dimension); }},
   JobKey{"params",         true,  [](Job& job, const Assignment& given) { assign_entries(job.params, given, read_parameter); }},
@@ -211,10 +236,11 @@ Job read_job(const Json& document, const fs::path& folder, const std::string& na
   within(name, [&] {
     if (document.contains("format")) check_format(document["format"], "format");
     if (!document.contains("chip")) job.chip = shipped_chip(default_chip);
-    // Whole keys go first, so that they cannot undo a dotted one.
+    // A slice sets the chip, so it goes first. Whole keys follow, so that they cannot undo a dotted one.
+    if (document.contains("slice")) assign(job, "slice", document["slice"], folder);
     for (const bool dotted : {false, true}) {
       for (const auto& [key, value] : document.items()) {
-        if (dotted == (key.find('.') != std::string::npos)) assign(job, key, value, folder);
+        if (key != "slice" && dotted == (key.find('.') != std::string::npos)) assign(job, key, value, folder);
       }
     }
     if (job.kernel.empty()) refuse("it names no \"kernel\"; `tpusim kernels` lists the library's");
@@ -253,6 +279,7 @@ Json to_json(const Job& job) {
   if (const std::optional<double>& limit = job.vmem_limit_mib) {
     document["vmem_limit_mib"] = std::isfinite(*limit) ? to_json(as_setting(*limit, "")) : Json("max");
   }
+  add_keys(document, job.chips);
   if (!job.expected.empty()) document["expected"] = sources_json(job.expected);
   if (!job.reference.empty()) document["reference"] = job.reference;
   if (job.tolerance) document["tolerance"] = *job.tolerance;

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "driver/job/chips.hpp"
+#include "driver/job/meshes.hpp"
 #include "driver/job/settings.hpp"
 #include "driver/tensors/tensor_source.hpp"
 #include "isa/settings.hpp"
@@ -30,6 +31,7 @@ struct Job {
   std::vector<std::string> tiling_overrides;  // keys that set_key() gave, in order; each outranks its aliases
   bool use_example_shape = false;             // for dimensions that nothing else gives
   std::map<std::string, TensorSource> inputs;
+  MeshKeys chips;
   uint64_t seed = 0;
   std::optional<double> vmem_limit_mib;  // the chip's scoped limit if absent; "max" is infinity
 

@@ -11,7 +11,7 @@
 namespace tpusim::driver {
 
 // The causes of cycles, in the order of sim::Cause, and then the bandwidth of HBM.
-enum class Limit : uint8_t { mxu, vpu, eup, xlu, vmem, latency, scalar, dma_issue, dma_wait, hbm };
+enum class Limit : uint8_t { mxu, vpu, eup, xlu, vmem, latency, scalar, dma_issue, dma_wait, chip_wait, hbm };
 
 struct LimitInfo {
   Limit limit;
@@ -31,6 +31,7 @@ inline constexpr auto limit_table = std::to_array<LimitInfo>({
     {Limit::scalar, "scalar", "scalar unit", "scalar code", Unit::scalar},
     {Limit::dma_issue, "dma_issue", "issuing DMAs", "issuing DMAs", std::nullopt},
     {Limit::dma_wait, "dma_wait", "waiting for DMAs", "waiting for DMAs", std::nullopt},
+    {Limit::chip_wait, "chip_wait", "waiting for other chips", "waiting for other chips", std::nullopt},
     {Limit::hbm, "hbm", "HBM bandwidth", "HBM bandwidth", std::nullopt},
 });
 

@@ -4,7 +4,7 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
-#include "driver/report/report_json.hpp"
+#include "driver/report/causes_json.hpp"
 #include "isa/listing.hpp"
 #include "support/error.hpp"
 
@@ -35,7 +35,7 @@ Json stage_listing(const Program& program, const Stage& stage, std::span<const s
 Json program_metadata(const CompiledJob& compiled, const traces::Counters& counters) {
   const Program& program = compiled.program;
   Json tensors = Json::object();
-  for (const HbmTensor& tensor : program.tensors) tensors[tensor.name] = tensor.type.shape;
+  for (const HbmTensor& tensor : program.tensors) tensors[tensor.name] = tensor.shard().shape;
   Json stages = Json::array();
   for (const Stage& stage : program.stages) {
     std::span<const sim::CyclesByCause> causes;

@@ -12,11 +12,12 @@
 namespace tpusim::driver {
 namespace {
 
-int64_t least_bytes(const HbmTensor& tensor, const traces::Traffic& moved, const NeededBytes& needed) {
+int64_t least_bytes(const HbmTensor& tensor, const traces::Traffic& moved, const NeededBytes& needed, int chips) {
   const bool must_read = tensor.is_input() || tensor.role == Role::constant;
-  const int64_t size = tensor.type.bytes();
+  const int64_t size = chips * tensor.shard().bytes();
+  const int64_t copies = size / tensor.type.bytes();
   const auto known = needed.find(tensor.name);
-  return (must_read ? std::min(known == needed.end() ? size : known->second, moved.read_bytes) : 0) +
+  return (must_read ? std::min(known == needed.end() ? size : copies * known->second, moved.read_bytes) : 0) +
          (tensor.is_output() ? std::min(size, moved.write_bytes) : 0);
 }
 
@@ -27,7 +28,7 @@ HbmFigures hbm_figures(const Program& program, const traces::Totals& totals, con
     const HbmTensor& tensor = program.tensors[index];
     const traces::Traffic& moved = totals.hbm[index];
     hbm.tensors.push_back({moved, tensor.name, to_string(tensor.type), tensor.role, tensor.type.bytes(),
-                           least_bytes(tensor, moved, needed), tensor.in_vmem});
+                           least_bytes(tensor, moved, needed, program.chips()), tensor.in_vmem});
     hbm += moved;
     hbm.least_bytes += hbm.tensors.back().least_bytes;
   }
@@ -69,7 +70,8 @@ Limit bound_of(const Figures& figures) {
 Figures figures_of(const CompiledJob& compiled, const traces::Totals& totals, const Footprint& space,
                    const NeededBytes& needed) {
   const Chip& chip = compiled.chip();
-  const auto cycles = static_cast<double>(totals.cycles);
+  // Work is summed over the chips, so it is set against the time of them all.
+  const auto cycles = static_cast<double>(totals.cycles * compiled.program.chips());
   Figures figures{.cycles = totals.cycles,
                   .time_us = chip.microseconds(totals.cycles),
                   .grid_steps = totals.grid_steps,
@@ -141,7 +143,8 @@ Report make_report(const CompiledJob& compiled, const Result& result) {
   report.job = reported_job(compiled);
   report.timing_only = result.timing_only;
   report.chip = compiled.job.chip;
-  report.useful_flops = program.useful_flops.value_or(report.flops);
+  report.useful_flops = program.useful_flops ? *program.useful_flops * program.chips() : report.flops;
+  if (compiled.slice) report.slice = slice_figures(compiled, result.counters, result.cycles);
   report.stages = std::move(stages);
   report.lines = cycles_by_line(compiled, result.counters);
   report.trust = trust_of(compiled);

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "driver/report/figures.hpp"
+#include "driver/report/slice_figures.hpp"
 #include "driver/report/source_lines.hpp"
 #include "driver/report/trust.hpp"
 #include "driver/run/run.hpp"
@@ -54,6 +55,7 @@ struct Report : Figures {
   bool timing_only = false;
   ChipDescription chip;
   int64_t useful_flops = 0;
+  std::optional<SliceFigures> slice;  // empty on one chip
   std::vector<StageReport> stages;
   std::vector<LineCycles> lines;
   Trust trust;

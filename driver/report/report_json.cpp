@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "driver/report/causes_json.hpp"
 #include "driver/report/chip_changes.hpp"
 #include "driver/report/verdict.hpp"
 #include "driver/verify/verification_json.hpp"
@@ -127,14 +128,6 @@ void add_words(Json& document, const Report& report) {
 
 }  // namespace
 
-Json causes_json(const sim::CyclesByCause& causes, bool with_zeros) {
-  Json object = Json::object();
-  for (size_t cause = 0; cause < causes.size(); ++cause) {
-    if (with_zeros || causes[cause] != 0) object[sim::cause_names[cause]] = causes[cause];
-  }
-  return object;
-}
-
 Json to_json(const Warning& warning) {
   Json also = Json::array();
   for (const Warning& other : warning.alike) also.push_back({{"file", other.where.file}, {"line", other.where.line}});
@@ -152,6 +145,7 @@ Json to_json(const Report& report) {
                 {"chip", chip_json(report.chip)}};
   document.update(figures_json(report));
   document["useful_flops"] = report.useful_flops;
+  if (report.slice) document["slice"] = to_json(*report.slice);
   document["stages"] = json_list(report.stages, stage_json);
   document["lines"] = json_list(report.lines, line_json);
   document["trust"] = trust_json(report.trust);

@@ -17,8 +17,6 @@ Report read_report(const Json& document, const std::string& name);
 // notes and labels. Refuses what read_report() does.
 Json with_words(Json document, const std::string& name);
 
-// By the causes' keys.
-Json causes_json(const sim::CyclesByCause& causes, bool with_zeros);
 // An entry of `warning_details`.
 Json to_json(const Warning& warning);
 

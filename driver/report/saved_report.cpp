@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "driver/report/causes_json.hpp"
 #include "driver/report/report_json.hpp"
 #include "driver/verify/verification_json.hpp"
 #include "support/error.hpp"
@@ -29,13 +30,6 @@ Limit read_limit(const std::string& key) {
   const auto* const found = std::ranges::find(limit_table, key, &LimitInfo::key);
   if (found == limit_table.end()) refuse_damaged("no run is bound by " + key);
   return found->limit;
-}
-
-sim::CyclesByCause read_causes(const Json& object) {
-  sim::CyclesByCause causes{};
-  for (size_t cause = 0; cause < causes.size(); ++cause)
-    causes[cause] = object.value(sim::cause_names[cause], Cycles{});
-  return causes;
 }
 
 HbmFigures read_hbm(const Json& object) {
@@ -110,6 +104,7 @@ Report read_whole(const Json& document) {
     report.lines.push_back({line.at("file"), line.at("line"), line.at("text"), line.at("cycles"),
                             read_causes(line.at("cycles_by_cause"))});
   }
+  if (document.contains("slice")) report.slice = read_slice_figures(document["slice"]);
   report.trust = read_trust(document.at("trust"));
   report.warnings = document.at("warnings");
   if (const Json& verification = document.at("verification"); !verification.is_null())

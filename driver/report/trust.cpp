@@ -65,6 +65,8 @@ std::set<std::string> number_formats_of(const CompiledJob& compiled) {
 }
 
 Trust trust_of(const CompiledJob& compiled) {
+  if (compiled.slice)
+    return {.text = "no kernel on several chips has been measured; the links have their published rate and latency"};
   const std::string& chip = compiled.job.chip.shipped;
   const Json* group = find_entry(shipped_validation().at("groups"), chip, compiled.program.name);
   const std::string unmeasured = what_is_unmeasured(compiled, group);

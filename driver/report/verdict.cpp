@@ -95,6 +95,8 @@ std::string remedy_for(const Figures& figures, double core_cycles) {
     case Limit::scalar:
       return fmt::format("A grid step lasts {} cycles; larger blocks spread its fixed cost.",
                          format_count(std::llround(share_of(core_cycles, std::max<int64_t>(figures.grid_steps, 1)))));
+    case Limit::chip_wait:
+      return "Start each transfer earlier, and work on what has come while the rest is on its way.";
     case Limit::dma_issue:
     case Limit::dma_wait: break;
   }
@@ -118,6 +120,9 @@ std::string share_with_waste(double useful, double all, std::string_view of_what
 
 // Only what the result needs counts, so that of two kernels for one problem the faster always reads higher.
 std::string share_reached(const Report& report) {
+  const LinkFigures* const link = report.slice ? report.slice->busiest_link() : nullptr;
+  if (link != nullptr && report.flops == 0)
+    return fmt::format("{} of the busiest link's rate", format_share(link->utilization));
   const double bandwidth = report.utilization.at(Limit::hbm);
   const double needed_bandwidth = bandwidth * share_of(report.hbm.least_bytes, report.hbm.moved_bytes());
   if (needed_bandwidth > report.useful_share_of_peak())
@@ -153,14 +158,23 @@ std::optional<Note> note_on_placement(const Report& report) {
 Verdict verdict_on(const Report& report) {
   double core_cycles = 0;
   for (const StageReport& stage : report.stages) core_cycles += core_cycles_of(stage);
-  return verdict_from(report, core_cycles);
+  if (!report.slice) return verdict_from(report, core_cycles);
+  Verdict verdict = verdict_from(report, core_cycles * chip_count(report.slice->mesh));
+  const LinkFigures* const link = report.slice->busiest_link();
+  if (report.bound == Limit::chip_wait && link != nullptr && link->utilization >= nearly_full) {
+    verdict.remedy = fmt::format(
+        "The link from chip {} to chip {} is busy {} of the time, so only fewer bytes, or more links, would help.",
+        link->from, link->to, format_share(link->utilization));
+  }
+  return verdict;
 }
 
 Verdict verdict_on(const StageReport& stage) { return verdict_from(stage, core_cycles_of(stage)); }
 
 std::string headline_of(const Report& report) {
-  return fmt::format("{} on {}: {}, {}, bound by {}", report.kernel, label_of(report.chip), format_time(report.time_us),
-                     share_reached(report), info(report.bound).phrase);
+  const std::string several = report.slice ? fmt::format("{} x ", report.slice->chips.size()) : "";
+  return fmt::format("{} on {}{}: {}, {}, bound by {}", report.kernel, several, label_of(report.chip),
+                     format_time(report.time_us), share_reached(report), info(report.bound).phrase);
 }
 
 std::vector<Note> notes_on(const Report& report) {

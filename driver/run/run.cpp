@@ -21,6 +21,8 @@ void check_host_memory(const Program& program, bool verifies) {
   int64_t needed = 0;
   for (const HbmTensor& tensor : program.tensors) {
     needed += tensor.type.host_bytes();
+    if (program.chips() > 1 && (tensor.role != Role::input || !tensor.splits.empty()))
+      needed += program.chips() * tensor.shard().host_bytes();
     if (verifies && tensor.is_output())
       needed += element_count(tensor.type.shape) * int64_t{sizeof(double) + sizeof(float)};
   }
@@ -42,12 +44,17 @@ Tensors take_outputs(const Program& program, Tensors& hbm) {
   return outputs;
 }
 
+Cycles simulate_job(const CompiledJob& compiled, Tensors& hbm, sim::Options options,
+                    std::span<sim::Listener* const> listeners) {
+  options.slice = compiled.topology();
+  return sim::simulate(compiled.program, compiled.chip(), compiled.schedule(), hbm, options, listeners);
+}
+
 Verification verify_in_a_second_run(const CompiledJob& compiled, const RunOptions& options) {
   Tensors hbm = load_inputs(compiled, options.simulation, options.progress);
   Verifier verifier(compiled, hbm, options.progress);
   SimulationProgress progress(compiled.program, false, options.progress);
-  sim::simulate(compiled.program, compiled.chip(), compiled.schedule(), hbm, options.simulation,
-                std::array<sim::Listener*, 2>{&verifier.listener(), &progress});
+  simulate_job(compiled, hbm, options.simulation, std::array<sim::Listener*, 2>{&verifier.listener(), &progress});
   const Tensors outputs = take_outputs(compiled.program, hbm);
   return verifier.finish(std::move(hbm), outputs, options.progress);
 }
@@ -85,10 +92,9 @@ Result run(const CompiledJob& compiled, const RunOptions& options) {
   for (const Warning& warning : compiled.warnings) {
     for (sim::Listener* listener : listeners) listener->warned(warning);
   }
-  Result result{
-      .cycles = sim::simulate(program, compiled.chip(), compiled.schedule(), hbm, options.simulation, listeners),
-      .timing_only = timing_only,
-      .counters = counters.take()};
+  Result result{.cycles = simulate_job(compiled, hbm, options.simulation, listeners),
+                .timing_only = timing_only,
+                .counters = counters.take()};
   const bool seeks_nan = options.simulation.check && !timing_only && !verifies;
   const std::optional<Warning> nan = seeks_nan ? sim::find_nan_output(program, hbm) : std::nullopt;
   if (!timing_only) result.outputs = take_outputs(program, hbm);

@@ -13,7 +13,7 @@ SimulationProgress::SimulationProgress(const Program& program, bool timing_only,
 }
 
 void SimulationProgress::begin(int stage) {
-  int64_t steps = 1;  // 0 if an extent is only known at run time
+  int64_t steps = program_.chips();  // 0 if an extent is only known at run time
   for (const GridAxis& axis : program_.stages[stage].grid) {
     if (__builtin_mul_overflow(steps, axis.extent, &steps)) steps = 0;
   }

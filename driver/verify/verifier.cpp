@@ -7,6 +7,7 @@
 #include "driver/verify/wording.hpp"
 #include "isa/values/position.hpp"
 #include "kernels/reference/reference.hpp"
+#include "sim/state/mesh_memory.hpp"
 #include "support/error.hpp"
 #include "support/lookup.hpp"
 
@@ -18,10 +19,30 @@ constexpr const char* quicker_way = "--no-verify skips this";
 Writer named_writer(const Program& program, const traces::GridStep& step) {
   const Stage& stage = program.stages[step.stage];
   Writer writer{stage.name};
+  if (program.chips() > 1) writer.step.emplace_back("chip", step.chip);
   for (size_t axis = 0; axis < std::min(step.indices.size(), stage.grid.size()); ++axis) {
     writer.step.emplace_back(stage.grid[axis].name, step.indices[axis]);
   }
   return writer;
+}
+
+struct CopyOnChip {
+  int chip = 0;
+  const Tensor* output = nullptr;
+};
+
+// Where chips that hold the same part of an output disagree, each of them must be right. This is the first that is not.
+CopyOnChip copy_to_judge(const std::string& name, const Tensor& output, const Expectation& expectation,
+                         const Tensors& hbm, int chips) {
+  const auto is_wrong = [&](const Tensor& copy) {
+    return !Judge(copy, expectation.expected, expectation.bounds).comparison().passed;
+  };
+  for (int chip = 1; chip < chips; ++chip) {
+    const auto copy = hbm.find(sim::name_on_chip(name, chip));
+    if (copy != hbm.end() && is_wrong(copy->second))
+      return is_wrong(output) ? CopyOnChip{0, &output} : CopyOnChip{chip, &copy->second};
+  }
+  return {0, &output};
 }
 
 void keep_worst(std::vector<Mismatch>& mismatches) {
@@ -55,22 +76,23 @@ Verification Verifier::finish(Tensors hbm, const Tensors& outputs, const Progres
   Phase phase(progress, "Verifying", steps, quicker_way);
   for (const HbmTensor& tensor : compiled_.program.tensors) {
     if (tensor.role == Role::input) inputs_.insert(hbm.extract(tensor.name));
+    hbm.erase(tensor.name);
   }
-  hbm.clear();
   const Expectations expectations =
       expectations_of(compiled_, inputs_, {.formats = formats_of(compiled_), .progress = progress_of(phase, steps)});
 
   Verification verification{.reference = compiled_.job.reference};
-  for (const auto& [name, output] : outputs) {
+  for (const auto& [name, first_copy] : outputs) {
     const auto expectation = expectations.find(name);
     if (expectation == expectations.end()) {
       verification.unverified.push_back(name);
       continue;
     }
-    const Judge judge(output, expectation->second.expected, expectation->second.bounds);
+    const CopyOnChip copy = copy_to_judge(name, first_copy, expectation->second, hbm, compiled_.program.chips());
+    const Judge judge(*copy.output, expectation->second.expected, expectation->second.bounds);
     verification.outputs.push_back({judge.comparison(), name});
     verification.tolerance = std::max(verification.tolerance, judge.tolerance());
-    if (!judge.comparison().passed) explain(name, output, expectation->second, judge, verification);
+    if (!judge.comparison().passed) explain(name, copy.chip, *copy.output, expectation->second, judge, verification);
     include(verification, verification.outputs.back());
   }
   keep_worst(verification.worst);
@@ -80,7 +102,7 @@ Verification Verifier::finish(Tensors hbm, const Tensors& outputs, const Progres
 }
 
 // Completes the last of the verification's outputs.
-void Verifier::explain(const std::string& name, const Tensor& output, const Expectation& expectation,
+void Verifier::explain(const std::string& name, int chip, const Tensor& output, const Expectation& expectation,
                        const Judge& judge, Verification& verification) const {
   WrongElements wrong(output.type.shape);
   judge.for_each_wrong([&](const WrongElement& element) { wrong.add(element); });
@@ -91,6 +113,7 @@ void Verifier::explain(const std::string& name, const Tensor& output, const Expe
   const std::string_view axes = expectation.is_from_file ? "" : reference::find(compiled_.job.reference).axes;
   const bool is_slight = !judge.has_local_errors() && !expectation.bounds.tolerance;
   std::string pattern = fmt::format("{} is {}wrong {}", name, is_slight ? "slightly " : "", wrong.place_text(axes));
+  if (chip > 0) pattern += fmt::format(" on chip {}, though right on chip 0", chip);
   if (const std::string values = wrong.values_text(); !values.empty()) pattern += "; " + values;
   verification.patterns.push_back(pattern);
   if (!expectation.bounds.tolerance && !is_slight) {
@@ -102,7 +125,7 @@ void Verifier::explain(const std::string& name, const Tensor& output, const Expe
   for (const WrongElement& element : wrong.worst()) {
     Mismatch& mismatch = verification.worst.emplace_back(
         Mismatch{name, unravel(element.flat, output.type.shape), element.got, element.expected, element.roundings});
-    if (const auto step = writers_.writer_of(tensor, mismatch.index))
+    if (const auto step = writers_.writer_of(tensor, mismatch.index, chip))
       mismatch.writer = named_writer(compiled_.program, *step);
   }
 }

@@ -23,8 +23,8 @@ class Verifier {
   Verification finish(Tensors hbm, const Tensors& outputs, const Progress& progress);
 
  private:
-  void explain(const std::string& name, const Tensor& output, const Expectation& expectation, const Judge& judge,
-               Verification& verification) const;
+  void explain(const std::string& name, int chip, const Tensor& output, const Expectation& expectation,
+               const Judge& judge, Verification& verification) const;
   // What the reference would have to do wrong to give these rows. "" if no likely mistake does.
   [[nodiscard]] std::string matching_mistake(const std::string& name, const Judge& judge,
                                              const std::vector<int64_t>& rows) const;

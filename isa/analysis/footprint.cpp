@@ -48,8 +48,8 @@ void check_hbm(const Program& program, const Chip& chip) {
   std::vector<Item> items;
   int64_t total = 0;
   for (const HbmTensor& tensor : program.tensors) {
-    items.push_back({tensor.name, tensor.type.bytes(), to_string(tensor.type)});
-    total += tensor.type.bytes();
+    items.push_back({tensor.name, tensor.shard().bytes(), to_string(tensor.shard())});
+    total += items.back().bytes;
   }
   const auto capacity = static_cast<int64_t>(chip.hbm.capacity_gib * kib * kib * kib);
   if (total <= capacity) return;

@@ -14,8 +14,8 @@ void place_operands(Program& program, const std::vector<int>& computed, const st
   const auto admit = [&](const std::vector<int>& tensors, int64_t largest) {
     for (const int index : tensors) {
       const HbmTensor& tensor = program.tensors[index];
-      if (tensor.has_fill() && !tensor.is_output() && tensor.type.bytes() <= largest)
-        by_size.emplace(tensor.type.bytes(), index);
+      if (tensor.has_fill() && !tensor.is_output() && tensor.shard().bytes() <= largest)
+        by_size.emplace(tensor.shard().bytes(), index);
     }
   };
   admit(computed, 2 * small);

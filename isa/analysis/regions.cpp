@@ -10,7 +10,7 @@ std::vector<Region> find_regions(const Stage& stage) {
   for (int i = 0; i < size; ++i) {
     const Cost cost = info(stage.code[i].opcode).cost;
     if (cost == Cost::step) begins[i] = true;
-    if (cost == Cost::branch || cost == Cost::dma_wait) begins[i + 1] = true;
+    if (cost == Cost::branch || cost == Cost::semaphore) begins[i + 1] = true;
   }
   std::vector<Region> regions;
   for (int end = 1; end <= size; ++end) {

@@ -91,6 +91,33 @@ void check_limit(size_t count, int64_t limit, std::string_view things) {
   if (std::cmp_greater(count, limit)) refuse("there may be at most {} {}", limit, things);
 }
 
+void check_mesh(const Mesh& mesh) {
+  check_limit(mesh.size(), max_rank, "axes in a mesh");
+  check_distinct(names_in(mesh), "axes of the mesh");
+  int64_t chips = 1;
+  for (const MeshAxis& axis : mesh) {
+    if (axis.size < 1) refuse("the mesh's axis {} has {} chips; give at least 1", spell_name(axis.name), axis.size);
+    chips *= axis.size;
+    if (chips > max_chips)
+      refuse("the mesh ({}) has more than the {} chips that can be simulated", to_string(mesh), max_chips);
+  }
+}
+
+void check_splits(const Mesh& mesh, const HbmTensor& tensor) {
+  for (const Split& split : tensor.splits) {
+    if (!has_index(tensor.type.shape, split.axis)) refuse("it has no axis {} to split", split.axis);
+    if (!has_index(mesh, split.mesh_axis) || mesh[split.mesh_axis].size != split.parts)
+      refuse("it is split over an axis that the mesh does not have");
+    if (std::ranges::count(tensor.splits, split.mesh_axis, &Split::mesh_axis) > 1)
+      refuse("it is split twice over {}; name that axis once", spell_name(mesh[split.mesh_axis].name));
+  }
+  for (int axis = 0; axis < tensor.type.rank(); ++axis) {
+    const int64_t parts = parts_along(tensor.splits, axis);
+    if (tensor.type.shape[axis] % parts == 0) continue;
+    refuse("axis {} of {} does not divide among {} chips", axis, to_string(tensor.type), parts);
+  }
+}
+
 void check_tensor(const HbmTensor& tensor) {
   // Outputs are saved under their names.
   const auto is_allowed = [](unsigned char letter) { return letter >= ' ' && letter != '/' && letter != '\\'; };
@@ -108,6 +135,7 @@ void check_buffer(const Buffer& buffer) {
   if (buffer.copies != 1 && (shape.empty() || shape.front() != buffer.copies)) {
     refuse("the first axis of {} must count its {} copies", to_string(buffer.type), buffer.copies);
   }
+  if (buffer.is_barrier && (buffer.space != Space::semaphore || !shape.empty())) refuse("a barrier is one semaphore");
   if (buffer.space != Space::semaphore) return;
   if (buffer.type.dtype != DType::i32) refuse("semaphores are i32, not {}", name(buffer.type.dtype));
   check_limit(element_count(shape), limits::semaphores, "semaphores in one buffer");
@@ -150,8 +178,13 @@ void validate(const Program& program) {
   check_distinct(names_in(program.tensors), "tensors");
   check_distinct(program.files, "source files");
   if (program.useful_flops.value_or(0) < 0) refuse("useful_flops cannot be negative");
+  check_mesh(program.mesh);
   for (const HbmTensor& tensor : program.tensors) {
-    located([&] { check_tensor(tensor); }, [&] { return "tensor " + spell_name(tensor.name); });
+    const auto check = [&] {
+      check_tensor(tensor);
+      check_splits(program.mesh, tensor);
+    };
+    located(check, [&] { return "tensor " + spell_name(tensor.name); });
   }
   for (const Stage& stage : program.stages) check_stage(program, stage);
 }

@@ -32,7 +32,9 @@ void validate(const Program& program);
 // The parts of `validate`, for a parser that reports each fault where it was written. Their messages name no place.
 
 void check_limit(size_t count, int64_t limit, std::string_view things);
+void check_mesh(const Mesh& mesh);
 void check_tensor(const HbmTensor& tensor);
+void check_splits(const Mesh& mesh, const HbmTensor& tensor);
 void check_buffer(const Buffer& buffer);
 void check_tile_type(const Type& type);
 void check_instruction(const Program& program, const Stage& stage, const Instruction& instruction);

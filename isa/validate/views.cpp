@@ -32,7 +32,11 @@ class ViewCheck {
       case Opcode::store_masked: return store();
       case Opcode::dma:
       case Opcode::dma_block: return dma();
+      case Opcode::dma_remote: return remote_dma();
       case Opcode::wait: return wait();
+      case Opcode::signal:
+      case Opcode::take: return semaphore(view(0));
+      case Opcode::s_semaphore: return semaphore(view(1));
       default: return;
     }
   }
@@ -91,6 +95,13 @@ class ViewCheck {
     semaphore(view(2));
   }
 
+  void remote_dma() const {
+    dma();
+    semaphore(view(3));
+    if (view(1).space == Space::hbm && program_.tensors[view(1).index].role == Role::input)
+      refuse("{} is an input, which no other chip may write; make it inout", program_.name_of(stage_, view(1)));
+  }
+
   void wait() const {
     check(view(0), {.spaces = {Space::hbm, Space::vmem, Space::smem},
                     .place = "HBM, VMEM or SMEM",
@@ -127,7 +138,7 @@ class ViewCheck {
   }
 
   void check_whole(const View& part, const Use& use) const {
-    const Type& own = part.space == Space::hbm ? program_.tensors[part.index].type : stage_.buffers[part.index].type;
+    const Type own = part.space == Space::hbm ? program_.tensors[part.index].shard() : stage_.buffers[part.index].type;
     check_shape(part.whole.shape);
     const auto cannot = [&](std::string_view reason) {
       refuse("{} is {} and cannot be seen as {}: {}", program_.name_of(stage_, part), to_string(own),

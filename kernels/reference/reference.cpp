@@ -62,6 +62,7 @@ constexpr auto references = std::to_array<Reference>({
     attention_reference<decode_heads>("paged_attention", "sequence head channel"),
     {"qkv_attention", attention<projected_heads>, head_axes, for_projections, attention_mistakes},
     attention_reference<ragged_heads>("ragged_paged_attention", "token head channel"),
+    {"ring_all_gather", identity, matrix_axes},
     {"rms_norm", rms_norm, matrix_axes, for_norms, norm_mistakes},
     {"rope", rotary_embedding, "token head channel"},
     {"softmax", row_softmax, matrix_axes, for_logits},

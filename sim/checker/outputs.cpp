@@ -42,7 +42,7 @@ std::optional<std::string> OutputChecker::note_write(const Place& place, const W
     return fmt::format(
         "race: this writes {}, and core {} writes there too, at cycle {}; an axis marked parallel must give each of "
         "its steps its own part of the output",
-        part, earlier->core, earlier->when);
+        part, within_chip(earlier->core), earlier->when);
   }
   return fmt::format(
       "the block {} is revisited after its write-back at cycle {}, which this overwrites; the steps that share an "
@@ -101,13 +101,14 @@ std::vector<Warning> OutputChecker::find_unwritten() {
   std::vector<Warning> found;
   for (int i = 0; i < std::ssize(logs_); ++i) {
     const HbmTensor& tensor = program_.tensors[i];
-    const int64_t size = element_count(tensor.type.shape);
+    const Shape shape = tensor.shard().shape;
+    const int64_t size = element_count(shape);
     const int64_t missing = size - logs_[i].written_bits() / bit_size(tensor.type.dtype);
     if (tensor.role != Role::output || missing == 0) continue;
     const std::string message = fmt::format(
         "{} of the {} elements of the output {} are never written, from {}[{}] on; check its index map and the grid",
         missing, size, tensor.name, tensor.name,
-        join(unravel(logs_[i].first_unwritten_bit() / bit_size(tensor.type.dtype), tensor.type.shape)));
+        join(unravel(logs_[i].first_unwritten_bit() / bit_size(tensor.type.dtype), shape)));
     found.push_back({WarningKind::unwritten_output, message, where_written(program_, i), "", tensor.name});
   }
   return found;

@@ -7,8 +7,9 @@ namespace {
 
 // Kernels switch a DMA off by giving it a size of 0. Its addresses then do not matter.
 bool moves_nothing(const Instruction& instruction, std::span<const int32_t> scalars) {
-  return info(instruction.opcode).unit == Unit::dma &&
-         locate(std::get<View>(instruction.operands.front()), scalars).elements() == 0;
+  if (info(instruction.opcode).unit != Unit::dma) return false;
+  const auto* moved = std::get_if<View>(&instruction.operands.front());
+  return moved != nullptr && locate(*moved, scalars).elements() == 0;
 }
 
 }  // namespace

@@ -1,43 +1,33 @@
-// One direction of the cable between two chips. It sends one message at a time, in order, and each arrives a hop
-// later. One tick of SystemC's time is a nanosecond here.
+// One direction of the cable between two chips. It sends one message at a time, in order, and each byte arrives a hop
+// after it left.
 #pragma once
 
-#include <deque>
+#include <algorithm>
+#include <cmath>
 #include <systemc>
-#include <utility>
 
 #include "sim/interconnect/topology.hpp"
 
 namespace tpusim::sim {
 
-// A shard on its way along an axis. In a reduction, each chip that it passes adds its own part.
-struct Message {
-  int position = 0;   // of the chip that sends it
-  int direction = 1;  // or -1
-  int hops_left = 0;
-  double bytes = 0;
-  int halved_at = 0;  // the value of hops_left at which only half of it moves
-};
-
-struct Receiver : virtual sc_core::sc_interface {
-  virtual void receive(Message message) = 0;
-};
-
-class Link : public sc_core::sc_module {
+class Link {
  public:
-  sc_core::sc_port<Receiver> receiver{"receiver"};
+  struct Passage {
+    sc_core::sc_time began;  // when the first byte leaves
+    sc_core::sc_time ended;  // when the last one has
+    sc_core::sc_time hop;
+  };
 
-  SC_HAS_PROCESS(Link);
-  explicit Link(const sc_core::sc_module_name& name);
-
-  void send(const Message& message, const Axis& axis);
+  // Books the link for a message that is ready now. `ticks_per_ns` is the rate of SystemC's time.
+  Passage carry(double bytes, const Axis& axis, double ticks_per_ns) {
+    const auto ticks = [&](double ns) { return sc_core::sc_time::from_value(std::llround(ns * ticks_per_ns)); };
+    const sc_core::sc_time began = std::max(free_at_, sc_core::sc_time_stamp());
+    free_at_ = began + ticks(bytes / axis.bytes_per_ns);
+    return {began, free_at_, ticks(axis.hop_ns)};
+  }
 
  private:
-  void deliver();
-
   sc_core::sc_time free_at_;
-  std::deque<std::pair<sc_core::sc_time, Message>> in_flight_;  // with their times of arrival
-  sc_core::sc_event arrived_;
 };
 
 }  // namespace tpusim::sim

@@ -25,15 +25,22 @@ Network::Network(const sc_core::sc_module_name& name) : sc_module(name) {
   for (Line& line : lines_) line.listener(*this);
 }
 
-// A gather is a scatter backwards, and an all-reduce is a scatter and then a gather.
+// A gather is a scatter backwards, and an all-reduce is a scatter and then a gather. After an exchange, a chip holds as
+// much as before.
 void Network::launch(Collective collective, double bytes, std::span<const Axis> axes) {
   axes_ = axes;
   std::vector<double> parts = parts_of(bytes, axes);
   std::deque<Round> gathers;
   for (size_t round = 0; round < axes.size(); ++round) {
-    for (size_t axis = 0; axis < axes.size(); ++axis) parts[axis] /= axes[axis].length;
-    if (collective != Collective::all_gather) rounds_.push_back({false, parts});
-    if (collective != Collective::reduce_scatter) gathers.push_front({true, parts});
+    std::vector<double> shards = parts;
+    for (size_t axis = 0; axis < axes.size(); ++axis) shards[axis] /= axes[axis].length;
+    if (collective == Collective::all_to_all) {
+      rounds_.push_back({Pattern::exchange, shards});
+    } else {
+      if (collective != Collective::all_gather) rounds_.push_back({Pattern::scatter, shards});
+      if (collective != Collective::reduce_scatter) gathers.push_front({Pattern::gather, shards});
+      parts = shards;
+    }
     std::rotate(parts.begin(), parts.begin() + 1, parts.end());
   }
   rounds_.insert(rounds_.end(), gathers.begin(), gathers.end());
@@ -44,7 +51,7 @@ void Network::begin_round() {
   const Round& round = rounds_.front();
   busy_lines_ = axes_.size();
   for (size_t axis = 0; axis < axes_.size(); ++axis)
-    lines_.at(axis).begin(axes_[axis], round.gathers, round.shard_bytes[axis]);
+    lines_.at(axis).begin(axes_[axis], round.pattern, round.shard_bytes[axis]);
   rounds_.pop_front();
 }
 

@@ -20,7 +20,7 @@ class Network : public sc_core::sc_module, private LineListener {
 
  private:
   struct Round {
-    bool gathers = false;
+    Pattern pattern = Pattern::gather;
     std::vector<double> shard_bytes;  // by axis
   };
 

@@ -1,16 +1,40 @@
-// The whole chip: its cores, the HBM that they share, and the links to other chips.
+// One chip: its cores, and the HBM that they share.
 #pragma once
 
-#include "sim/machine/run.hpp"
+#include <array>
+
+#include "sim/machine/compute_unit.hpp"
+#include "sim/machine/hbm.hpp"
+#include "sim/machine/scalar_core.hpp"
 
 namespace tpusim::sim {
 
-class Network;
+struct TensorCore : sc_core::sc_module {
+  ScalarCore scalar_core;
+  DmaEngine dma;
+  Semaphores semaphores{"semaphores"};
+  ComputeUnit mxu{"mxu"};
+  ComputeUnit vpu{"vpu"};
+  ComputeUnit eup{"eup"};
+  ComputeUnit xlu{"xlu"};
+  LocalMemory vmem{"vmem", Space::vmem};
+  LocalMemory smem{"smem", Space::smem};
 
-// Runs one stage to its end, and returns the cycle. The model is elaborated on the first call.
-Cycles run_on_device(Run& run, int stage, Cycles start);
+  TensorCore(const sc_core::sc_module_name& name, int number);
 
-// No module can be made once any has run, so the links are elaborated with the cores.
-Network& elaborated_network();
+  // Sets up all but the scalar core, which starts at once when it is launched.
+  void prepare(const Launch& launch);
+};
+
+// It has as many cores as any chip. A stage leaves idle those that it does not use.
+struct Device : sc_core::sc_module {
+  Hbm hbm;
+  std::array<TensorCore, max_cores> cores;
+
+  Device(const sc_core::sc_module_name& name, int chip);
+
+  // Makes it the engine's next chip.
+  void join(RemoteEngine& remote);
+};
 
 }  // namespace tpusim::sim

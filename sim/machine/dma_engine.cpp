@@ -1,17 +1,8 @@
 #include "sim/machine/dma_engine.hpp"
 
-#include <cmath>
-
 #include "sim/state/tile_access.hpp"
-#include "support/error.hpp"
 
 namespace tpusim::sim {
-namespace {
-
-constexpr size_t max_in_flight = 200'000;
-constexpr int64_t max_semaphores = 1 << 20;
-
-}  // namespace
 
 DmaEngine::DmaEngine(const sc_core::sc_module_name& name, int core) : sc_module(name), core_(core) {
   hbm.register_nb_transport_bw(this, &DmaEngine::hbm_responded);
@@ -24,31 +15,18 @@ void DmaEngine::launch(const Launch& launch) {
   launch_ = &launch;
   transactions_.clear();
   idle_.clear();
-  first_semaphore_.clear();
-  int64_t count = 0;
-  for (const Buffer& buffer : launch.stage.buffers) {
-    first_semaphore_.push_back(static_cast<int>(count));
-    if (buffer.space == Space::semaphore) count += element_count(buffer.type.shape);
-    if (count > max_semaphores) refuse("a stage may have {} semaphores; make {} smaller", max_semaphores, buffer.name);
-  }
-  semaphores_.assign(count, {});
-}
-
-int DmaEngine::semaphore_at(const Place& place) const {
-  return first_semaphore_[place.view->index] + static_cast<int>(place.first_element());
 }
 
 const std::byte* DmaEngine::start(const Copy& copy, Cycles when) {
   if (idle_.empty()) {
-    if (transactions_.size() == max_in_flight)
-      fault("runaway: {} DMAs are in flight, and nothing waits for them", max_in_flight);
+    check_in_flight(transactions_.size());
     idle_.push_back(transactions_.emplace_back(std::make_unique<Transaction>()).get());
   }
   Transaction& transaction = *idle_.back();
   idle_.pop_back();
   transaction.copy = copy;
   transaction.descriptor().data.clear();
-  semaphores_[copy.semaphore].promised += copy.signalled_bytes;
+  semaphores->promise(copy.semaphore, copy.signalled_bytes);
 
   if (copy.source.view->space == Space::hbm) {
     const bool is_in_vmem = launch_->run.program.tensors[copy.source.view->index].in_vmem;
@@ -63,27 +41,13 @@ const std::byte* DmaEngine::start(const Copy& copy, Cycles when) {
   if (copy.destination.view->space == Space::hbm) {
     send_to_hbm(transaction, tlm::TLM_WRITE_COMMAND, when);
   } else {
-    // Within the core, a copy starts up as a write does and then moves a vreg a cycle.
-    const Chip& chip = launch_->run.chip;
     announce(transaction, nullptr, false, when);
-    transaction.transfer.first_byte = when + std::lround(chip.dma.write_startup_ns * chip.clock_ghz);
+    transaction.transfer.first_byte = when + local_startup(launch_->run.chip);
     const Cycles end = transaction.transfer.first_byte + cdiv(copy.source.bytes(), vreg_bytes);
     local_copies_.notify(transaction, duration(end - current_cycle(*launch_)));
   }
   const std::vector<std::byte>& data = transaction.descriptor().data;
   return data.empty() ? nullptr : data.data();
-}
-
-int64_t DmaEngine::take(int semaphore, int64_t bytes) {
-  Semaphore& counted = semaphores_[semaphore];
-  if (counted.held < bytes) {
-    awaited_ = &counted;
-    awaited_bytes_ = bytes;
-    sc_core::wait(arrived_);
-  }
-  counted.held -= bytes;
-  counted.promised -= bytes;
-  return counted.last_transfer;
 }
 
 void DmaEngine::access_local(Transaction& transaction, tlm::tlm_command command) {
@@ -116,7 +80,7 @@ void DmaEngine::fetch_from_vmem(Transaction& transaction, Cycles when) {
   Descriptor& descriptor = transaction.descriptor();
   const Place& place = transaction.copy.source;
   announce(transaction, &place, false, when);
-  if (const std::byte* tensor = launch_->run.tensors[place.view->index]) {
+  if (const std::byte* tensor = launch_->run.hbm.contents(chip_of(core_), place.view->index)) {
     descriptor.data.resize(place.host_bytes());
     gather(place, tensor, launch_->run.program.tensors[place.view->index].type.dtype, descriptor.data.data());
   }
@@ -156,14 +120,8 @@ void DmaEngine::finish(Transaction& transaction) {
     send_to_hbm(transaction, tlm::TLM_WRITE_COMMAND, now);
     return;
   }
-  Semaphore& semaphore = semaphores_[transaction.copy.semaphore];
-  semaphore.held += transaction.copy.signalled_bytes;
-  semaphore.last_transfer = transaction.transfer.id;
+  semaphores->add(transaction.copy.semaphore, transaction.copy.signalled_bytes, {transaction.transfer.id});
   idle_.push_back(&transaction);
-  if (awaited_ == &semaphore && semaphore.held >= awaited_bytes_) {
-    awaited_ = nullptr;
-    arrived_.notify();
-  }
 }
 
 }  // namespace tpusim::sim

@@ -1,4 +1,4 @@
-// A core's DMA engine and its semaphores. Any number of copies may be in flight; each adds its bytes to a semaphore
+// A core's DMA engine. Any number of copies may be in flight; each adds its bytes to a semaphore
 // when it ends.
 #pragma once
 
@@ -9,19 +9,14 @@
 #include <vector>
 
 #include "sim/machine/interfaces.hpp"
+#include "sim/machine/semaphores.hpp"
 #include "sim/state/copy.hpp"
 
 namespace tpusim::sim {
 
 struct DmaPort : virtual sc_core::sc_interface {
-  // The number of the semaphore at this place.
-  [[nodiscard]] virtual int semaphore_at(const Place& place) const = 0;
-  // What the semaphore will hold once its copies have ended.
-  [[nodiscard]] virtual int64_t promised(int semaphore) const = 0;
   // `when` may lie ahead of SystemC's time. Returns the data, if it was read already and values are simulated.
   virtual const std::byte* start(const Copy& copy, Cycles when) = 0;
-  // Blocks the calling thread until the semaphore holds the bytes, and takes them. Returns the last transfer to end.
-  virtual int64_t take(int semaphore, int64_t bytes) = 0;
 };
 
 class DmaEngine : public sc_core::sc_module, public DmaPort {
@@ -29,16 +24,14 @@ class DmaEngine : public sc_core::sc_module, public DmaPort {
   tlm_utils::simple_initiator_socket<DmaEngine> hbm{"hbm"};
   tlm_utils::simple_initiator_socket<DmaEngine> vmem{"vmem"};
   tlm_utils::simple_initiator_socket<DmaEngine> smem{"smem"};
+  sc_core::sc_port<Semaphores> semaphores{"semaphores"};
 
   SC_HAS_PROCESS(DmaEngine);
   DmaEngine(const sc_core::sc_module_name& name, int core);
 
   void launch(const Launch& launch);
 
-  [[nodiscard]] int semaphore_at(const Place& place) const override;
-  [[nodiscard]] int64_t promised(int semaphore) const override { return semaphores_[semaphore].promised; }
   const std::byte* start(const Copy& copy, Cycles when) override;
-  int64_t take(int semaphore, int64_t bytes) override;
 
  private:
   struct Transaction : tlm::tlm_generic_payload {
@@ -46,12 +39,6 @@ class DmaEngine : public sc_core::sc_module, public DmaPort {
     [[nodiscard]] Descriptor& descriptor() const { return *get_extension<Descriptor>(); }
     Copy copy;
     Transfer transfer;
-  };
-
-  struct Semaphore {
-    int64_t held = 0;
-    int64_t promised = 0;
-    int64_t last_transfer = 0;
   };
 
   void access_local(Transaction& transaction, tlm::tlm_command command);
@@ -67,12 +54,6 @@ class DmaEngine : public sc_core::sc_module, public DmaPort {
   std::vector<std::unique_ptr<Transaction>> transactions_;
   std::vector<Transaction*> idle_;
   tlm_utils::peq_with_get<Transaction> local_copies_{"local_copies"};
-
-  std::vector<int> first_semaphore_;  // by buffer
-  std::vector<Semaphore> semaphores_;
-  const Semaphore* awaited_ = nullptr;
-  int64_t awaited_bytes_ = 0;
-  sc_core::sc_event arrived_;
 };
 
 }  // namespace tpusim::sim

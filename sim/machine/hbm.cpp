@@ -7,7 +7,7 @@
 
 namespace tpusim::sim {
 
-Hbm::Hbm(const sc_core::sc_module_name& name) : sc_module(name) {
+Hbm::Hbm(const sc_core::sc_module_name& name, int chip) : sc_module(name), chip_(chip) {
   socket.register_nb_transport_fw(this, &Hbm::accept);
   SC_METHOD(serve);
   sensitive << changed_;
@@ -104,7 +104,7 @@ void Hbm::serve() {
 void Hbm::respond(const Request& request) {
   tlm::tlm_generic_payload& payload = *request.payload;
   Descriptor& descriptor = *payload.get_extension<Descriptor>();
-  if (std::byte* const tensor = launch_->run.tensors[descriptor.place.view->index]) {
+  if (std::byte* const tensor = launch_->run.hbm.contents(chip_, descriptor.place.view->index)) {
     const DType stored = launch_->run.program.tensors[descriptor.place.view->index].type.dtype;
     if (payload.is_read()) {
       descriptor.data.resize(descriptor.place.host_bytes());

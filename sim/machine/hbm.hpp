@@ -16,7 +16,7 @@ class Hbm : public sc_core::sc_module {
   tlm_utils::multi_passthrough_target_socket<Hbm> socket{"socket"};
 
   SC_HAS_PROCESS(Hbm);
-  explicit Hbm(const sc_core::sc_module_name& name);
+  Hbm(const sc_core::sc_module_name& name, int chip);
 
   void launch(const Launch& launch);
 
@@ -46,9 +46,10 @@ class Hbm : public sc_core::sc_module {
   void serve();
   void respond(const Request& request);
 
+  int chip_;
   const Launch* launch_ = nullptr;
-  std::array<Queue, 2> queues_;  // reads and writes
-  std::array<std::array<double, 2>, max_cores> latest_arrival_{};
+  std::array<Queue, 2> queues_;                                        // reads and writes
+  std::array<std::array<double, 2>, max_cores + 1> latest_arrival_{};  // for each core, and for the links
   double served_until_ = 0;
   int64_t read_surplus_ = 0;  // bytes read less bytes written; the smaller stream pays for turning the bus round
   int64_t accepted_ = 0;

@@ -1,6 +1,7 @@
 // How the modules talk to each other.
 #pragma once
 
+#include <cmath>
 #include <optional>
 #include <systemc>
 #include <tlm>
@@ -9,6 +10,7 @@
 #include "sim/machine/run.hpp"
 #include "sim/state/place.hpp"
 #include "sim/state/registers.hpp"
+#include "support/error.hpp"
 
 namespace tpusim::sim {
 
@@ -16,6 +18,15 @@ namespace tpusim::sim {
 inline sc_core::sc_time duration(Cycles cycles) { return sc_core::sc_time::from_value(cycles); }
 inline Cycles current_cycle(const Launch& launch) {
   return static_cast<Cycles>(sc_core::sc_time_stamp().value()) - launch.time_origin;
+}
+
+// Within a chip, a copy starts up as a write does, and then moves a vreg a cycle.
+inline Cycles local_startup(const Chip& chip) { return std::lround(chip.dma.write_startup_ns * chip.clock_ghz); }
+
+// Call it before starting one more.
+inline void check_in_flight(size_t dmas) {
+  constexpr size_t most = 200'000;
+  if (dmas >= most) fault("runaway: {} DMAs are in flight, and nothing waits for them", most);
 }
 
 // A unit that the scalar core hands tile instructions to, for their values. Their time is in the schedule.

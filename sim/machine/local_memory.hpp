@@ -20,11 +20,12 @@ class LocalMemory : public sc_core::sc_module, public TileUnit {
   void release() { buffers_.clear(); }
 
   void execute(const Launch& launch, const Instruction& instruction, Registers& registers) override;
+  // One end of a DMA.
+  void transport(tlm::tlm_generic_payload& payload, sc_core::sc_time& delay);
   [[nodiscard]] int32_t read_integer(const Place& place) const;
   void write_integer(const Place& place, int32_t value);
 
  private:
-  void transport(tlm::tlm_generic_payload& payload, sc_core::sc_time& delay);
   Tile load(const Place& place, Registers& registers) const;
 
   Space space_;

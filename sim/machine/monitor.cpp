@@ -9,6 +9,8 @@ namespace tpusim::sim {
 void Monitor::launch(const Launch& launch) {
   run_ = &launch.run;
   stage_ = &launch.stage;
+  sharing_ = &launch.sharing;
+  exchanges_ = launch.exchanges.get();
   contents_.reset(*stage_);
   smem_.reset(*stage_);
   suspects_.reset();
@@ -93,6 +95,7 @@ bool Monitor::accesses(const Instruction& instruction, const Place& place) {
   const std::string_view action = is_write ? "writes" : "reads";
   if (place.is_inside()) {
     races_.check(place, is_write, action);
+    if (exchanges_ != nullptr) exchanges_->accessed(at_, place, is_write);
     if (run_->options.check) follow_contents(instruction, place);
     return true;
   }
@@ -108,16 +111,17 @@ bool Monitor::accesses(const Instruction& instruction, const Place& place) {
   return false;
 }
 
-void Monitor::starts(const Copy& copy) {
+void Monitor::starts(const Copy& copy, const Counter& counter) {
   runaway_.started_dma();
   if (!run_->options.check) return;
-  races_.started(copy, at_.cycle());
+  if (exchanges_ != nullptr) exchanges_->copied(at_, copy, counter);
+  if (!sharing_->is_shared(*counter.place.view)) races_.started(copy, at_.cycle());
 
   const Place& place = copy.destination;
   if (place.view->space != Space::hbm) return;
   // A stage that reads the tensor too can carry a block's contents from one visit to the next.
   const bool is_final = copy.is_block && !is_fetched_[place.view->index];
-  const auto problem = run_->outputs.note_write(place, {stage_, at_.core, is_final, at_.cycle()});
+  const auto problem = outputs().note_write(place, {stage_, at_.core, is_final, at_.cycle()});
   if (!problem) return;
   // Upstream kernels declare their scratch as outputs of one block, which every core then writes. The importer makes
   // it a temporary where it can tell that nothing uses it.
@@ -129,7 +133,7 @@ void Monitor::starts(const Copy& copy) {
 }
 
 std::optional<std::string> Monitor::find_garbage(const Copy& copy, const std::byte* data) {
-  const OutputChecker& outputs = run_->outputs;
+  const OutputChecker& outputs = this->outputs();
   const bool is_local = copy.source.view->space != Space::hbm;
   const Contents contents = is_local ? contents_.of(copy.source) : Contents::defined;
   if (copy.source.view->space == Space::smem) {
@@ -141,7 +145,8 @@ std::optional<std::string> Monitor::find_garbage(const Copy& copy, const std::by
   std::vector<std::byte> from_hbm(is_local ? 0 : copy.source.host_bytes());
   if (!is_local) {
     const int tensor = copy.source.view->index;
-    gather(copy.source, run_->tensors[tensor], run_->program.tensors[tensor].type.dtype, from_hbm.data());
+    gather(copy.source, run_->hbm.contents(chip_of(at_.core), tensor), run_->program.tensors[tensor].type.dtype,
+           from_hbm.data());
     data = from_hbm.data();
   }
   if (!run_->first_stray_load.empty()) {
@@ -161,7 +166,7 @@ void Monitor::carries(const Copy& copy, const std::byte* data) {
   const bool is_unstored = copy.is_block && contents_.of(copy.source) == Contents::untouched;
   std::optional<std::string> problem;
   if (run_->program.tensors[destination.index].is_output()) {
-    problem = is_unstored ? run_->outputs.describe_unstored(*stage_, copy.destination) : find_garbage(copy, data);
+    problem = is_unstored ? outputs().describe_unstored(*stage_, copy.destination) : find_garbage(copy, data);
   }
   if (copy.is_block) contents_.released(copy.source);
   if (copy.is_block && copy.source.view->space == Space::smem) smem_.released(copy.source);
@@ -171,13 +176,36 @@ void Monitor::carries(const Copy& copy, const std::byte* data) {
        [&] { return *problem; });
 }
 
-void Monitor::waits(const Place& awaited, const Place& counter, int semaphore, int64_t promised) {
+void Monitor::waits(const Place& awaited, const Counter& counter, int64_t promised) {
   const int64_t bytes = awaited.bytes();
+  if (bytes >= 0 && sharing_->is_shared(*counter.place.view)) return;
   if (bytes < 0 || bytes > promised) {
     fault("deadlock: this waits for the {} bytes of {}, but the DMAs started on the semaphore {} bring {}", bytes,
-          describe(run_->program, *stage_, awaited), describe(run_->program, *stage_, counter), promised);
+          describe(run_->program, *stage_, awaited), describe(run_->program, *stage_, counter.place), promised);
   }
-  races_.waited(semaphore, bytes);
+  races_.waited(counter.semaphore, bytes);
+}
+
+void Monitor::sends(const RemoteCopy& remote, const std::byte* data) {
+  runaway_.started_dma();
+  if (exchanges_ == nullptr) return;
+  exchanges_->sent(at_, remote);
+  if (remote.copy.destination.view->space != Space::hbm) return;
+  // Whether it conflicts with another write depends on the semaphores, which the log follows.
+  const int target = remote.received.core;
+  run_->outputs[chip_of(target)].note_write(remote.copy.destination, {stage_, target, false, at_.cycle()});
+  carries(remote.copy, data);
+}
+
+void Monitor::signals(const Counter& counter, int64_t amount) {
+  runaway_.started_dma();
+  if (exchanges_ != nullptr) exchanges_->signalled(at_, counter, amount);
+}
+
+void Monitor::follow_taking(const Counter& counter, int64_t amount) {
+  exchanges_->took(at_, counter, amount);
+  if (!sharing_->is_shared(*counter.place.view)) return;
+  for (const View* inbox : sharing_->inboxes()) stores_anywhere(*inbox);
 }
 
 void Monitor::loops() {

@@ -38,11 +38,18 @@ class Monitor {
   void computes(const Instruction& instruction) {
     if (run_->options.check) contents_.computed(instruction);
   }
-  void starts(const Copy& copy);
+  void starts(const Copy& copy, const Counter& counter);
   // `data` is null if it is still in HBM, or values are not simulated.
   void carries(const Copy& copy, const std::byte* data);
   // `promised` is what the semaphore's copies will bring.
-  void waits(const Place& awaited, const Place& counter, int semaphore, int64_t promised);
+  void waits(const Place& awaited, const Counter& counter, int64_t promised);
+
+  // These faults may depend on what other cores do, so most are found from the launch's log, when the stage has ended.
+  void sends(const RemoteCopy& remote, const std::byte* data);
+  void signals(const Counter& counter, int64_t amount);
+  void takes(const Counter& counter, int64_t amount) {
+    if (exchanges_ != nullptr) follow_taking(counter, amount);
+  }
 
   void begins_step() { runaway_.began_step(); }
   void ran(const Region& region) { runaway_.ran(region.end - region.first); }
@@ -54,6 +61,8 @@ class Monitor {
   void loads_strays(const Instruction& load, const Place& place);
   void follow_scalars(const Instruction& instruction, std::span<const int32_t> scalars);
   [[nodiscard]] std::optional<std::string> find_garbage(const Copy& copy, const std::byte* data);
+  void follow_taking(const Counter& counter, int64_t amount);
+  [[nodiscard]] OutputChecker& outputs() const { return run_->outputs[chip_of(at_.core)]; }
   void warn_of_unwritten(int position, const Place& place);
   [[noreturn]] void blame_promise(int position, int32_t value);
   // About a place that the instruction at `position` names. The message is worded only if the warning is new.
@@ -63,6 +72,8 @@ class Monitor {
   Moment& at_;
   Run* run_ = nullptr;
   const Stage* stage_ = nullptr;
+  const Sharing* sharing_ = nullptr;
+  ExchangeLog* exchanges_ = nullptr;
   ContentsChecker contents_;
   SmemWrites smem_;
   SuspectScalars suspects_;

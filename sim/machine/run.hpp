@@ -2,6 +2,7 @@
 #pragma once
 
 #include <exception>
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
@@ -11,10 +12,12 @@
 #include "isa/chip.hpp"
 #include "isa/program.hpp"
 #include "isa/values/tensor.hpp"
+#include "sim/checker/exchange_log.hpp"
 #include "sim/checker/outputs.hpp"
 #include "sim/events.hpp"
 #include "sim/machine/work_list.hpp"
 #include "sim/options.hpp"
+#include "sim/state/mesh_memory.hpp"
 #include "sim/timing/schedule.hpp"
 
 namespace tpusim::sim {
@@ -24,10 +27,11 @@ struct Run {
   const Chip& chip;
   const Schedule& schedule;
   const Options& options;
+  Tensors& tensors;  // whole
   std::span<Listener* const> listeners;
   KnownValues known = find_known_values(program, !options.timing_only);
-  std::vector<std::byte*> tensors;  // the contents of HBM; null where they are not needed
-  OutputChecker outputs{program};
+  MeshMemory hbm{program, known.tensors, tensors};
+  std::vector<OutputChecker> outputs = std::vector(program.chips(), OutputChecker(program));  // by chip
   int64_t transfers = 0;
   int64_t printed_lines = 0;
   FoldedWarnings warnings;
@@ -63,7 +67,9 @@ struct Launch {
   std::vector<std::vector<Work>> work;  // by region
   std::vector<int> region_of_label;
   const std::vector<RegionTiming>& timings;  // by region
-  int64_t time_origin = 0;                   // SystemC's time at the run's cycle 0
+  Sharing sharing;
+  std::unique_ptr<ExchangeLog> exchanges;  // null unless the cores talk to each other and are checked
+  int64_t time_origin = 0;                 // SystemC's time at the run's cycle 0
 };
 
 }  // namespace tpusim::sim

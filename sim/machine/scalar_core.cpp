@@ -88,7 +88,7 @@ int ScalarCore::run_region(int region) {
   at_.now += timing.length;
 
   const Instruction& last = code[at_.position];
-  if (last.opcode == Opcode::wait && is_enabled(last)) wait_for_dma(last);
+  if (info(last.opcode).cost == Cost::semaphore && is_enabled(last)) use_semaphore(last);
   if (info(last.opcode).cost != Cost::branch) return region + 1;
   const bool is_taken = last.opcode == Opcode::jump ||
                         (registers_.scalar(last.operands[0]) != 0) == (last.opcode == Opcode::branch_if_set);
@@ -105,7 +105,8 @@ void ScalarCore::execute(const Instruction& instruction) {
   switch (instruction.opcode) {
     case Opcode::s_move: registers_.set_scalar(operands[0], operand(1)); break;
     case Opcode::s_select: registers_.set_scalar(operands[0], operand(operand(1) != 0 ? 2 : 3)); break;
-    case Opcode::s_core: registers_.set_scalar(operands[0], at_.core); break;
+    case Opcode::s_core: registers_.set_scalar(operands[0], within_chip(at_.core)); break;
+    case Opcode::s_chip: registers_.set_scalar(operands[0], chip_of(at_.core)); break;
     case Opcode::s_load: {
       const Place place = locate(view_of_access(instruction), registers_.scalars);
       registers_.set_scalar(operands[0], monitor_.accesses(instruction, place) ? smem->read_integer(place) : 0);
@@ -129,7 +130,11 @@ void ScalarCore::execute(const Instruction& instruction) {
     case Opcode::print: print_line(instruction); break;
     case Opcode::dma:
     case Opcode::dma_block: start_dma(instruction); break;
+    case Opcode::dma_remote: start_remote_dma(instruction); break;
     case Opcode::wait:
+    case Opcode::signal:
+    case Opcode::take:
+    case Opcode::s_semaphore:
     case Opcode::jump:
     case Opcode::branch_if_zero:
     case Opcode::branch_if_set: break;  // these act when the region has ended
@@ -159,37 +164,11 @@ void ScalarCore::begin_step(const Instruction& instruction) {
 void ScalarCore::print_line(const Instruction& instruction) {
   Run& run = launch_->run;
   if (++run.printed_lines <= max_printed_lines) {
-    run.tell(&Listener::printed, format_print(instruction, registers_, launch_->known.scalars));
+    const std::string whose = run.program.chips() > 1 ? fmt::format("chip {}: ", chip_of(at_.core)) : "";
+    run.tell(&Listener::printed, whose + format_print(instruction, registers_, launch_->known.scalars));
   } else if (run.printed_lines == max_printed_lines + 1) {
     run.warnings.add(
         {WarningKind::print_limit, fmt::format("only the first {} printed lines are shown", max_printed_lines)});
-  }
-}
-
-Place ScalarCore::locate_inside(const Operand& view, std::string_view action) const {
-  const Place place = locate(std::get<View>(view), registers_.scalars);
-  check_bounds(launch_->run.program, launch_->stage, place, action);
-  return place;
-}
-
-void ScalarCore::start_dma(const Instruction& instruction) {
-  Copy copy = locate_copy(launch_->run.program, launch_->stage, at_.position, registers_.scalars);
-  copy.semaphore = dma->semaphore_at(locate_inside(instruction.operands[2], "DMA signals"));
-  if (copy.source.elements() == 0) return;
-  monitor_.starts(copy);
-  monitor_.carries(copy, dma->start(copy, at_.now + at_.timing().end));
-}
-
-void ScalarCore::wait_for_dma(const Instruction& instruction) {
-  Run& run = launch_->run;
-  const Place awaited = locate(std::get<View>(instruction.operands[0]), registers_.scalars);
-  const Place counter = locate_inside(instruction.operands[1], "waits on");
-  const int semaphore = dma->semaphore_at(counter);
-  monitor_.waits(awaited, counter, semaphore, dma->promised(semaphore));
-  const int64_t transfer = dma->take(semaphore, awaited.bytes());
-  if (const Cycles arrived = current_cycle(*launch_); arrived > at_.now) {
-    run.tell(&Listener::waited, at_.core, at_.position, transfer, at_.now, arrived);
-    at_.now = arrived;
   }
 }
 

@@ -2,9 +2,11 @@
 // units. Its time advances a region at a time and runs ahead of SystemC's, which catches up when it waits for a DMA.
 #pragma once
 
+#include "sim/checker/deadlock.hpp"
 #include "sim/machine/dma_engine.hpp"
 #include "sim/machine/local_memory.hpp"
 #include "sim/machine/monitor.hpp"
+#include "sim/machine/remote_engine.hpp"
 
 namespace tpusim::sim {
 
@@ -17,12 +19,16 @@ class ScalarCore : public sc_core::sc_module {
   sc_core::sc_port<TileUnit> vmem{"vmem"};
   sc_core::sc_port<LocalMemory> smem{"smem"};
   sc_core::sc_port<DmaPort> dma{"dma"};
+  sc_core::sc_port<Semaphores> semaphores{"semaphores"};
+  sc_core::sc_port<RemoteEngine> remote{"remote"};
 
   SC_HAS_PROCESS(ScalarCore);
   ScalarCore(const sc_core::sc_module_name& name, int core);
 
   void launch(Launch& launch);
-  [[nodiscard]] Cycles now() const { return at_.now; }
+  [[nodiscard]] const Moment& moment() const { return at_; }
+  // What it is blocked on, if it is.
+  [[nodiscard]] std::optional<StuckCore> waiting() const;
 
  private:
   void main();
@@ -34,15 +40,24 @@ class ScalarCore : public sc_core::sc_module {
   void execute(const Instruction& instruction);
   void execute_tile(const Instruction& instruction);
   void begin_step(const Instruction& instruction);
-  void start_dma(const Instruction& instruction);
-  void wait_for_dma(const Instruction& instruction);
   void print_line(const Instruction& instruction);
-  Place locate_inside(const Operand& view, std::string_view action) const;
+
+  // These are in scalar_core_transfers.cpp.
+  void start_dma(const Instruction& instruction);
+  void start_remote_dma(const Instruction& instruction);
+  void use_semaphore(const Instruction& instruction);
+  void take(const Counter& counter, int64_t amount);
+  [[nodiscard]] Counter locate_counter(const Operand& view, int core, std::string_view action) const;
+  // Of an instruction whose last two operands are a chip and one of its cores.
+  [[nodiscard]] int target_core(const Instruction& instruction) const;
+  [[nodiscard]] int64_t signal_count(const Instruction& instruction) const;
 
   Launch* launch_ = nullptr;
   sc_core::sc_event launched_;
   Registers registers_;
   Moment at_;
+  const Counter* awaited_ = nullptr;
+  int64_t awaited_amount_ = 0;
   Monitor monitor_{at_};
 };
 

@@ -20,6 +20,20 @@ struct Copy {
   int instruction = 0;
 };
 
+// A semaphore of some core.
+struct Counter {
+  int core = 0;
+  int semaphore = 0;
+  Place place;
+};
+
+// The copy's destination is in the memory of the core that `received` belongs to.
+struct RemoteCopy {
+  Copy copy;
+  Counter sent;
+  Counter received;
+};
+
 // Fills in all but the semaphore. Faults if a side is out of bounds, or the two differ in size.
 Copy locate_copy(const Program& program, const Stage& stage, int instruction, std::span<const int32_t> scalars);
 

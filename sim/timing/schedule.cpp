@@ -40,14 +40,14 @@ int64_t expand(Expansion& expansion, Region region, const std::vector<bool>& is_
       case Cost::branch:
       case Cost::step:
       case Cost::dma_start:
-      case Cost::dma_wait: scalar_unit.expand(instruction); break;
+      case Cost::semaphore: scalar_unit.expand(instruction); break;
     }
   }
   expansion.finish();
   return matrix_unit.flops();
 }
 
-// A wait ends its region, once all else has.
+// A wait, or any other use of a semaphore, ends its region, once all else has.
 void append_wait(RegionTiming& timing, const Chip& chip) {
   const Cycles cycles = chip.dma.wait_cycles;
   InstructionTiming& wait = timing.instructions.back();
@@ -120,7 +120,7 @@ std::vector<RegionTiming> schedule_stage(const Stage& stage, const Chip& chip, F
     timing.flops = expand(expansion, region, is_fetched);
     const int64_t spilled =
         bundle(graph, interleave(graph, chip), chip, chip.vpu.registers - carried.held_vregs[i], timing);
-    if (stage.code[region.end - 1].opcode == Opcode::wait) append_wait(timing, chip);
+    if (info(stage.code[region.end - 1].opcode).cost == Cost::semaphore) append_wait(timing, chip);
 
     space.spill_bytes = std::max(space.spill_bytes, (carried.spilled_vregs[i] + spilled) * vreg_bytes);
     for (int position = region.first; position < region.end; ++position)

@@ -30,8 +30,8 @@ TEST_CASE("work counts on every core, and causes on the one that finished last")
     listener.step_began(core, {}, 0);
     listener.region_ran(core, 3, region, 0);
   }
-  listener.waited(0, 2, 1, 10, 12);
-  listener.waited(1, 2, 1, 20, 25);
+  listener.waited(0, {.instruction = 2, .transfer = 1}, 10, 12);
+  listener.waited(1, {.instruction = 2, .transfer = 1}, 20, 25);
   listener.stage_ended(0, 1, 25);
   listener.stage_began(1, 25);
   listener.region_ran(0, 0, region, 25);

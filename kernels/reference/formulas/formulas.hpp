@@ -16,6 +16,7 @@ Outputs activation_gradients(const Arguments& arguments);
 
 // layers.cpp
 Outputs rotary_embedding(const Arguments& arguments);
+Outputs identity(const Arguments& arguments);
 Outputs embedding(const Arguments& arguments);
 Outputs embedding_gradient(const Arguments& arguments);
 Outputs cache_write(const Arguments& arguments);

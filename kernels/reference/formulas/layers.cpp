@@ -1,4 +1,4 @@
-// The parts of a transformer that rotate, look up or store rows.
+// The parts of a transformer that rotate, gather, look up or store rows.
 #include <algorithm>
 #include <cmath>
 
@@ -28,6 +28,8 @@ Outputs rotary_embedding(const Arguments& arguments) {
   }
   return single_output(std::move(out));
 }
+
+Outputs identity(const Arguments& arguments) { return single_output(widened(arguments.tensor("x", {any, any}))); }
 
 Outputs embedding(const Arguments& arguments) {
   const Tensor& table = arguments.tensor("table", {any, any});

@@ -6,7 +6,7 @@ void ScalarUnit::expand(const Instruction& instruction) {
   const Chip& chip = expansion_.chip;
   switch (info(instruction.opcode).cost) {
     case Cost::free:
-    case Cost::dma_wait: break;
+    case Cost::semaphore: break;
     case Cost::step:
       if (chip.scalar.step_cycles > 0) issue(Resource::scalar, chip.scalar.step_cycles * chip.scalar.slots, 1);
       break;

@@ -1,0 +1,45 @@
+#include "sim/machine/semaphores.hpp"
+
+#include "support/error.hpp"
+
+namespace tpusim::sim {
+
+void Semaphores::launch(const Launch& launch) {
+  constexpr int64_t max_semaphores = 1 << 20;
+  first_of_buffer_.clear();
+  int64_t count = 0;
+  for (const Buffer& buffer : launch.stage.buffers) {
+    first_of_buffer_.push_back(static_cast<int>(count));
+    if (buffer.space == Space::semaphore) count += element_count(buffer.type.shape);
+    if (count > max_semaphores) refuse("a stage may have {} semaphores; make {} smaller", max_semaphores, buffer.name);
+  }
+  semaphores_.assign(count, {});
+}
+
+void Semaphores::add(int number, int64_t amount, const Arrival& arrival) {
+  Semaphore& semaphore = semaphores_[number];
+  semaphore.held += amount;
+  semaphore.last = arrival;
+  if (awaited_ != &semaphore || semaphore.held < awaited_amount_) return;
+  awaited_ = nullptr;
+  arrived_.notify();
+}
+
+Semaphores::Arrival Semaphores::take(int number, int64_t amount) {
+  Semaphore& semaphore = semaphores_[number];
+  if (semaphore.held < amount) {
+    awaited_ = &semaphore;
+    awaited_amount_ = amount;
+    sc_core::wait(arrived_);
+  }
+  semaphore.held -= amount;
+  semaphore.promised -= amount;
+  return semaphore.last;
+}
+
+void Semaphores::give_up() {
+  awaited_ = nullptr;
+  arrived_.notify(sc_core::SC_ZERO_TIME);
+}
+
+}  // namespace tpusim::sim
