@@ -36,6 +36,8 @@ int64_t bytes_read(const Ran& ran, const std::string& tensor) {
 double bytes_moved(const Ran& ran) { return ran.figure("/hbm/read_bytes") + ran.figure("/hbm/write_bytes"); }
 
 constexpr int64_t row_bytes = 256;  // 128 elements of bf16
+// A kernel with this prefix shares the reference of the one that it replaces.
+constexpr std::string_view own_design = "fast_";
 
 }  // namespace
 
@@ -49,13 +51,14 @@ TEST_CASE("every kernel has a reference and an example job, and each job runs") 
     kernels.insert(ran.compiled.signature.name);
   }
   CHECK(std::vector(kernels.begin(), kernels.end()) == driver::library_kernel_names());
-  CHECK(reference::names() == driver::library_kernel_names());
+  std::erase_if(kernels, [](const std::string& name) { return name.starts_with(own_design); });
+  CHECK(reference::names() == std::vector(kernels.begin(), kernels.end()));
 }
 
 TEST_CASE("every kernel runs by name, and names its own reference") {
   const std::string name = GENERATE(from_range(driver::library_kernel_names()));
   INFO(name);
-  CHECK(timed(name).compiled.reference == name);
+  CHECK(timed(name).compiled.reference == name.substr(name.starts_with(own_design) ? own_design.size() : 0));
 }
 
 TEST_CASE("the kernels give upstream's outputs") {
@@ -65,6 +68,33 @@ TEST_CASE("the kernels give upstream's outputs") {
   CHECK(run_job(job).verified());
   job.expected.clear();
   CHECK(run_job(job).verified());
+}
+
+TEST_CASE("the fast kernels give upstream's outputs too") {
+  const std::string name = GENERATE("flash_causal_short_q", "paged_int8");
+  driver::Job job = driver::load_job(TPUSIM_SOURCE_DIR "/tests/kernels/upstream/" + name + ".json");
+  job.kernel.insert(0, own_design);
+  job.tiling.clear();
+  CHECK(run_job(job).verified());
+}
+
+TEST_CASE("fast paged attention fetches the pages in sight, each in one DMA for all heads") {
+  const Ran ran = timed("fast_paged_attention",
+                        {"shape.batch=4", "inputs.lengths=[512, 0, 100, 200]", "params.sliding_window=160"});
+  constexpr int64_t pages = 10 + 0 + 7 + 11;
+  CHECK(bytes_read(ran, "v_pages") == row_bytes * 8 * 16 * pages);
+  // Each sequence also moves q and out, and two tables reach SMEM first.
+  CHECK(ran.figure("/hbm/transfers") == (2 * pages) + (2 * 4) + 2);
+}
+
+TEST_CASE("the fast kernels take fewer cycles than those that they replace") {
+  const std::string chip = GENERATE("chip=v5e", "chip=v6e");
+  const auto gain = [&](const std::string& kernel, const std::vector<std::string>& assignments) {
+    return static_cast<double>(timed(kernel, assignments).cycles) /
+           static_cast<double>(timed("fast_" + kernel, assignments).cycles);
+  };
+  CHECK(gain("paged_attention", {chip, R"(inputs.lengths={"min": 100, "max": 1024})"}) > 1.8);
+  CHECK(gain("flash_attention", {chip, "shape.kv_heads=2", "params.causal=true"}) > 1.3);
 }
 
 TEST_CASE("causal attention fetches only the blocks that upstream does") {

@@ -131,6 +131,17 @@ TEST_CASE("splash attention matches its reference under any tiling, in both vari
   check_same_result(first, with(with_random_blocks(job, draw), &Job::params, {{"variant", "tokamax"}}));
 }
 
+TEST_CASE("fast flash attention gives flash attention's result, within the compiler's rules") {
+  Draw draw(GENERATE(range(150, 180)));
+  Job fast = random_dense_attention("fast_flash_attention", draw);
+  if (draw.one_in(3)) fast.shape["q_heads"] = 4 * dimension(fast, "kv_heads");
+  Job slow = fast;
+  slow.kernel = "flash_attention";
+  for (const char* key : {"block_q", "block_kv", "block_kv_compute"}) fast.tiling[key] = 128 * draw.between(1, 3);
+  check_same_result(fast, slow);
+  CHECK(driver::compile_job(fast).warnings.empty());
+}
+
 TEST_CASE("the backward pass matches its reference under any tiling") {
   Draw draw(GENERATE(range(200, 230)));
   const Job job = random_dense_attention("flash_attention_backward", draw);
@@ -159,6 +170,18 @@ TEST_CASE("paged attention matches its reference for any table, tiling and split
   job.tiling["pages_per_compute_block"] = draw.between(1, 12);
   if (cache.lengths.size() % 2 == 0) job.params["megacore_mode"] = "batch";
   check_same_result(first, job);
+}
+
+TEST_CASE("fast paged attention gives paged attention's result, within the compiler's rules") {
+  Draw draw(GENERATE(range(460, 500)));
+  Job slow = random_job("paged_attention", draw);
+  const Cache cache = add_random_split_cache(slow, draw);
+  Job fast =
+      with(slow, &Job::tiling, {{"pages_per_compute_block", draw.between(1, 5)}, {"block_heads", draw.between(1, 4)}});
+  fast.kernel = "fast_paged_attention";
+  if (cache.lengths.size() % 2 == 0 && draw.one_in(2)) fast.params["megacore_mode"] = "batch";
+  check_same_result(fast, slow);
+  CHECK(driver::compile_job(fast).warnings.empty());
 }
 
 TEST_CASE("multi-query paged attention matches its reference for any table and tiling") {
