@@ -1,5 +1,6 @@
 // The library as users meet it: its example jobs, upstream's outputs, its traffic and its refusals.
 #include <filesystem>
+#include <map>
 #include <set>
 
 #include "harness/catch.hpp"
@@ -36,8 +37,15 @@ int64_t bytes_read(const Ran& ran, const std::string& tensor) {
 double bytes_moved(const Ran& ran) { return ran.figure("/hbm/read_bytes") + ran.figure("/hbm/write_bytes"); }
 
 constexpr int64_t row_bytes = 256;  // 128 elements of bf16
-// A kernel with this prefix shares the reference of the one that it replaces.
-constexpr std::string_view own_design = "fast_";
+
+// A kernel that computes the same as another shares its reference.
+std::string reference_of(const std::string& kernel) {
+  const std::map<std::string, std::string> shared{{"all_gather_matmul", "matmul"},
+                                                  {"fast_flash_attention", "flash_attention"},
+                                                  {"fast_paged_attention", "paged_attention"},
+                                                  {"ring_attention", "flash_attention"}};
+  return shared.contains(kernel) ? shared.at(kernel) : kernel;
+}
 
 }  // namespace
 
@@ -51,14 +59,14 @@ TEST_CASE("every kernel has a reference and an example job, and each job runs") 
     kernels.insert(ran.compiled.signature.name);
   }
   CHECK(std::vector(kernels.begin(), kernels.end()) == driver::library_kernel_names());
-  std::erase_if(kernels, [](const std::string& name) { return name.starts_with(own_design); });
+  std::erase_if(kernels, [](const std::string& name) { return reference_of(name) != name; });
   CHECK(reference::names() == std::vector(kernels.begin(), kernels.end()));
 }
 
 TEST_CASE("every kernel runs by name, and names its own reference") {
   const std::string name = GENERATE(from_range(driver::library_kernel_names()));
   INFO(name);
-  CHECK(timed(name).compiled.reference == name.substr(name.starts_with(own_design) ? own_design.size() : 0));
+  CHECK(timed(name).compiled.reference == reference_of(name));
 }
 
 TEST_CASE("the kernels give upstream's outputs") {
@@ -73,7 +81,7 @@ TEST_CASE("the kernels give upstream's outputs") {
 TEST_CASE("the fast kernels give upstream's outputs too") {
   const std::string name = GENERATE("flash_causal_short_q", "paged_int8");
   driver::Job job = driver::load_job(TPUSIM_SOURCE_DIR "/tests/kernels/upstream/" + name + ".json");
-  job.kernel.insert(0, own_design);
+  job.kernel.insert(0, "fast_");
   job.tiling.clear();
   CHECK(run_job(job).verified());
 }
