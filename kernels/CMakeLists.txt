@@ -1,2 +1,2 @@
-tpusim_component(kernels USES isa PRIVATE Eigen3::Eigen)
+tpusim_component(kernels USES isa Boost::headers PRIVATE Eigen3::Eigen)
 tpusim_vectorise(kernels)

@@ -12,6 +12,7 @@
 #include "sim/checker/nan_output.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
+#include "support/threads.hpp"
 
 namespace tpusim::driver {
 namespace {
@@ -36,10 +37,12 @@ void check_host_memory(const Program& program, bool verifies) {
   ::operator delete(all_at_once);
 }
 
+// Also frees the temporaries.
 Tensors take_outputs(const Program& program, Tensors& hbm) {
   Tensors outputs;
   for (const HbmTensor& tensor : program.tensors) {
     if (tensor.is_output()) outputs.insert(hbm.extract(tensor.name));
+    if (tensor.role != Role::input) hbm.erase(tensor.name);
   }
   return outputs;
 }
@@ -55,8 +58,7 @@ Verification verify_in_a_second_run(const CompiledJob& compiled, const RunOption
   Verifier verifier(compiled, hbm, options.progress);
   SimulationProgress progress(compiled.program, false, options.progress);
   simulate_job(compiled, hbm, options.simulation, std::array<sim::Listener*, 2>{&verifier.listener(), &progress});
-  const Tensors outputs = take_outputs(compiled.program, hbm);
-  return verifier.finish(std::move(hbm), outputs, options.progress);
+  return verifier.finish(take_outputs(compiled.program, hbm), options.progress);
 }
 
 }  // namespace
@@ -76,6 +78,7 @@ Result run(const CompiledJob& compiled, const RunOptions& options) {
     check_capacity(program, compiled.schedule().footprints, compiled.chip(), vmem_limit_bytes(compiled.job));
   }
   if (!timing_only) check_host_memory(program, verifies);
+  const Threads threads(options.threads > 0 ? options.threads : wanted_threads());
 
   // The outputs that a user keeps, and the timing, always come from the job's plain inputs.
   const bool verifies_apart =
@@ -98,7 +101,7 @@ Result run(const CompiledJob& compiled, const RunOptions& options) {
   const bool seeks_nan = options.simulation.check && !timing_only && !verifies;
   const std::optional<Warning> nan = seeks_nan ? sim::find_nan_output(program, hbm) : std::nullopt;
   if (!timing_only) result.outputs = take_outputs(program, hbm);
-  if (verifier) result.verification = verifier->finish(std::move(hbm), result.outputs, options.progress);
+  if (verifier) result.verification = verifier->finish(result.outputs, options.progress);
   if (verifies_apart) result.verification = verify_in_a_second_run(compiled, options);
   const auto warn = [&](const Warning& warning) {
     result.counters.warnings.push_back(warning);

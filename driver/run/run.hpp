@@ -24,6 +24,7 @@ struct RunOptions {
   bool suggest_tiling = true;  // whether a VMEM overflow starts a search for a tiling that fits
   std::vector<sim::Listener*> listeners;
   Progress progress;
+  int threads = 0;  // for the values; 0 for wanted_threads(). No result depends on it.
 };
 
 struct Result {

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "isa/values/number_format.hpp"
+#include "support/threads.hpp"
 
 namespace tpusim::driver {
 namespace {
@@ -78,11 +79,20 @@ double allowed_roundings(int64_t count) { return 1.5 + (4.5 / std::cbrt(static_c
 
 Judge::Judge(const Tensor& output, const reference::Expected& expected, const Bounds& bounds)
     : output_(output), expected_(expected), bounds_(bounds) {
+  const int64_t length = stretch_length(planes_of(expected.shape).columns);
+  std::vector<std::pair<Sums, Comparison>> stretches(cdiv(row_count(output), length));
+  in_stretches(row_count(output), length, [&](int64_t first, int64_t count) {
+    auto& [stretch_sums, comparison] = stretches[first / length];
+    for (int64_t index = first; index < first + count; ++index) {
+      const MeasuredRow row = measure_row(output, expected, bounds, index);
+      stretch_sums += row.sums;
+      include(comparison, row.comparison);
+    }
+  });
   Sums sums;
-  for (int64_t index = 0; index < row_count(output); ++index) {
-    const MeasuredRow row = measure_row(output, expected, bounds, index);
-    sums += row.sums;
-    include(comparison_, row.comparison);
+  for (const auto& [stretch_sums, comparison] : stretches) {
+    sums += stretch_sums;
+    include(comparison_, comparison);
   }
   has_local_errors_ = !comparison_.passed;
   typical_roundings_ = sums.typical_roundings();

@@ -43,7 +43,7 @@ double root_mean_square(std::span<const double> values) {
   return std::sqrt(squared_norm(values) / static_cast<double>(values.size()));
 }
 
-reference::Outputs reference_outputs(const CompiledJob& compiled, const Tensors& inputs,
+reference::Outputs reference_outputs(const CompiledJob& compiled, const reference::Inputs& inputs,
                                      const reference::Options& options) {
   const Job& job = compiled.job;
   reference::Outputs outputs = reference::compute(job.reference, inputs, reference_settings(job), options);
@@ -123,7 +123,8 @@ reference::Formats formats_of(const CompiledJob& compiled) {
   return formats;
 }
 
-Expectations expectations_of(const CompiledJob& compiled, const Tensors& inputs, const reference::Options& options) {
+Expectations expectations_of(const CompiledJob& compiled, const reference::Inputs& inputs,
+                             const reference::Options& options) {
   const Job& job = compiled.job;
   reference::Outputs computed;
   if (!job.reference.empty()) computed = within(job.name, [&] { return reference_outputs(compiled, inputs, options); });

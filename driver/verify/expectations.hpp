@@ -24,6 +24,7 @@ Settings reference_settings(const Job& job);
 reference::Formats formats_of(const CompiledJob& compiled);
 
 // Refuses a reference that computes none of the outputs, or gives one another shape.
-Expectations expectations_of(const CompiledJob& compiled, const Tensors& inputs, const reference::Options& options);
+Expectations expectations_of(const CompiledJob& compiled, const reference::Inputs& inputs,
+                             const reference::Options& options);
 
 }  // namespace tpusim::driver

@@ -50,12 +50,9 @@ void keep_worst(std::vector<Mismatch>& mismatches) {
   mismatches.resize(std::min(mismatches.size(), WrongElements::most_worst));
 }
 
-// Follows a reference's share of its work in whole steps.
-auto progress_of(Phase& phase, int64_t steps) {
-  return [&phase, steps, shown = int64_t{0}](double share) mutable {
-    const auto reached = static_cast<int64_t>(share * static_cast<double>(steps));
-    if (reached > shown) phase.advance(reached - std::exchange(shown, reached));
-  };
+bool probe_inputs(const CompiledJob& compiled, Tensors& hbm, const Progress& progress) {
+  const Phase phase(progress, "Preparing inputs that expose bugs", 0, quicker_way);
+  return apply_probes(compiled, hbm);
 }
 
 }  // namespace
@@ -63,23 +60,15 @@ auto progress_of(Phase& phase, int64_t steps) {
 bool can_verify(const Job& job) { return !job.reference.empty() || !job.expected.empty(); }
 
 Verifier::Verifier(const CompiledJob& compiled, Tensors& hbm, const Progress& progress)
-    : compiled_(compiled), writers_(compiled.program) {
-  const Phase phase(progress, "Preparing inputs that expose bugs", 0, quicker_way);
-  was_probed_ = apply_probes(compiled, hbm);
-  for (const HbmTensor& tensor : compiled.program.tensors) {
-    if (tensor.role == Role::in_out) inputs_[tensor.name] = hbm.at(tensor.name);
-  }
-}
+    : compiled_(compiled),
+      hbm_(hbm),
+      was_probed_(probe_inputs(compiled, hbm, progress)),
+      forecast_(compiled, hbm),
+      writers_(compiled.program) {}
 
-Verification Verifier::finish(Tensors hbm, const Tensors& outputs, const Progress& progress) {
-  constexpr int64_t steps = 1000;
-  Phase phase(progress, "Verifying", steps, quicker_way);
-  for (const HbmTensor& tensor : compiled_.program.tensors) {
-    if (tensor.role == Role::input) inputs_.insert(hbm.extract(tensor.name));
-    hbm.erase(tensor.name);
-  }
-  const Expectations expectations =
-      expectations_of(compiled_, inputs_, {.formats = formats_of(compiled_), .progress = progress_of(phase, steps)});
+Verification Verifier::finish(const Tensors& outputs, const Progress& progress) {
+  Phase phase(progress, "Verifying", Forecast::steps, quicker_way);
+  const Expectations expectations = forecast_.finish(phase);
 
   Verification verification{.reference = compiled_.job.reference};
   for (const auto& [name, first_copy] : outputs) {
@@ -88,7 +77,7 @@ Verification Verifier::finish(Tensors hbm, const Tensors& outputs, const Progres
       verification.unverified.push_back(name);
       continue;
     }
-    const CopyOnChip copy = copy_to_judge(name, first_copy, expectation->second, hbm, compiled_.program.chips());
+    const CopyOnChip copy = copy_to_judge(name, first_copy, expectation->second, hbm_, compiled_.program.chips());
     const Judge judge(*copy.output, expectation->second.expected, expectation->second.bounds);
     verification.outputs.push_back({judge.comparison(), name});
     verification.tolerance = std::max(verification.tolerance, judge.tolerance());
@@ -135,7 +124,7 @@ std::string Verifier::matching_mistake(const std::string& name, const Judge& jud
   const Job& job = compiled_.job;
   for (const reference::Mistake& mistake : reference::find(job.reference).likely_mistakes) {
     const reference::Outputs changed =
-        reference::compute(job.reference, inputs_, reference_settings(job),
+        reference::compute(job.reference, forecast_.inputs(), reference_settings(job),
                            {.formats = formats_of(compiled_), .mistake = &mistake, .only_rows = rows});
     const auto expected = changed.find(name);
     const auto matches = [&](int64_t row) { return judge.is_explained_by(expected->second, row); };

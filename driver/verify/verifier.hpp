@@ -3,6 +3,7 @@
 
 #include "driver/job/compiled_job.hpp"
 #include "driver/verify/expectations.hpp"
+#include "driver/verify/forecast.hpp"
 #include "driver/verify/verification.hpp"
 #include "support/progress.hpp"
 #include "traces/writers.hpp"
@@ -15,12 +16,12 @@ bool can_verify(const Job& job);
 class Verifier {
  public:
   // `compiled` must outlive the verifier. `hbm` holds the inputs before the run, and receives the reference's probes.
+  // The reference reads it during the run, so it must outlive the verifier too.
   Verifier(const CompiledJob& compiled, Tensors& hbm, const Progress& progress);
 
   // Add this to the simulation's listeners, so that a wrong element can be traced to its grid step.
   sim::Listener& listener() { return writers_; }
-  // `hbm` is what the run left there, less the outputs.
-  Verification finish(Tensors hbm, const Tensors& outputs, const Progress& progress);
+  Verification finish(const Tensors& outputs, const Progress& progress);
 
  private:
   void explain(const std::string& name, int chip, const Tensor& output, const Expectation& expectation,
@@ -30,8 +31,9 @@ class Verifier {
                                              const std::vector<int64_t>& rows) const;
 
   const CompiledJob& compiled_;
-  bool was_probed_ = false;
-  Tensors inputs_;  // until the run ends, just those that it overwrites
+  const Tensors& hbm_;
+  bool was_probed_;
+  Forecast forecast_;
   traces::WriterListener writers_;
 };
 

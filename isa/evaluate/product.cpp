@@ -7,6 +7,7 @@
 #include "isa/evaluate/vector_math.hpp"
 #include "isa/values/number_format.hpp"
 #include "isa/values/rounding.hpp"
+#include "support/threads.hpp"
 
 namespace tpusim {
 namespace {
@@ -34,6 +35,18 @@ const float* as_multiplied(const Tile& operand, int64_t passes, Tile& copy) {
   return copy.floats();
 }
 
+// Each stretch of rows packs all of b again, and wakes a thread, so it must be tall and have work enough.
+void multiply_in_stretches(const ProductShape& shape, const float* a, const float* b, float* result) {
+  constexpr int64_t fewest_rows = 128;
+  constexpr int64_t fewest_terms = int64_t{1} << 23;
+  const int64_t rows =
+      std::max(round_up(cdiv(fewest_terms, shape.k * shape.n), fewest_rows), round_up(shape.m / 8, fewest_rows));
+  in_stretches(shape.m, rows, [&](int64_t first, int64_t count) {
+    multiply_matrices({count, shape.k, shape.n, shape.b_is_transposed}, a + first * shape.k, b,
+                      result + first * shape.n);
+  });
+}
+
 const float* band_as_floats(const Tile& operand, int axis, int64_t first, int64_t size, Tile& copy) {
   Type type = operand.type();
   type.shape[axis] = size;
@@ -59,8 +72,8 @@ void integer_product(const ProductShape& shape, const Tile& a, const Tile& b, Ti
   for (int64_t first = 0; first < shape.k; first += exact_depth) {
     ProductShape band = shape;
     band.k = std::min(exact_depth, shape.k - first);
-    multiply_matrices(band, band_as_floats(a, 1, first, band.k, copy_of_a),
-                      band_as_floats(b, shape.b_is_transposed ? 1 : 0, first, band.k, copy_of_b), partial.floats());
+    multiply_in_stretches(band, band_as_floats(a, 1, first, band.k, copy_of_a),
+                          band_as_floats(b, shape.b_is_transposed ? 1 : 0, first, band.k, copy_of_b), partial.floats());
     std::transform(sums, sums + count, partial.floats(), sums,
                    [](uint32_t sum, float term) { return static_cast<int32_t>(sum + static_cast<int32_t>(term)); });
   }
@@ -71,7 +84,8 @@ void integer_product(const ProductShape& shape, const Tile& a, const Tile& b, Ti
 void product(const Tile& a, const Tile& b, bool b_is_transposed, int64_t passes, Tile& result) {
   const ProductShape shape{a.type().shape[0], a.type().shape[1], result.type().shape[1], b_is_transposed};
   if (!is_float(result.type().dtype)) return integer_product(shape, a, b, result);
-  multiply_matrices(shape, as_multiplied(a, passes, copy_of_a), as_multiplied(b, passes, copy_of_b), result.floats());
+  multiply_in_stretches(shape, as_multiplied(a, passes, copy_of_a), as_multiplied(b, passes, copy_of_b),
+                        result.floats());
 }
 
 }  // namespace tpusim

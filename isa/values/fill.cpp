@@ -12,6 +12,7 @@
 #include "isa/values/random.hpp"
 #include "isa/values/rounding.hpp"
 #include "support/error.hpp"
+#include "support/threads.hpp"
 
 namespace tpusim {
 namespace {
@@ -63,34 +64,39 @@ void draw_uniform(const Fill& fill, Random random, int64_t first, Chunk& values)
   }
 }
 
-Tensor draw_floats(const Fill& fill, const Type& type, Random random) {
+// `draw(first)` gives the words of the chunk that starts at that element.
+template <typename Draw>
+Tensor from_chunks(const Type& type, const Draw& draw) {
   Tensor tensor = Tensor::zeros(type);
   const int64_t count = tensor.size();
-  Chunk values;
-  for (int64_t first = 0; first < count; first += chunk_size) {
+  for_each_row(cdiv(count, chunk_size), chunk_size, [&](int64_t chunk) {
+    const int64_t first = chunk * chunk_size;
+    encode(type.dtype, draw(first).data(), &tensor.bytes[first * byte_size(type.dtype)],
+           std::min(chunk_size, count - first));
+  });
+  return tensor;
+}
+
+Tensor draw_floats(const Fill& fill, const Type& type, Random random) {
+  return from_chunks(type, [&](int64_t first) {
+    Chunk values;
     (fill.kind == Fill::Kind::normal ? draw_normal : draw_uniform)(fill, random, first, values);
     if (!is_float(type.dtype)) {
       for (float& value : values) value = std::nearbyint(value);
       convert_words(DType::f32, values.data(), type.dtype, values.data(), chunk_size);
     }
-    encode(type.dtype, values.data(), &tensor.bytes[first * byte_size(type.dtype)],
-           std::min(chunk_size, count - first));
-  }
-  return tensor;
+    return values;
+  });
 }
 
 Tensor draw_integers(const Fill& fill, const Type& type, Random random) {
-  Tensor tensor = Tensor::zeros(type);
-  const int64_t count = tensor.size();
   const auto low = static_cast<int64_t>(fill.low);
   const int64_t choices = static_cast<int64_t>(fill.high) - low + 1;
-  std::array<int32_t, chunk_size> values;
-  for (int64_t first = 0; first < count; first += chunk_size) {
+  return from_chunks(type, [&](int64_t first) {
+    std::array<int32_t, chunk_size> values;
     for (int64_t i = 0; i < chunk_size; ++i) values[i] = static_cast<int32_t>(low + random.below(choices, first + i));
-    encode(type.dtype, values.data(), &tensor.bytes[first * byte_size(type.dtype)],
-           std::min(chunk_size, count - first));
-  }
-  return tensor;
+    return values;
+  });
 }
 
 // A Fisher-Yates shuffle that remembers only the cards it has moved, so that a few of many cost little.

@@ -8,8 +8,12 @@
 
 namespace tpusim::reference {
 
-Arguments::Arguments(std::string_view reference, const Tensors& inputs, Settings settings, const Options& options)
-    : reference_(reference), inputs_(&inputs), settings_(std::move(settings)), options_(&options) {
+Inputs::Inputs(const Tensors& tensors) {
+  for (const auto& [name, tensor] : tensors) by_name[name] = &tensor;
+}
+
+Arguments::Arguments(std::string_view reference, Inputs inputs, Settings settings, const Options& options)
+    : reference_(reference), inputs_(std::move(inputs)), settings_(std::move(settings)), options_(&options) {
   if (options.mistake == nullptr) return;
   Setting& changed = settings_[std::string(options.mistake->key)];
   std::visit(
@@ -29,9 +33,10 @@ const Tensor& Arguments::tensor(std::string_view name, const Shape& shape) const
 }
 
 const Tensor* Arguments::optional_tensor(std::string_view name, const Shape& shape) const {
-  const auto found = inputs_->find(name);
-  if (found == inputs_->end() || (options_->mistake != nullptr && options_->mistake->key == name)) return nullptr;
-  const Shape& actual = found->second.type.shape;
+  const auto found = inputs_.by_name.find(name);
+  if (found == inputs_.by_name.end() || (options_->mistake != nullptr && options_->mistake->key == name))
+    return nullptr;
+  const Shape& actual = found->second->type.shape;
   if (!std::ranges::equal(shape, actual,
                           [](int64_t wanted, int64_t size) { return wanted == any || wanted == size; })) {
     std::vector<std::string> sizes;
@@ -39,7 +44,7 @@ const Tensor* Arguments::optional_tensor(std::string_view name, const Shape& sha
     for (const int64_t size : shape) sizes.push_back(size == any ? "any" : std::to_string(size));
     refuse("the reference {} needs {} of shape [{}], not {}", reference_, name, join(sizes), to_string(actual));
   }
-  return &found->second;
+  return found->second;
 }
 
 const Setting* Arguments::setting(std::string_view name) const {
@@ -115,7 +120,7 @@ int64_t Arguments::entry(std::string_view name, const std::vector<int32_t>& tabl
                          int64_t highest) const {
   const int64_t value = table[index];
   if (value >= lowest && value <= highest) return value;
-  const Shape& shape = inputs_->find(name)->second.type.shape;
+  const Shape& shape = inputs_.by_name.find(name)->second->type.shape;
   const Shape position = shape.size() == 1 ? Shape{index} : Shape{index / shape.back(), index % shape.back()};
   refuse("{}[{}] is {}; it must be from {} to {}", name, join(position), value, lowest, highest);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -19,17 +20,24 @@ constexpr int64_t any = -1;
 
 struct Options {
   Formats formats;
-  // Told the share of the work that is done, now and then. It may throw to stop the work.
+  // Told the share of the work that is done, now and then and by any thread. It may throw to stop the work.
   std::function<void(double share)> progress;
   const Mistake* mistake = nullptr;
   // If there are any, a costly reference computes only these rows of its output, and those near them.
   std::vector<int64_t> only_rows;
 };
 
-// The inputs and the options must outlive it.
+// Refers to tensors by name. They must outlive it, but more may be added to the map that holds them.
+struct Inputs {
+  Inputs(const Tensors& tensors);
+
+  std::map<std::string, const Tensor*, std::less<>> by_name;
+};
+
+// The tensors and the options must outlive it.
 class Arguments {
  public:
-  Arguments(std::string_view reference, const Tensors& inputs, Settings settings, const Options& options);
+  Arguments(std::string_view reference, Inputs inputs, Settings settings, const Options& options);
 
   [[nodiscard]] const Tensor& tensor(std::string_view name, const Shape& shape) const;
   // Null if the input is absent.
@@ -62,7 +70,7 @@ class Arguments {
   [[nodiscard]] const Setting* setting(std::string_view name) const;
 
   std::string_view reference_;
-  const Tensors* inputs_;
+  Inputs inputs_;
   Settings settings_;
   const Options* options_;
 };

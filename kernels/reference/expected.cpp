@@ -5,7 +5,7 @@
 namespace tpusim::reference {
 
 void Expected::add_noise(int64_t element, double error) {
-  noise.resize(values.size());
+  allocate_noise();
   const double before = noise[element];
   noise[element] = static_cast<float>(std::sqrt((before * before) + (error * error)));
 }

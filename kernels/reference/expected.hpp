@@ -28,6 +28,8 @@ struct Expected {
   [[nodiscard]] std::span<double> row(int64_t index) {
     return std::span(values).subspan(index * shape.back(), shape.back());
   }
+  // Call this before several threads add noise, each to elements of its own.
+  void allocate_noise() { noise.resize(values.size()); }
   // Adds an independent rounding error to an element.
   void add_noise(int64_t element, double error);
   // Adds terms with independent errors to the elements from `first` on.

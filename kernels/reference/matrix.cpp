@@ -1,10 +1,17 @@
 #include "kernels/reference/matrix.hpp"
 
+// How Eigen rounds a tiny product by default, or sums an array, depends on its address, and so on the thread that
+// allocated it. Nothing here may.
+#define EIGEN_GEMM_TO_COEFFBASED_THRESHOLD 0
+
 #include <Eigen/Core>
 #include <algorithm>
 #include <array>
+#include <cfenv>
 #include <cmath>
 #include <limits>
+
+#include "support/threads.hpp"
 
 namespace tpusim::reference {
 namespace {
@@ -20,33 +27,71 @@ auto mapped(Matrix& matrix) { return Eigen::Map<Dense>(matrix.values().data(), m
 
 }  // namespace
 
+Matrix Matrix::uninitialised(int64_t rows, int64_t columns) {
+  Matrix matrix;
+  matrix.rows_ = rows;
+  matrix.columns_ = columns;
+  matrix.values_.resize(rows * columns);
+  return matrix;
+}
+
 void read(const Tensor& tensor, int64_t first, std::span<double> out) {
-  std::array<float, 512> buffer{};
-  for (size_t done = 0; done < out.size(); done += buffer.size()) {
-    const auto piece = std::span(buffer).first(std::min(buffer.size(), out.size() - done));
-    tensor.read(first + static_cast<int64_t>(done), piece);
-    std::ranges::copy(piece, out.subspan(done).begin());
-  }
+  constexpr int64_t most = 512;
+  for_each_row(cdiv(std::ssize(out), most), most, [&](int64_t index) {
+    std::array<float, most> buffer;
+    const auto piece = std::span(buffer).first(std::min(most, std::ssize(out) - (index * most)));
+    tensor.read(first + (index * most), piece);
+    std::ranges::copy(piece, out.subspan(index * most).begin());
+  });
 }
 
 Matrix read_matrix(const Tensor& tensor, int64_t first, int64_t rows, int64_t columns) {
-  Matrix result(rows, columns);
+  Matrix result = Matrix::uninitialised(rows, columns);
   read(tensor, first, result.values());
   return result;
 }
 
+double dot(std::span<const double> one, std::span<const double> other) {
+  using Vector = Eigen::Map<const Eigen::VectorXd>;
+  return Vector(one.data(), std::ssize(one)).dot(Vector(other.data(), std::ssize(one)));
+}
+
 Matrix product(View left, View right) {
-  Matrix result(left.rows, right.columns);
-  mapped(result).noalias() += mapped(left) * mapped(right);
+  // Eigen zeroes its result and then adds to it. A narrow one is still in the cache by then.
+  const int64_t width = std::max<int64_t>(left.columns, 256);
+  Matrix result = Matrix::uninitialised(left.rows, right.columns);
+  for (int64_t first = 0; first < right.columns; first += width) {
+    const View part = right.column_range(first, std::min(width, right.columns - first));
+    mapped(result).middleCols(first, part.columns).noalias() = mapped(left) * mapped(part);
+  }
+  return result;
+}
+
+Matrix rough_product(View left, View right) {
+  using Floats = Eigen::Matrix<float, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+  constexpr double scale = 0x1p64;  // variances are small
+  constexpr int64_t depth = 256;
+  const auto is_out_of_range = [] { return std::fetestexcept(FE_UNDERFLOW | FE_OVERFLOW) != 0; };
+  std::feclearexcept(FE_ALL_EXCEPT);
+  Floats sums = Floats::Zero(left.rows, right.columns);
+  for (int64_t first = 0; first < left.columns; first += depth) {
+    const int64_t count = std::min(depth, left.columns - first);
+    const Floats a = (scale * mapped(left.column_range(first, count))).cast<float>();
+    const Floats b = mapped(right.row_range(first, count)).cast<float>();
+    if (!is_out_of_range()) sums.noalias() += a * b;
+    if (is_out_of_range()) return product(left, right);
+  }
+  Matrix result = Matrix::uninitialised(left.rows, right.columns);
+  mapped(result) = sums.cast<double>() / scale;
   return result;
 }
 
 Rounded rounded_product(View left, View right, double roundoff) {
-  return {product(left, right), product(squares(left, roundoff).view(), squares(right).view())};
+  return {product(left, right), rough_product(squares(left, roundoff).view(), squares(right).view())};
 }
 
 Matrix squares(View matrix, double factor) {
-  Matrix result(matrix.rows, matrix.columns);
+  Matrix result = Matrix::uninitialised(matrix.rows, matrix.columns);
   mapped(result) = (factor * mapped(matrix)).cwiseAbs2();
   return result;
 }
@@ -58,7 +103,7 @@ std::vector<double> four_norms(View matrix) {
 }
 
 Matrix transposed(View matrix) {
-  Matrix result(matrix.columns, matrix.rows);
+  Matrix result = Matrix::uninitialised(matrix.columns, matrix.rows);
   mapped(result) = mapped(matrix).transpose();
   return result;
 }
@@ -72,9 +117,9 @@ double softmax(std::span<double> row) {
   constexpr double negligible = -150;
   Eigen::Map<Eigen::ArrayXd> values(row.data(), std::ssize(row));
   const double largest = std::max(values.maxCoeff(), std::numeric_limits<double>::lowest());
-  values = (values - largest).max(negligible).exp();
-  const double total = values.sum();
-  values *= 1 / total;
+  const Eigen::ArrayXd powers = (values - largest).max(negligible).exp();
+  const double total = powers.sum();
+  values = powers * (1 / total);
   return largest + std::log(total);
 }
 

@@ -1,6 +1,7 @@
 // Row-major float64 matrices, and the little arithmetic that the references need fast.
 #pragma once
 
+#include <boost/core/noinit_adaptor.hpp>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -25,7 +26,9 @@ struct View {
 class Matrix {
  public:
   Matrix() = default;
-  Matrix(int64_t rows, int64_t columns) : rows_(rows), columns_(columns), values_(rows * columns) {}
+  Matrix(int64_t rows, int64_t columns) : rows_(rows), columns_(columns), values_(rows * columns, 0.0) {}
+  // Zeros that are only overwritten would cost a pass over the memory.
+  static Matrix uninitialised(int64_t rows, int64_t columns);
 
   [[nodiscard]] int64_t rows() const { return rows_; }
   [[nodiscard]] int64_t columns() const { return columns_; }
@@ -40,7 +43,7 @@ class Matrix {
  private:
   int64_t rows_ = 0;
   int64_t columns_ = 0;
-  std::vector<double> values_;
+  std::vector<double, boost::noinit_adaptor<std::allocator<double>>> values_;
 };
 
 // A matrix that a kernel computes with rounding, and the square of each element's noise.
@@ -58,7 +61,10 @@ constexpr int64_t band_rows = 128;
 void read(const Tensor& tensor, int64_t first, std::span<double> out);
 Matrix read_matrix(const Tensor& tensor, int64_t first, int64_t rows, int64_t columns);
 
+double dot(std::span<const double> one, std::span<const double> other);
 Matrix product(View left, View right);
+// The same, to the digits of an f32, which takes half the time. For variances: nothing cancels, and few digits matter.
+Matrix rough_product(View left, View right);
 // A product and its noise, with each term off by the relative error `roundoff`.
 Rounded rounded_product(View left, View right, double roundoff);
 Matrix transposed(View matrix);

@@ -88,6 +88,10 @@ const Reference& find(std::string_view name) {
 }
 
 Outputs compute(std::string_view name, const Tensors& inputs, const Settings& settings, const Options& options) {
+  return compute(name, Inputs(inputs), settings, options);
+}
+
+Outputs compute(std::string_view name, const Inputs& inputs, const Settings& settings, const Options& options) {
   return find(name).formula(Arguments(name, inputs, settings, options));
 }
 

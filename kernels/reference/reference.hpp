@@ -35,5 +35,6 @@ const Reference& find(std::string_view name);
 // `settings` holds the job's resolved shape and parameters; one that is absent takes its documented default.
 // Refuses inputs that are missing or have the wrong shape.
 Outputs compute(std::string_view name, const Tensors& inputs, const Settings& settings, const Options& options = {});
+Outputs compute(std::string_view name, const Inputs& inputs, const Settings& settings, const Options& options);
 
 }  // namespace tpusim::reference

@@ -7,6 +7,7 @@
 #include "studies/sweep/runner.hpp"
 #include "studies/sweep/workers.hpp"
 #include "support/error.hpp"
+#include "support/threads.hpp"
 
 namespace tpusim::sweep {
 namespace {

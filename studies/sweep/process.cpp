@@ -1,10 +1,8 @@
 #include "studies/sweep/process.hpp"
 
-#include <sched.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <cerrno>
 #include <csignal>
 #include <cstring>
@@ -46,13 +44,6 @@ bool wait_for_any(std::vector<pollfd>& descriptors) {
     if (ready < 0 && errno != EINTR) refuse("cannot wait for the sweep's processes: {}", std::strerror(errno));
   }
   return false;
-}
-
-int usable_cores() {
-#ifdef __linux__
-  if (cpu_set_t allowed; sched_getaffinity(0, sizeof(allowed), &allowed) == 0) return CPU_COUNT(&allowed);
-#endif
-  return std::max(static_cast<int>(sysconf(_SC_NPROCESSORS_ONLN)), 1);
 }
 
 }  // namespace tpusim::sweep

@@ -51,7 +51,4 @@ std::string describe_end(int status);
 // Waits until one of them is ready. False if the sweep is interrupted first.
 [[nodiscard]] bool wait_for_any(std::vector<pollfd>& descriptors);
 
-// How many cores this process may run on.
-int usable_cores();
-
 }  // namespace tpusim::sweep

@@ -21,6 +21,7 @@
 
 #include "studies/sweep/process.hpp"
 #include "support/error.hpp"
+#include "support/threads.hpp"
 
 namespace tpusim::sweep {
 namespace {
@@ -83,7 +84,7 @@ void set_alarm(double seconds) {
 
 class Pool {
  public:
-  Pool(const Tasks& tasks, size_t size) : tasks_(tasks), workers_(size) {}
+  Pool(const Tasks& tasks, int cores) : tasks_(tasks), cores_(cores), workers_(std::min<size_t>(cores, tasks.count)) {}
 
   void run() {
     for (Worker& worker : workers_) assign(worker);
@@ -116,6 +117,7 @@ class Pool {
     if (id < 0) refuse("cannot start a worker process: {}; give --jobs a smaller number", std::strerror(errno));
     if (id == 0) {
       for (Worker& each : workers_) each.socket.close();
+      limit_usable_cores(std::min(cores_, usable_cores()) / static_cast<int>(workers_.size()));
       serve(tasks_, far_end);
     }
     worker.process = Child(id);
@@ -147,6 +149,7 @@ class Pool {
   }
 
   const Tasks& tasks_;
+  int cores_;
   std::vector<Worker> workers_;
   size_t begun_ = 0;
   size_t ended_ = 0;
@@ -154,6 +157,6 @@ class Pool {
 
 }  // namespace
 
-void run_in_workers(const Tasks& tasks, int workers) { Pool(tasks, std::min<size_t>(workers, tasks.count)).run(); }
+void run_in_workers(const Tasks& tasks, int workers) { Pool(tasks, workers).run(); }
 
 }  // namespace tpusim::sweep

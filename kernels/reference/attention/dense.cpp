@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "kernels/reference/attention/attention.hpp"
+#include "support/threads.hpp"
 
 namespace tpusim::reference {
 namespace {
@@ -50,19 +51,22 @@ Heads dense_heads(const Arguments& arguments) {
   const auto for_each = [=, &arguments, &q, &k, &v](const std::function<void(const Head&)>& visit) {
     const std::vector<int32_t> q_segments = q_ids == nullptr ? std::vector<int32_t>() : q_ids->integers();
     const std::vector<int32_t> kv_segments = kv_ids == nullptr ? std::vector<int32_t>() : kv_ids->integers();
-    for (int64_t index = 0; index < batch * q_heads; ++index) {
-      if (!arguments.needs_rows(index * q_len, q_len)) continue;
-      Head head{.q = plane(q, index),
-                .k = plane(k, index / group),
-                .v = plane(v, index / group),
-                .rows = rows_of_plane(index, q_len),
-                .bias = bias};
+    const auto visit_group = [&](int64_t kv_index) {
+      const int64_t first = kv_index * group;
+      if (!arguments.needs_rows(first * q_len, group * q_len)) return;
+      Head head{.k = plane(k, kv_index), .v = plane(v, kv_index), .bias = bias};
       if (!q_segments.empty()) {
-        head.q_segments = std::span(q_segments).subspan(index / q_heads * q_len, q_len);
-        head.kv_segments = std::span(kv_segments).subspan(index / q_heads * kv_len, kv_len);
+        head.q_segments = std::span(q_segments).subspan(first / q_heads * q_len, q_len);
+        head.kv_segments = std::span(kv_segments).subspan(first / q_heads * kv_len, kv_len);
       }
-      visit(head);
-    }
+      for (head.number = first; head.number < first + group; ++head.number) {
+        if (!arguments.needs_rows(head.number * q_len, q_len)) continue;
+        head.q = plane(q, head.number);
+        head.rows = rows_of_plane(head.number, q_len);
+        visit(head);
+      }
+    };
+    in_parallel(batch * q_heads / group, visit_group, head_bytes(q_len + kv_len, q.type.shape[3]));
   };
   return {read_scoring(arguments, q.type.shape[3], arguments.flag("causal")),
           {batch, q_heads, q_len, v.type.shape[3]},
@@ -81,18 +85,20 @@ Heads projected_heads(const Arguments& arguments) {
   const int64_t group = group_size(arguments, q_heads, w_k.type.shape[1]);
 
   const auto for_each = [=, &arguments, &x, &w_q, &w_k, &w_v](const std::function<void(const Head&)>& visit) {
-    for (int64_t first = 0; first < batch * q_heads; first += group) {
-      if (!arguments.needs_rows(first * length, group * length)) continue;
+    const auto visit_group = [&](int64_t kv_index) {
+      const int64_t first = kv_index * group;
+      if (!arguments.needs_rows(first * length, group * length)) return;
       const Matrix tokens = plane(x, first / q_heads);
       Head head;
       project(tokens, w_k, first % q_heads / group, head.k, head.k_terms);
       project(tokens, w_v, first % q_heads / group, head.v, head.v_terms);
-      for (int64_t index = first; index < first + group; ++index) {
-        project(tokens, w_q, index % q_heads, head.q, head.q_terms);
-        head.rows = rows_of_plane(index, length);
+      for (head.number = first; head.number < first + group; ++head.number) {
+        project(tokens, w_q, head.number % q_heads, head.q, head.q_terms);
+        head.rows = rows_of_plane(head.number, length);
         visit(head);
       }
-    }
+    };
+    in_parallel(batch * q_heads / group, visit_group, head_bytes(length, x.type.shape[2] + (2 * head_dim)));
   };
   return {read_scoring(arguments, head_dim, arguments.flag("causal")), {batch, q_heads, length, head_dim}, for_each};
 }

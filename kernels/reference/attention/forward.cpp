@@ -1,8 +1,10 @@
 // Attention's output: each row's weights times the values.
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 
 #include "kernels/reference/attention/attention.hpp"
+#include "support/threads.hpp"
 
 namespace tpusim::reference {
 namespace {
@@ -30,26 +32,26 @@ Outputs attend(const Arguments& arguments, const Heads& heads) {
   const double roundoff = attention_roundoff(arguments, "out");
   Expected out = filled(heads.out_shape, undefined);
   const int64_t all_rows = element_count(out.shape) / out.shape.back();
-  int64_t rows_done = 0;
+  out.allocate_noise();
+  std::atomic<int64_t> rows_done = 0;
   heads.for_each([&](const Head& head) {
     const Weigher weigher(head, heads.scoring, roundoff);
     const Matrix v_squares = squares((head.v_terms.rows() > 0 ? head.v_terms : head.v).view());
-    for (int64_t row = 0; row < head.q.rows(); row += band_rows) {
-      const int64_t rows = std::min(band_rows, head.q.rows() - row);
+    const auto attend_band = [&](int64_t row, int64_t rows) {
       const auto is_needed = [&](int64_t place) { return arguments.needs_rows(place, 1); };
-      if (std::ranges::none_of(std::span(head.rows).subspan(row, rows), is_needed)) continue;
+      if (std::ranges::none_of(std::span(head.rows).subspan(row, rows), is_needed)) return;
 
       const Band band = weigher.band(row, rows);
       const auto [first_key, keys] = band.keys;
       const Rounded result{product(band.weights.values.view(), head.v.view().row_range(first_key, keys)),
-                           product(band.weights.variances.view(), v_squares.view().row_range(first_key, keys))};
+                           rough_product(band.weights.variances.view(), v_squares.view().row_range(first_key, keys))};
       write_band(head, row, result, roundoff, out);
       // A sequence that has no tokens yet gives zeros.
-      if (head.k.rows() == 0) continue;
+      if (head.k.rows() == 0) return;
       for (const int64_t blind : band.undefined_rows) std::ranges::fill(out.row(head.rows[blind]), undefined);
-      rows_done += rows;
-      arguments.report_progress(static_cast<double>(rows_done), static_cast<double>(all_rows));
-    }
+      arguments.report_progress(static_cast<double>(rows_done += rows), static_cast<double>(all_rows));
+    };
+    in_stretches(head.q.rows(), band_rows, attend_band, head_bytes(head.k.rows(), band_rows));
   });
   return single_output(std::move(out));
 }

@@ -1,7 +1,7 @@
 // The gradients of dense attention, from its inputs or from the probabilities that its forward pass kept.
 #include <algorithm>
+#include <atomic>
 #include <cmath>
-#include <numeric>
 
 #include "kernels/reference/attention/attention.hpp"
 
@@ -28,7 +28,7 @@ ScoreGradient propagate(const Band& band, const Scoring& scoring, Matrix d_weigh
     const std::span<const double> weights = band.weights.values.row(r);
     const std::span<const double> variances = band.weights.variances.row(r);
     const auto terms_of = [&](int64_t key) { return std::max(d_out_norms[r] * v_norms[key], std::abs(row[key])); };
-    const double mean = std::inner_product(row.begin(), row.end(), weights.begin(), 0.0);
+    const double mean = dot(row, weights);
     double mean_variance = 0;
     for (int64_t key = 0; key < keys; ++key) mean_variance += variances[key] * square(terms_of(key));
     const double mean_error = std::max(std::sqrt(mean_variance), roundoff * std::abs(mean));
@@ -47,7 +47,7 @@ ScoreGradient propagate(const Band& band, const Scoring& scoring, Matrix d_weigh
 }
 
 Rounded times(const Rounded& left, View right) {
-  return {product(left.values.view(), right), product(left.variances.view(), squares(right).view())};
+  return {product(left.values.view(), right), rough_product(left.variances.view(), squares(right).view())};
 }
 
 Rounded transposed(const Rounded& matrix) {
@@ -67,7 +67,9 @@ Outputs differentiate(const Arguments& arguments, const Heads& heads, double rou
   Expected& dv = outputs["dv"] = filled({k_shape[0], k_shape[1], k_shape[2], width}, 0);
   if (const Tensor* bias = arguments.optional_tensor("bias", {any, any, any, any}))
     outputs["d_bias"] = filled(bias->type.shape, 0);
+  for (auto& [name, gradient] : outputs) gradient.allocate_noise();
 
+  std::atomic<int64_t> rows_done = 0;
   heads.for_each([&](const Head& head) {
     const int64_t head_start = head.rows.front() / q_shape[2] / (q_shape[1] / k_shape[1]) * k_shape[2];
     const auto weights_of = band_of(head);
@@ -76,7 +78,8 @@ Outputs differentiate(const Arguments& arguments, const Heads& heads, double rou
     for (int64_t row = 0; row < head.q.rows(); row += band_rows) {
       const int64_t rows = std::min(band_rows, head.q.rows() - row);
       const int64_t place = head.rows[row];
-      arguments.report_progress(static_cast<double>(place * width), static_cast<double>(d_out.size()));
+      arguments.report_progress(static_cast<double>(rows_done.fetch_add(rows) * width),
+                                static_cast<double>(d_out.size()));
       const Band band = weights_of(row, rows);
       const auto [first_key, keys] = band.keys;
       const Matrix d_band = read_matrix(d_out, place * width, rows, width);

@@ -9,19 +9,27 @@
 namespace tpusim::reference {
 namespace {
 
+// Also finds the error of each, from the sizes of its query and its key.
+void scale_logits(std::span<double> logits, double scale, double q_size, std::span<const double> k_sizes,
+                  double roundoff, std::span<double> errors) {
+  for (size_t key = 0; key < logits.size(); ++key) {
+    const double logit = logits[key] *= scale;
+    errors[key] = roundoff * std::max(q_size * k_sizes[key], std::abs(logit));
+  }
+}
+
 // Turns the errors of a row's logits into the variances of its weights. A weight feels its own logit's error less as
 // it nears 1, and feels the others' through the sum that it is divided by.
 void spread_errors(std::span<const double> weights, std::span<double> errors, double roundoff) {
   constexpr double largest_error = 8;  // a logit of -inf has no finite one
-  double of_the_sum = 0;
   for (size_t key = 0; key < weights.size(); ++key) {
     const double error = std::min(errors[key], largest_error);
-    errors[key] = square(error * (1 + error));  // nearly e^error - 1
-    of_the_sum += square(weights[key]) * errors[key];
+    errors[key] = weights[key] * error * (1 + error);  // nearly the weight times e^error - 1
   }
+  const double of_the_sum = dot(errors, errors);
   for (size_t key = 0; key < weights.size(); ++key) {
-    const double relative = std::max((errors[key] * (1 - (2 * weights[key]))) + of_the_sum, 0.0);
-    errors[key] = square(weights[key]) * (square(roundoff) + relative);
+    const double of_logits = (square(errors[key]) * (1 - (2 * weights[key]))) + (square(weights[key]) * of_the_sum);
+    errors[key] = square(weights[key] * roundoff) + std::max(of_logits, 0.0);
   }
 }
 
@@ -68,10 +76,7 @@ void Weigher::score(const Row& row) const {
     accumulate(row.logits, 0, read_matrix(*head_.bias, start, 1, std::ssize(row.logits)).values());
   }
   const double q_size = q_norms_[row.index] * std::abs(scoring_.scale);
-  for (size_t key = 0; key < row.logits.size(); ++key) {
-    row.logits[key] *= scoring_.scale;
-    row.errors[key] = roundoff_ * std::max(q_size * k_norms_[row.first_key + key], std::abs(row.logits[key]));
-  }
+  scale_logits(row.logits, scoring_.scale, q_size, std::span(k_norms_).subspan(row.first_key), roundoff_, row.errors);
   if (!scoring_.soft_cap) return;
   for (size_t key = 0; key < row.logits.size(); ++key) {
     const double squashed = std::tanh(row.logits[key] / *scoring_.soft_cap);
@@ -99,15 +104,17 @@ Band Weigher::band(int64_t first_row, int64_t rows) const {
   Band band{.keys = keys_in_reach(head_, scoring_, first_row, first_row + rows - 1)};
   band.weights = {product(head_.q.view().row_range(first_row, rows),
                           k_transposed_.view().column_range(band.keys.first, band.keys.count)),
-                  Matrix(rows, band.keys.count)};
+                  Matrix::uninitialised(rows, band.keys.count)};
   if (scoring_.soft_cap) band.cap_slopes = Matrix(rows, band.keys.count);
 
   for (int64_t r = 0; r < rows; ++r) {
     const Keys own = keys_in_reach(head_, scoring_, first_row + r, first_row + r);
     const int64_t before = std::clamp<int64_t>(own.first - band.keys.first, 0, band.keys.count);
     const std::span<double> weights = band.weights.values.row(r);
-    std::ranges::fill(weights.first(before), 0);
-    std::ranges::fill(weights.subspan(before + own.count), 0);
+    for (const std::span<double> line : {weights, band.weights.variances.row(r)}) {
+      std::ranges::fill(line.first(before), 0);
+      std::ranges::fill(line.subspan(before + own.count), 0);
+    }
     const Row row{.index = first_row + r,
                   .first_key = own.first,
                   .logits = weights.subspan(before, own.count),

@@ -27,6 +27,7 @@ int64_t group_size(const Arguments& arguments, int64_t q_heads, int64_t kv_heads
 
 // The inputs that it was gathered from must outlive it.
 struct Head {
+  int64_t number = 0;  // among all the heads, from 0
   Matrix q;
   Matrix k;
   Matrix v;
@@ -48,7 +49,13 @@ struct Head {
   [[nodiscard]] int64_t position_of(int64_t row) const { return first_position + (row / rows_per_position); }
 };
 
-// All the heads of a job, gathered one at a time.
+// About how much memory it takes to work on a head, with `length` queries and keys together.
+constexpr int64_t head_bytes(int64_t length, int64_t head_dim) {
+  return 4 * length * head_dim * int64_t{sizeof(double)};
+}
+
+// All the heads of a job, each gathered when its turn comes. Several threads may visit them at once, but those that
+// share their keys are visited in order, by one.
 struct Heads {
   Scoring scoring;
   Shape out_shape;

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "kernels/reference/attention/attention.hpp"
+#include "support/threads.hpp"
 
 namespace tpusim::reference {
 namespace {
@@ -106,17 +107,20 @@ Heads split_cache_heads(const Arguments& arguments, const Tensor& q, const Tenso
   const std::vector<int32_t> real = counts == nullptr ? std::vector<int32_t>() : counts->integers();
 
   const auto for_each = [=, &arguments, &q, &k, &v](const std::function<void(const Head&)>& visit) {
+    const int64_t kv_heads = k.type.shape[0];
     for (int64_t b = 0; b < batch; ++b) {
       if (!arguments.needs_rows(b * q_len * planes.rows, q_len * planes.rows)) continue;
       const std::vector<int64_t> slots = table.slots(b);
       const int64_t most = std::min<int64_t>(q_len, std::ssize(slots));
       const int64_t tokens = counts == nullptr ? most : arguments.entry("effective_q_lens", real, b, 0, most);
-      for (int64_t h = 0; h < k.type.shape[0]; ++h) {
-        Head head{.k = gather_head(k, k_scales, slots, h),
+      const auto visit_head = [&](int64_t h) {
+        Head head{.number = (b * kv_heads) + h,
+                  .k = gather_head(k, k_scales, slots, h),
                   .v = gather_head(v, v_scales, slots, h),
                   .stale_key = gather_head(k, k_scales, table.next_slot(b), h)};
         visit(with_queries(std::move(head), {&q, group, b * q_len, slots.empty() ? q_len : tokens}, h));
-      }
+      };
+      in_parallel(kv_heads, visit_head, head_bytes(std::ssize(slots) + (tokens * group), planes.columns));
     }
   };
   return {read_scoring(arguments, planes.columns, true), q.type.shape, for_each};
@@ -154,12 +158,15 @@ Heads ragged_heads(const Arguments& arguments) {
       const int64_t start = end;
       end = arguments.entry("cu_q_lens", starts, s + 1, start, std::min(q.type.shape[0], start + std::ssize(slots)));
       if (!arguments.needs_rows(start * q_heads, (end - start) * q_heads)) continue;
-      for (int64_t h = 0; h < interleaved / 2; ++h) {
-        Head head{.k = gather(pages, slots, 2 * h, interleaved, k_scale),
+      const auto visit_head = [&](int64_t h) {
+        Head head{.number = (s * interleaved / 2) + h,
+                  .k = gather(pages, slots, 2 * h, interleaved, k_scale),
                   .v = gather(pages, slots, (2 * h) + 1, interleaved, v_scale),
                   .stale_key = gather(pages, table.next_slot(s), 2 * h, interleaved, k_scale)};
         visit(with_queries(std::move(head), {&q, group, start, end - start}, h));
-      }
+      };
+      in_parallel(interleaved / 2, visit_head,
+                  head_bytes(std::ssize(slots) + ((end - start) * group), q.type.shape[2]));
     }
   };
   return {read_scoring(arguments, q.type.shape[2], true), q.type.shape, for_each};

@@ -1,8 +1,10 @@
 // The matrix product with its epilogue, its gradient, and convolution with pooling.
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 
 #include "kernels/reference/formulas/formulas.hpp"
+#include "support/threads.hpp"
 
 namespace tpusim::reference {
 namespace {
@@ -77,13 +79,16 @@ Expected banded_product(const Arguments& arguments, int64_t rows, RowsOf rows_of
   constexpr int64_t band = 4 * band_rows;
   const Matrix right_squares = squares(right.view(), roundoff);
   Expected out = filled({rows, right.columns()}, 0);
-  for (int64_t row = 0; row < rows; row += band) {
-    if (!arguments.needs_rows(row, band)) continue;
-    arguments.report_progress(static_cast<double>(row), static_cast<double>(rows));
-    const Matrix left = rows_of(row, std::min(band, rows - row));
+  out.allocate_noise();
+  std::atomic<int64_t> rows_done = 0;
+  const auto multiply_band = [&](int64_t row, int64_t count) {
+    if (!arguments.needs_rows(row, count)) return;
+    arguments.report_progress(static_cast<double>(rows_done.fetch_add(count)), static_cast<double>(rows));
+    const Matrix left = rows_of(row, count);
     out.add(row * right.columns(),
-            {product(left.view(), right.view()), product(squares(left.view()).view(), right_squares.view())});
-  }
+            {product(left.view(), right.view()), rough_product(squares(left.view()).view(), right_squares.view())});
+  };
+  in_stretches(rows, band, multiply_band, 2 * band * (right.rows() + right.columns()) * int64_t{sizeof(double)});
   return out;
 }
 

@@ -7,6 +7,7 @@
 #include "isa/values/number_format.hpp"
 #include "isa/values/random.hpp"
 #include "kernels/reference/matrix.hpp"
+#include "support/threads.hpp"
 
 namespace tpusim::reference {
 namespace {
@@ -33,11 +34,20 @@ void Probe::ignore_bounds_of(std::string_view name) {
   if (found != freedoms_.end() && found->second == Freedom::bounded) found->second = Freedom::full;
 }
 
-void Probe::change_rows(std::string_view name, const std::function<void(int64_t, std::span<double>)>& change) {
+void Probe::change_rows(std::string_view name, const Change& change) {
   if (!may_change(name)) return;
+  in_stretches(inputs_.find(name)->second.size() / columns_of(name), stretch_length(columns_of(name)),
+               [&](int64_t first, int64_t count) { change_stretch(name, first, count, change); });
+}
+
+void Probe::change_rows_in_order(std::string_view name, const Change& change) {
+  if (may_change(name)) change_stretch(name, 0, inputs_.find(name)->second.size() / columns_of(name), change);
+}
+
+void Probe::change_stretch(std::string_view name, int64_t first, int64_t count, const Change& change) {
   const Tensor& tensor = inputs_.find(name)->second;
   std::vector<double> row(columns_of(name));
-  for (int64_t index = 0; index < tensor.size() / std::ssize(row); ++index) {
+  for (int64_t index = first; index < first + count; ++index) {
     read(tensor, index * std::ssize(row), row);
     change(index, row);
     store_row(name, index, row);
@@ -53,7 +63,8 @@ void Probe::store_row(std::string_view name, int64_t index, std::span<const doub
                          [&](double value) { return static_cast<float>(std::clamp(value, -largest, largest)); });
   if (!is_float(dtype)) convert_words(DType::f32, words.data(), dtype, words.data(), std::ssize(words));
   encode(dtype, words.data(), &tensor.bytes[index * row.size() * byte_size(dtype)], std::ssize(words));
-  has_changed_inputs_ = true;
+  // Threads that all wrote the flag for each row would fight over it.
+  if (!has_changed_inputs_) has_changed_inputs_ = true;
 }
 
 int64_t Probe::pick(int64_t bound, int64_t key) const { return Random(seed_, "probe").below(bound, key); }

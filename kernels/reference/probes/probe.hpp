@@ -1,6 +1,7 @@
 // The inputs of a run, while a reference changes them from plain random numbers into ones that expose a bug.
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <map>
 #include <span>
@@ -34,8 +35,11 @@ class Probe {
   void ignore_bounds_of(std::string_view name);
 
   // Passes each row of an input, along its last axis, to `change`, and stores it again. If the input may not be
-  // changed, this does nothing.
-  void change_rows(std::string_view name, const std::function<void(int64_t index, std::span<double> row)>& change);
+  // changed, this does nothing. Several threads may call `change` at once.
+  using Change = std::function<void(int64_t index, std::span<double> row)>;
+  void change_rows(std::string_view name, const Change& change);
+  // The same, for a change that keeps a state, or reads other rows of its input.
+  void change_rows_in_order(std::string_view name, const Change& change);
   // A value that is too large for the input's type becomes its largest.
   void store_row(std::string_view name, int64_t index, std::span<const double> row);
 
@@ -43,11 +47,13 @@ class Probe {
   [[nodiscard]] int64_t pick(int64_t bound, int64_t key) const;
 
  private:
+  void change_stretch(std::string_view name, int64_t first, int64_t count, const Change& change);
+
   const Arguments& arguments_;
   Tensors& inputs_;
   std::map<std::string, Freedom, std::less<>> freedoms_;
   uint64_t seed_;
-  bool has_changed_inputs_ = false;
+  std::atomic<bool> has_changed_inputs_ = false;
 };
 
 }  // namespace tpusim::reference

@@ -24,7 +24,7 @@ void probe_projections(Probe& probe) {
   for (const char* name : {"w_q", "w_k", "w_v"}) {
     double total = 0;
     double count = 0;
-    probe.change_rows(name, [&](int64_t /*index*/, std::span<double> row) {
+    probe.change_rows_in_order(name, [&](int64_t /*index*/, std::span<double> row) {
       for (const double value : row) total += square(value);
       count += static_cast<double>(row.size());
     });
@@ -42,7 +42,7 @@ void probe_projections(Probe& probe) {
   });
 
   constexpr int64_t kinds = 7;
-  probe.change_rows("x", [&](int64_t index, std::span<double> token) {
+  probe.change_rows_in_order("x", [&](int64_t index, std::span<double> token) {
     const int64_t position = index % length;
     const int64_t distance = position % kinds == 1 ? 1 : -heads.scoring.window.value_or(length);
     const bool is_copy = position % kinds == 1 || (position % kinds == 3 && position - distance < length);

@@ -4,10 +4,10 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <numeric>
 #include <optional>
 
 #include "kernels/reference/probes/probes.hpp"
+#include "support/threads.hpp"
 
 namespace tpusim::reference {
 namespace {
@@ -48,18 +48,15 @@ constexpr int64_t fewest_channels = 8;
 
 int64_t shared_channel(int64_t head_dim) { return (head_dim / 2) + 1; }
 
-double dot(std::span<const double> one, std::span<const double> other) {
-  return std::inner_product(one.begin(), one.end(), other.begin(), 0.0);
-}
-
 // Returns whether the keys could be changed.
 bool share_a_channel(Probe& probe) {
   for (const char* name : {"k", "k_pages", "kv_pages"}) {
     const bool holds_values_too = std::string_view(name) == "kv_pages";
     if (!probe.may_change(name)) continue;
-    double value = 0;
+    std::vector<double> first_key(probe.columns_of(name));
+    read(probe.arguments().tensor(name, {any, any, any, any}), 0, first_key);
+    const double value = 4 * std::sqrt(dot(first_key, first_key) / static_cast<double>(first_key.size()));
     probe.change_rows(name, [&](int64_t index, std::span<double> key) {
-      if (index == 0) value = 4 * std::sqrt(dot(key, key) / static_cast<double>(key.size()));
       if (!holds_values_too || index % 2 == 0) key[shared_channel(std::ssize(key))] = value;
     });
     return true;
@@ -177,19 +174,15 @@ void probe_attention(Probe& probe, Layout layout) {
   const bool can_aim = probe.columns_of("q") >= fewest_channels;
   const bool has_shared_channel = can_aim && share_a_channel(probe);
 
-  int64_t heads_done = 0;
-  int64_t rows_done = 0;
   heads.for_each([&](const Head& head) {
     const Aimer aimer(probe, head, heads.scoring, has_shared_channel);
     // A decode has few rows in a head, so the kinds go on from one head to the next. Longer heads each start one later.
-    const int64_t start = head.q.rows() < std::ssize(query_kinds) ? rows_done : heads_done;
-    for (int64_t row = 0; row < head.q.rows(); ++row) {
+    const int64_t start = head.q.rows() < std::ssize(query_kinds) ? head.number * head.q.rows() : head.number;
+    for_each_row(head.q.rows(), head.q.columns(), [&](int64_t row) {
       const QueryKind kind = can_aim ? query_kinds[(start + row) % query_kinds.size()] : QueryKind();
       probe.store_row("q", head.rows[row], aimer.query(row, kind));
       quieten_gradient(probe, head.rows[row], kind, heads.out_shape);
-    }
-    ++heads_done;
-    rows_done += head.q.rows();
+    });
   });
 }
 
