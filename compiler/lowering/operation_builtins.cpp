@@ -52,6 +52,8 @@ Value stretch(const Context& context, const Values& arguments) {
     if (arguments[3].is<None>())
       refuse("this size is set at run time, so it needs a constant bound: ds(start, size, most=n)");
     range.count = count->id;
+  } else if (!arguments[3].is<None>() && size.integer("the size") == 0) {
+    range.count = context.builder().in_register(int64_t{0});  // only a run-time size can be empty
   }
   range.size = arguments[range.count ? 3 : 1].integer("the size");
   if (range.size < 1 || range.step < 1 || range.size > max_dimension || range.step > max_dimension) {

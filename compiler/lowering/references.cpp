@@ -73,6 +73,15 @@ bool repack_rows(Builder& builder, Range& range, int64_t& length, int64_t from, 
   return stays_whole;
 }
 
+// Once a second-last axis of size 1 has been indexed away, the rows are those of the axis before it.
+void drop_unit_rows(View& view) {
+  while (view.ranges.size() > 2 && view.whole.shape.end()[-2] == 1 &&
+         view.ranges.end()[-2] == Range{.squeezed = true}) {
+    view.whole.shape.erase(view.whole.shape.end() - 2);
+    view.ranges.erase(view.ranges.end() - 2);
+  }
+}
+
 // Succeeds if `shape` differs from the view's only by axes of size 1.
 std::optional<View> with_unit_axes(Builder& builder, const View& view, const Shape& shape) {
   const Shape from = view.type().shape;
@@ -182,8 +191,9 @@ View bitcast_view(Builder& builder, const View& view, DType dtype) {
   if (view.space == Space::smem) refuse("SMEM has no rows to pack; bitcast to a type of the same width");
   if (view.packed_columns > 0)
     refuse("this view has reshaped its packed rows, so it keeps its width; bitcast before reshaping");
-  const size_t rows = view.ranges.size() - 2;
-  if (view.ranges.size() < 2 || view.ranges[rows].squeezed ||
+  drop_unit_rows(result);
+  const size_t rows = result.ranges.size() - 2;
+  if (result.ranges.size() < 2 || result.ranges[rows].squeezed ||
       !repack_rows(builder, result.ranges[rows], result.whole.shape[rows], from, to)) {
     refuse("the rows of this view do not pack into whole rows of {}; bitcast before slicing", name(dtype));
   }

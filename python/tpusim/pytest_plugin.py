@@ -19,7 +19,7 @@ _MOST_LISTED = 10
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("tpusim")
-    group.addoption("--tpusim", metavar="CHIP", help="run Pallas kernels on this simulated TPU, such as v6e")
+    group.addoption("--tpusim", metavar="CHIP", help="run Pallas kernels on this simulated TPU or slice: v6e, v6e-8")
     group.addoption("--tpusim-no-check", action="store_true", help="skip the checks for races and uninitialised data")
 
 

@@ -3,6 +3,8 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
+#include <limits>
 #include <map>
 #include <tuple>
 #include <utility>
@@ -31,6 +33,9 @@ class ExchangeLog {
     int64_t amount = 0;
     int64_t total = 0;  // with all that the stream added, or the core took, before
     Origin origin;
+    // Of a DMA that reads this core's memory: a step before which it has ended, if DMAs end in the order of their
+    // starts. That is taken of all the core's local ones, and of its remote ones on one semaphore. Nothing promises it.
+    int presumed_end = std::numeric_limits<int>::max();
 
     [[nodiscard]] bool takes() const { return stream < 0; }
   };
@@ -89,6 +94,19 @@ class ExchangeLog {
     auto operator<=>(const Kind&) const = default;
   };
 
+  // One of a core's own DMAs that its waits have not yet covered.
+  struct Unclaimed {
+    int64_t bytes = 0;
+    int step = 0;  // its own, or else the one that follows it
+    bool is_remote = false;
+  };
+
+  struct Pending {
+    std::map<int, std::deque<Unclaimed>> by_semaphore;
+    std::deque<int> local_steps;  // those without a presumed end
+  };
+
+  void presume_ends(int core, int semaphore, int64_t bytes);
   Origin origin_of(const Moment& at);
   int tally_of(const Counter& counter);
   // Returns the step.
@@ -97,6 +115,7 @@ class ExchangeLog {
 
   const Sharing& sharing_;
   std::vector<Core> cores_;
+  std::vector<Pending> pending_;  // by core
   std::vector<Tally> tallies_;
   std::vector<Stream> streams_;
   std::map<Memory, std::vector<Access>> accesses_;

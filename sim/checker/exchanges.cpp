@@ -40,8 +40,28 @@ std::vector<ExchangeChecker::Span> ExchangeChecker::spans_of(const std::vector<E
   return spans;
 }
 
+// Upstream kernels overwrite the source of a DMA that they cannot wait for by itself, as it shares its semaphore.
+bool ExchangeChecker::is_forgiven(const ExchangeLog::Access& write, const ExchangeLog::Access& read) const {
+  if (!program_.lenient || read.is_write || !read.is_dma || write.origin.core != read.origin.core) return false;
+  return log_.cores()[read.origin.core].steps[read.step].presumed_end < write.step;
+}
+
+void ExchangeChecker::warn_of_unawaited_source(const ExchangeLog::Access& write, const ExchangeLog::Access& read,
+                                               FoldedWarnings& warnings) const {
+  const FileLine where = program_.file_line(stage_.code[write.origin.position].source);
+  const std::string& subject = program_.name_of(stage_, *write.place.view);
+  if (!warnings.is_new(WarningKind::unawaited_source, where, subject)) return;
+  const std::string message = fmt::format(
+      "race: this writes {} while the DMA at {} may be reading it. That is safe only if DMAs end in the order in which "
+      "they start, which nothing promises; wait for that DMA on a semaphore of its own",
+      describe(program_, stage_, write.place), describe_line(program_, stage_, read.origin.position));
+  warnings.add({WarningKind::unawaited_source, message, where,
+                describe_moment(program_, stage_, log_.moment_of(write.origin)), subject});
+}
+
 // Goes through the accesses in the order in which they may begin, and keeps those that may not have ended.
-std::optional<std::string> ExchangeChecker::find_overlap(std::vector<Span> spans, int owner) const {
+std::optional<std::string> ExchangeChecker::find_overlap(std::vector<Span> spans, int owner,
+                                                         FoldedWarnings& warnings) const {
   const int clock = within_chip(owner);
   std::ranges::stable_sort(spans, {},
                            [&](const Span& span) { return std::pair(span.earliest[clock], span.access->origin.core); });
@@ -51,8 +71,11 @@ std::optional<std::string> ExchangeChecker::find_overlap(std::vector<Span> spans
     for (std::vector<const Span*>* open : {&open_shared, &open_private}) {
       if (open == &open_private && !span.is_shared) continue;
       std::erase_if(*open, [&](const Span* other) { return other->witness == clock && other->precedes(span); });
-      const auto rival = std::ranges::find_if(*open, [&](const Span* other) { return span.races_with(*other); });
-      if (rival != open->end()) return describe_race(span, **rival, owner);
+      for (const Span* rival : *open) {
+        if (!span.races_with(*rival)) continue;
+        if (!is_forgiven(*span.access, *rival->access)) return describe_race(span, *rival, owner);
+        warn_of_unawaited_source(*span.access, *rival->access, warnings);
+      }
     }
     (span.is_shared ? open_shared : open_private).push_back(&span);
   }
@@ -121,7 +144,7 @@ std::optional<std::string> ExchangeChecker::find_race(FoldedWarnings& warnings) 
     }
     std::vector<Span> spans = spans_of(accesses, cores);
     if (has_barrier) warn_of_early_writes(spans, owner, warnings);
-    if (std::optional<std::string> race = find_overlap(std::move(spans), owner)) return race;
+    if (std::optional<std::string> race = find_overlap(std::move(spans), owner, warnings)) return race;
   }
   return std::nullopt;
 }

@@ -64,6 +64,23 @@ TEST_CASE("a wrong command line exits 2 with a way out") {
   }
 }
 
+TEST_CASE("a collective is timed on the links of the axes that it names") {
+  const auto time_us = [](const std::string& words) {
+    return json_of(shell("tpusim collective --json --set mesh.x=2 --set mesh.y=4 " + words))
+        .at("time_us")
+        .get<double>();
+  };
+  // Each of two chips sends its half over the one link between them.
+  const Json link = json_of(shell("tpusim chips v5e --json")).at("ici");
+  const double bytes_per_us = 1e3 * link.at("link_gb_per_s").get<double>() * link.at("efficiency").get<double>();
+  CHECK(std::abs(time_us("all_gather 65536k --along x") * bytes_per_us / (32 << 20) - 1) < 0.02);
+  CHECK(time_us("all_gather 65536k --along y") > time_us("all_gather 65536k --along x"));
+
+  CHECK_THAT(shell("tpusim collective allgather 8 --set mesh=2").err, says("did you mean 'all_gather'?"));
+  CHECK_THAT(shell("tpusim collective all_gather 8").err, says("name the chips"));
+  CHECK_THAT(shell("tpusim collective all_gather 8 --set mesh.x=2 --along z").err, says("the mesh has no axis 'z'"));
+}
+
 TEST_CASE("each kind of failure has its exit status, and its JSON") {
   const ScratchFolder folder;
   folder.write("log.tile", printing_kernel);

@@ -27,7 +27,8 @@ def _vmem_limit(text: str) -> float | str:
 
 def _options(arguments: Sequence[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser("python -m tpusim.pallas", description=__doc__, allow_abbrev=False)
-    parser.add_argument("--chip", default="v5e", help="a chip's name or file; v5e by default")
+    parser.add_argument("--chip", help="a chip's name or file, or a slice such as v5e-8; v5e by default")
+    parser.add_argument("--slice", help="the slice, for a chip of your own; JAX gets a device for each of its chips")
     parser.add_argument("--json", action="store_true", help="print the reports; the script's output goes to stderr")
     parser.add_argument("--html", metavar="PAGE", type=Path, help="write the viewer's page")
     parser.add_argument("--save", metavar="DIR", help="keep each call's source, inputs and job there")
@@ -107,7 +108,8 @@ def _table(simulation: Simulation) -> str:
 
 def main(arguments: Sequence[str]) -> int:
     options = _options(arguments)
-    block = simulate(options.chip, vmem_limit_mib=options.vmem_limit_mib, check=not options.no_check, save=options.save)
+    limit, check = options.vmem_limit_mib, not options.no_check
+    block = simulate(options.chip, slice=options.slice, vmem_limit_mib=limit, check=check, save=options.save)
     with block as simulation, _output_to_stderr() if options.json else contextlib.nullcontext():
         status, error = _run_script(options)
     if options.json:

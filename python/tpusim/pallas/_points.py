@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import jax
 
-from tpusim.errors import InputError
+from tpusim.errors import InputError, Unsupported
 from tpusim.pallas._calls import Call
 from tpusim.pallas._function import evaluate
 from tpusim.pallas._target import Target
@@ -97,6 +97,10 @@ class Tracer:
             with self.target.device.present():
                 function = self.make_fn(**point.values)
             _, program = evaluate(function, self.cases[point.case], self.kwargs, self.target, note)
+            if len(counts := sorted({call.job_mesh.size for call in calls} - {1})) > 1:
+                raise Unsupported(
+                    f"the kernels use meshes of {counts[0]} and of {counts[1]} chips; tune each by itself"
+                )
             if self.with_xla:
                 return Work(calls, plan(program, self.target.fusion_mib))
         if not calls:
@@ -114,5 +118,8 @@ def essence(traced: Traced) -> list[object]:
     """What the time of a point depends on."""
     if isinstance(traced, str):
         return []
-    calls = [(call.digest, call.vmem_limit_mib, [x.tobytes() for x in call.inputs.values()]) for call in traced.calls]
+    calls = [
+        (call.digest, call.mesh, call.vmem_limit_mib, [x.tobytes() for x in call.inputs.values()])
+        for call in traced.calls
+    ]
     return [*calls, traced.around]

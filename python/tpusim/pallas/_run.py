@@ -24,7 +24,7 @@ class Result(Simulation):
     @functools.cached_property
     def _around(self) -> Estimate:
         planned = plan(self._program, self._target.fusion_mib)
-        return estimate([planned], self._target.chip, self._workspace.path)[0]
+        return estimate([planned], self._target.machine, self._workspace.path)[0]
 
     @property
     def total_us(self) -> float:
@@ -54,7 +54,8 @@ def run(
     fn: Callable[..., Any],
     *args: Any,
     kwargs: Mapping[str, Any] | None = None,
-    chip: Chip = "v5e",
+    chip: Chip | None = None,
+    slice: str | None = None,
     timing_only: bool = False,
     vmem_limit_mib: VmemLimit = None,
     check: bool = True,
@@ -62,12 +63,13 @@ def run(
 ) -> Result:
     """Calls `fn(*args, **kwargs)` as if on `chip`. A kernel with a `jax.ShapeDtypeStruct` for an input is only timed.
 
-    `vmem_limit_mib` replaces the kernels' own limits and the chip's. `check=False` switches off the checks for races
-    and uninitialised data. The folder `save` gets each call's translated source, inputs and job, even if the call
-    fails.
+    The chip is v5e by default. Under `shard_map` the chips are those of `slice`, such as "v5e-8", or else of the
+    smallest slice that holds the mesh. `vmem_limit_mib` replaces the kernels' own limits and the chip's. `check=False`
+    switches off the checks for races and uninitialised data. The folder `save` gets each call's translated source,
+    inputs and job, even if the call fails.
     """
     result = Result()
-    recorder = Recorder(result, Target.of(chip, vmem_limit_mib, check), save)
+    recorder = Recorder(result, Target.of(chip, vmem_limit_mib, check, slice), save)
     simulate = functools.partial(recorder.run, timing_only=timing_only)
     result.output, program = evaluate(fn, args, kwargs or {}, recorder.target, simulate)
     result.not_timed, result._program, result._target = dict(program.operations), program, recorder.target

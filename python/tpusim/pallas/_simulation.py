@@ -6,7 +6,8 @@ import json
 import linecache
 import os
 import threading
-from collections.abc import Mapping
+import weakref
+from collections.abc import Mapping, MutableMapping
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from tpusim._page import Viewable
 from tpusim.pallas._calls import Call, write_job
 from tpusim.pallas._page import write_function_page
 from tpusim.pallas._target import Target
+from tpusim.pallas.tracing.turns import Turn
 
 Folder = str | os.PathLike[str] | None
 
@@ -78,32 +80,41 @@ class Recorder:
         self._folder = simulation._workspace.path if save is None else Path(save).absolute()
         self._folder.mkdir(parents=True, exist_ok=True)
         self._numbers = itertools.count()
+        self._places: MutableMapping[Turn, int] = weakref.WeakKeyDictionary()
         self._lock = threading.Lock()
 
     def _run(self, call: Call, timing_only: bool) -> tpusim.Result:
         stem = self._folder / f"{next(self._numbers)}_{call.kernel.name}"
-        job = write_job(stem, call.kernel.source, call.inputs, self.target.chip, call.vmem_limit_mib)
+        machine = self.target.machine(call.job_mesh)
+        job = write_job(stem, call.job_kernel.source, call.inputs, machine, call.vmem_limit_mib)
         result = tpusim.run(_write_job_file(stem, job), timing_only=timing_only, verify=False, check=self.target.check)
         _quote_notebook_cells(result.report)
         return result
 
-    def _add(self, call: Call, result: tpusim.Result) -> None:
+    def _add(self, call: Call, result: tpusim.Result, turn: Turn | None = None) -> None:
+        """Of the chips that each make a turn's call by themselves, the slowest stays on record."""
+        calls = self._simulation.calls
         with self._lock:
-            self._simulation.calls.append(result)
-            self._simulation.sources.append(call.kernel.source)
+            place = len(calls) if turn is None else self._places.setdefault(turn, len(calls))
+            if place == len(calls):
+                calls.append(result)
+                self._simulation.sources.append(call.job_kernel.source)
+            elif result.time_us > calls[place].time_us:
+                calls[place] = result
 
     def run(self, call: Call, timing_only: bool) -> Mapping[str, Any]:
         """Returns the outputs by name, or none if it only timed the call."""
         with_values = call.has_values and not timing_only
-        result = self._run(call if with_values else call.for_timing(), not with_values)
+        call = call if with_values else call.for_timing()
+        result = self._run(call, not with_values)
         self._add(call, result)
         return result.outputs
 
-    def run_and_release(self, call: Call) -> Mapping[str, Any]:
+    def run_and_release(self, call: Call, turn: Turn | None) -> Mapping[str, Any]:
         """Keeps only the arrays that the call's page needs, as a script may make thousands of calls."""
         result = self._run(call, timing_only=False)
         if not self._is_saved:
             for name in call.tensors.keys() - call.kernel.tables:
                 Path(result.report["job"]["inputs"].pop(name)).unlink()
-        self._add(call, dataclasses.replace(result, outputs={}))
+        self._add(call, dataclasses.replace(result, outputs={}), turn)
         return result.outputs

@@ -24,7 +24,7 @@ def with_totals(
         for number, work in enumerate(traced)
         if isinstance(work, Work) and work.around and "error" not in results[number]
     }
-    estimates = dict(zip(plans, estimate(list(plans.values()), target.chip, folder, time_jobs), strict=True))
+    estimates = dict(zip(plans, estimate(list(plans.values()), target.machine, folder, time_jobs), strict=True))
     return [_with_total(result, estimates[n]) if n in estimates else result for n, result in enumerate(results)]
 
 

@@ -22,15 +22,17 @@ def _jobs_for(calls: Sequence[Call], target: Target, stem: Path) -> list[Documen
     """The last job times all the calls. Those before it check each call against a VMEM limit of its own."""
 
     def alone(index: int, call: Call) -> Document:
-        return write_job(Path(f"{stem}_{index}"), call.kernel.source, call.inputs, target.chip, call.vmem_limit_mib)
+        machine = target.machine(call.job_mesh)
+        return write_job(Path(f"{stem}_{index}"), call.job_kernel.source, call.inputs, machine, call.vmem_limit_mib)
 
     if len(calls) == 1:
         return [alone(0, calls[0])]
     limits = {call.vmem_limit_mib for call in calls}
     checks = [alone(index, call) for index, call in enumerate(calls) if len(limits) > 1]
     tables = {name + suffix_of(index): table for index, call in enumerate(calls) for name, table in call.inputs.items()}
-    source = chain([call.kernel for call in calls])
-    return [*checks, write_job(stem, source, tables, target.chip, "max" if checks else limits.pop())]
+    source = chain([call.job_kernel for call in calls])
+    machine = target.machine(max((call.job_mesh for call in calls), key=lambda mesh: mesh.size))
+    return [*checks, write_job(stem, source, tables, machine, "max" if checks else limits.pop())]
 
 
 class _Runner(Protocol):
@@ -119,7 +121,8 @@ def tune(
     *args: Any,
     cases: Mapping[str, Sequence[Any]] | None = None,
     kwargs: Mapping[str, Any] | None = None,
-    chip: Chip = "v5e",
+    chip: Chip | None = None,
+    slice: str | None = None,
     vmem_limit_mib: VmemLimit = None,
     check: bool = True,
     rank_by: str = "time_us",
@@ -137,7 +140,7 @@ def tune(
         raise errors.InputError(f'rank_by is {rank_by!r}; give "time_us" or "total_us"')
     arguments, jobs = _points.cases_of(args, cases), _job_count(jobs)
     points = _points.points_of(space, arguments)
-    target = Target.of(chip, vmem_limit_mib, check)
+    target = Target.of(chip, vmem_limit_mib, check, slice)
     tracer = _points.Tracer(make_fn, arguments, kwargs or {}, target, with_xla=rank_by == "total_us")
     traced = _parallel.map_with_help(tracer, points, jobs=jobs, client=client, essence=_points.essence)
     if all(isinstance(work, str) for work in traced):

@@ -65,6 +65,16 @@ def test_references_of_another_width():
     np.testing.assert_array_equal(np.asarray(nibbles).astype(int), rows_of(WORDS, 4)[64:])
 
 
+def test_words_that_have_lost_their_axis_of_rows_unpack_again():
+    def kernel(pairs, out):
+        words = pairs.bitcast(jnp.uint32).reshape(16, 256)
+        out[...] = words.at[8:, 128:].bitcast(jnp.bfloat16)[...]
+
+    x = np.random.default_rng(0).standard_normal((16, 2, 256)).astype(jnp.bfloat16)
+    out = tpusim.pallas.run(pl.pallas_call(kernel, spec(16, 128, dtype=x.dtype)), x).output
+    np.testing.assert_array_equal(out, x[8:, :, 128:].reshape(16, 128))
+
+
 @pytest.mark.parametrize("dtype", ["bfloat16", "float16", "float8_e4m3fn", "float8_e5m2"])
 def test_packed_data_keeps_its_bits_where_it_looks_like_a_nan(dtype):
     codes = np.arange(1 << 16).astype(f"u{jnp.dtype(dtype).itemsize}").reshape(-1, 128)

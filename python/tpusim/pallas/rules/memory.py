@@ -4,6 +4,8 @@ import dataclasses
 
 from tpusim.pallas.rules.expressions import infix
 from tpusim.pallas.rules.registry import rule
+from tpusim.pallas.rules.semaphores import address
+from tpusim.pallas.translate.copies import copy_of
 from tpusim.pallas.translate.dtypes import is_float
 from tpusim.pallas.translate.mosaic import Op, Variable
 from tpusim.pallas.translate.references import dropping
@@ -70,20 +72,20 @@ def _bounded(reference: Reference, other: Reference) -> Reference:
 
 @rule("tpu.enqueue_dma")
 def _start_copy(writer: Writer, op: Op) -> None:
-    if len(op.operands) != 3:
-        raise op.unsupported("tpu.enqueue_dma to another device or core is not supported; the simulator has one chip")
-    source, target, semaphore = map(writer.reference, op.operands)
-    if source.tensor and op.operands[1].type.space == "smem":
+    copy = copy_of(op)
+    source, target, received = map(writer.reference, (copy.source, copy.target, copy.received))
+    if source.tensor and copy.target.type.space == "smem":
         writer.tables.add(source.tensor)
-    writer.emit(f"start_copy({_bounded(source, target).view}, {_bounded(target, source).view}, {semaphore.view})")
+    ends = f"{_bounded(source, target).view}, {_bounded(target, source).view}"
+    if copy.sent is None:
+        writer.emit(f"start_copy({ends}, {received.view})")
+    else:
+        semaphores = f"{writer.reference(copy.sent).view}, {received.view}"
+        writer.emit(f"start_remote_copy({ends}, {semaphores}{address(writer, copy.chip, copy.core)})")
 
 
 @rule("tpu.wait_dma", "tpu.wait_dma2")
 def _wait_for_copy(writer: Writer, op: Op) -> None:
-    if len(op.operands) != 3:
-        raise op.unsupported(f"{op.name} for another device or core is not supported; the simulator has one chip")
-    if op.name == "tpu.wait_dma":  # since JAX 0.12
-        source, target, semaphore = map(writer.reference, op.operands)
-    else:
-        semaphore, source, target = map(writer.reference, op.operands)
-    writer.emit(f"wait_copy({_bounded(target, source).view}, {semaphore.view})")
+    copy = copy_of(op)
+    source, target, received = map(writer.reference, (copy.source, copy.target, copy.received))
+    writer.emit(f"wait_copy({_bounded(target, source).view}, {received.view})")

@@ -40,7 +40,7 @@ def _slice(writer: Writer, op: Op) -> Reference:
     for start, size, most in zip(writer.scalars(starts), op.type.shape, limits, strict=True):
         # A reference is spelled out at each use, by when memory may have changed.
         count = writer.named(next(counts)) if size == DYNAMIC else None
-        if count is not None and count.constant is not None:
+        if count is not None and count.constant:  # only a run-time size can be 0
             size, count = int(count.constant), None
         spans.append(Span(writer.named(start), most if count else size, count=count))
     part = reference.part(spans)
@@ -69,7 +69,7 @@ def _reinterpret(writer: Writer, op: Op) -> Reference:
     return _named(writer, f"{base.view}.{change}", base, op.type)
 
 
-@rule("tpu.annotate", "memref.memory_space_cast")
+@rule("tpu.annotate", "memref.cast", "memref.memory_space_cast")
 def _same_memory(writer: Writer, op: Op) -> Reference:
     """What a kernel assumes about a reference's hazards only guides the TPU's compiler."""
     before, after = op.operands[0].type, op.type

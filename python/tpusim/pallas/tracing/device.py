@@ -2,15 +2,19 @@
 
 import contextlib
 import dataclasses
+import functools
+import os
 import sys
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import jax
+import numpy as np
 from jax._src import xla_bridge
 from jax._src.lib import xla_client
 from jax.experimental.pallas import tpu as pltpu
 
+from tpusim import _queries
 from tpusim.pallas.tracing import dropped_names, patches
 
 # The Device that a thread sees, or None. JAX keys its caches by it, so no trace outlives the chip it was made for.
@@ -24,10 +28,18 @@ def stay_on_the_host() -> None:
         jax.config.update("jax_platforms", "cpu")
 
 
+def ask_for_devices(count: int) -> None:
+    """The host can pose as any number of devices, but only before JAX's first computation."""
+    is_chosen = jax.config.jax_num_cpu_devices > 0 or "host_platform_device_count" in os.environ.get("XLA_FLAGS", "")
+    if count > 1 and not is_chosen and not xla_bridge.backends_are_initialized():
+        jax.config.update("jax_num_cpu_devices", count)
+
+
 @dataclasses.dataclass(frozen=True)
 class Device:
     """The TPU that JAX is told it has."""
 
+    base: str  # the simulator's name for it
     kind: str
     cores: int
     scales: tuple[tuple[str, float], ...] = ()  # fields of `pltpu.get_tpu_info()`, as multiples of the stock chip's
@@ -47,6 +59,18 @@ class Device:
                 yield
             finally:
                 _POSED.set_global(before)
+
+
+@functools.cache
+def _positions(base: str, count: int) -> list[tuple[int, ...]]:
+    """Each device's x, y, z and core, in the smallest slice that has so many. JAX lays its meshes out by them."""
+    found = _queries.slice_of({"chip": base, "mesh": count})
+    x, y, z, *_ = [*(side for side in found.sides if side > 1), 1, 1, 1]
+    return [(i, j, k, core) for k, j, i, core in np.ndindex(z, y, x, found.chips_per_package)]
+
+
+def _position(device: Device, host: Any) -> tuple[int, ...]:
+    return _positions(device.base, host.client.device_count())[int(host.id)]
 
 
 def _property(name: str, posed: Callable[[Device, Any], Any]) -> patches.Patch:
@@ -106,8 +130,8 @@ def _posing() -> Iterator[patches.Patch]:
     yield _property("platform", lambda *_: "tpu")
     yield _property("device_kind", lambda device, _: device.kind)
     yield _property("num_cores", lambda device, _: device.cores)
-    yield _property("coords", lambda _, host: [host.id % 2, host.id // 2, 0])
-    yield _property("core_on_chip", lambda *_: 0)
+    yield _property("coords", lambda device, host: list(_position(device, host)[:3]))
+    yield _property("core_on_chip", lambda device, host: _position(device, host)[3])
     yield _platform_of_backends()
     yield _function(jax, "default_backend", lambda *_: "tpu")
     for name in ("devices", "local_devices", "device_count", "local_device_count"):

@@ -5,6 +5,7 @@ from typing import Any
 
 import jax.numpy as jnp
 from jax._src import dtypes, source_info_util
+from jax._src.pallas import primitives
 from jax.experimental import pallas as pl
 from jax.experimental.pallas import tpu as pltpu
 
@@ -36,7 +37,10 @@ _NAMES = [
     (pltpu, "TPUCompilerParams", pltpu.CompilerParams),
     (dtypes, "bit_width", dtypes.itemsize_bits),
 ]
+# JAX 0.10 still has these, and would warn if a patch looked them up.
+_DEPRECATED = ("DeviceIdType", "semaphore_read", "semaphore_signal", "semaphore_wait")
 
 
 def restored() -> Iterator[patches.Patch]:
-    return (patches.attribute(owner, name, value) for owner, name, value in _NAMES if name not in vars(owner))
+    yield from (patches.entry(vars(pltpu), name, getattr(primitives, name)) for name in _DEPRECATED)
+    yield from (patches.attribute(owner, name, value) for owner, name, value in _NAMES if name not in vars(owner))

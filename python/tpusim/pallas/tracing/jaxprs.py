@@ -22,6 +22,14 @@ Jaxpr = Any
 _PACKAGE = Path(__file__).parents[2]
 
 
+def is_known(value: Any) -> bool:
+    return not isinstance(value, jax.ShapeDtypeStruct)
+
+
+def unknown(variable: Any) -> jax.ShapeDtypeStruct:
+    return jax.ShapeDtypeStruct(variable.aval.shape, variable.aval.dtype)
+
+
 def opened(jaxpr: Jaxpr) -> tuple[Jaxpr, Sequence[Any]]:
     """The jaxpr itself, and the values of its constants."""
     return getattr(jaxpr, "jaxpr", jaxpr), getattr(jaxpr, "consts", ())
@@ -45,8 +53,7 @@ def _without_references(jaxpr: Jaxpr) -> Jaxpr:
 
 def implementation(eqn: Equation) -> Jaxpr:
     """The jaxpr of what the equation does, for a primitive that JAX implements with others."""
-    specs = [jax.ShapeDtypeStruct(v.aval.shape, v.aval.dtype) for v in eqn.invars]
-    return jax.make_jaxpr(lambda *operands: eqn.primitive.impl(*operands, **eqn.params))(*specs)
+    return jax.make_jaxpr(lambda *operands: eqn.primitive.impl(*operands, **eqn.params))(*(v.aval for v in eqn.invars))
 
 
 def walk(jaxpr: Jaxpr) -> Iterator[Equation]:
@@ -101,8 +108,8 @@ def bind(primitive: core.Primitive, parameters: dict[str, Any], operands: Sequen
     return list(results) if primitive.multiple_results else [results]
 
 
-def evaluate(equations: Sequence[Equation], inputs: dict[Any, Any], outputs: Sequence[Any]) -> list[Any]:
-    """Runs equations on the host. Compiling them together is far quicker than one by one."""
+def compiled(equations: Sequence[Equation], inputs: Sequence[Any], outputs: Sequence[Any]) -> Callable[..., list[Any]]:
+    """A function that runs equations on the host. Compiling them together is far quicker than one by one."""
 
     def function(*arguments: Any) -> list[Any]:
         known = dict(zip(inputs, arguments, strict=True))
@@ -113,4 +120,4 @@ def evaluate(equations: Sequence[Equation], inputs: dict[Any, Any], outputs: Seq
             known.update(zip(eqn.outvars, results, strict=True))
         return [known[v] for v in outputs]
 
-    return list(jax.jit(function)(*inputs.values()))
+    return jax.jit(function)

@@ -4,19 +4,23 @@ import dataclasses
 import re
 import threading
 import traceback
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import jax
 from jax._src import config, core
 from jax._src.interpreters import mlir
+from jax._src.lib import tpu
 from jax._src.lib.mlir import passmanager
 from jax._src.pallas.mosaic import lowering
 from jax.experimental import mosaic as mosaic_api
 
-from tpusim.errors import InputError, Unsupported
+from tpusim._run import warn
+from tpusim.errors import CompilerWarning, InputError, Unsupported
 from tpusim.pallas.tracing import jaxprs, patches
 from tpusim.pallas.tracing.device import Device
+from tpusim.pallas.tracing.region import Region
+from tpusim.pallas.tracing.unsharded import outside_any_mesh
 from tpusim.pallas.translate import mosaic
 from tpusim.pallas.translate.kernel import Lowered
 from tpusim.pallas.translate.mosaic import Place
@@ -40,6 +44,7 @@ class Site:
     traceback: Any
     operand_names: Sequence[str]  # empty where the calling function has none
     unused_outputs: frozenset[int]
+    region: Region
     computed_inputs: frozenset[int] = frozenset()  # where the calling function is in view
 
     @property
@@ -84,9 +89,25 @@ def _given(compiler_params: Any) -> dict[str, Any]:
     return {name: value for name, value in vars(compiler_params).items() if value != defaults[name]}
 
 
+def _check_collective_id(site: Site, settings: Mapping[str, Any]) -> None:
+    """As JAX does later in its lowering. An id that is not needed does no harm here, so the kernel still runs."""
+    _, has_barrier = tpu.private_has_communication(settings["module"].operation)
+    is_assigned = jax.config.values.get("jax_pallas_auto_assign_collective_ids") in ("yes", "override")
+    is_given = any(settings.get(key) is not None for key in ("collective_id", "collective_id_tag"))
+    if has_barrier and not (is_given or is_assigned):
+        raise InputError(
+            f"{site.place}: JAX refuses get_barrier_semaphore() without a collective_id; "
+            "pass compiler_params=pltpu.CompilerParams(collective_id=0)"
+        )
+    if is_given and not (has_barrier or settings["allow_collective_id_without_custom_barrier"]):
+        message = "on a TPU, JAX refuses a collective_id without get_barrier_semaphore(); leave it out"
+        warn(f"{site.place}: {message}", CompilerWarning)
+
+
 def _lowered(site: Site, context: Any, operands: Sequence[Any], settings: Mapping[str, Any]) -> Lowered:
     if (len(operands), len(settings["out_type"])) != (len(site.inputs), len(site.outputs)):
         raise Unsupported(f"{site.place}: this {site.primitive.name} does not lower to one TensorCore kernel")
+    _check_collective_id(site, settings)
     results = (mlir.aval_to_ir_type(context.module_context, aval) for aval in settings["out_type"])
     return Lowered(
         name=site.parameters.get("name") or site.kernel.debug_info.func_name,
@@ -120,11 +141,28 @@ def refusal(device: Device, site: Site, error: Exception) -> InputError:
     return kind(f"{place}: JAX refuses this kernel for {device.kind}: {error}")
 
 
+def _on_its_mesh(site: Site, call: Callable[..., Any]) -> Callable[..., Any]:
+    """Only under shard_map does JAX know the axes that a kernel names. Each chip's operands are whole to it."""
+    mesh = site.region.abstract_mesh
+    if mesh is None:
+        return call
+    if automatic := [axis for axis in mesh.axis_names if axis not in mesh.manual_axes]:
+        raise InputError(
+            f"{site.place}: JAX cannot partition a kernel by itself along the mesh's axis {automatic[0]!r}; "
+            "put the call under a shard_map over all the axes"
+        )
+    unmapped = mesh.update_axis_types(dict.fromkeys(mesh.axis_names, jax.sharding.AxisType.Auto))
+    # JAX would drop a shard_map without results, such as that of a kernel which is only a barrier.
+    return jax.shard_map(
+        lambda *xs: (call(*xs), 0), mesh=unmapped, in_specs=jax.P(), out_specs=jax.P(), check_vma=False
+    )
+
+
 def lower(device: Device, site: Site) -> Lowered:
     """Lowers the call by itself, even if it asks to be interpreted. JAX's errors pass unchanged."""
     key = "jaxpr" if "jaxpr" in site.parameters else "jaxprs"
     parameters = {**site.parameters, key: jaxprs.with_places(site.parameters[key], site.traceback), "interpret": False}
-    alone = jax.jit(lambda *operands: jaxprs.bind(site.primitive, parameters, operands, site.traceback))
+    alone = jax.jit(_on_its_mesh(site, lambda *xs: jaxprs.bind(site.primitive, parameters, xs, site.traceback)))
     specs = [jax.ShapeDtypeStruct(x.shape, x.dtype) for x in site.inputs]
 
     def take(context: Any, *operands: Any, **settings: Any) -> None:
@@ -134,6 +172,7 @@ def lower(device: Device, site: Site) -> Lowered:
         with (
             _ONE_AT_A_TIME,
             device.present(),
+            outside_any_mesh(),
             patches.attribute(mosaic_api, "lower_module_to_custom_call", take),
             # JAX would lower each primitive once, and every later use would then name the line of the first.
             patches.attribute(lowering, "_uncacheable_primitives", _Everything()),

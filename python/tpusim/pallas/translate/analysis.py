@@ -3,13 +3,14 @@
 from collections.abc import Hashable, Iterable, Iterator
 from typing import TypeVar
 
+from tpusim.pallas.translate.copies import copy_of
 from tpusim.pallas.translate.dtypes import is_float
 from tpusim.pallas.translate.mosaic import Block, Op, Place, Variable
 
 Node = TypeVar("Node", bound=Hashable)
 
 # Nothing may move past these. Some change memory. The others decide which values must be kept, and so the time.
-_FIXED = ("store", "dma", "matmul", "reduc")
+_FIXED = ("store", "dma", "sem_", "matmul", "reduc")
 
 
 def flows(op: Op) -> Iterator[tuple[Variable, Variable]]:
@@ -72,7 +73,9 @@ def inline_variables(block: Block) -> set[Variable]:
 def first_write(reference: Variable) -> Op | None:
     """An operation that stores or copies to the reference, or to a view of it."""
     for user in reference.users:
-        if user.name.endswith(("store", "enqueue_dma")) and user.operands[1] is reference:
+        if user.name.endswith("store") and user.operands[1] is reference:
+            return user
+        if user.name == "tpu.enqueue_dma" and copy_of(user).target is reference:
             return user
         if user.results and user.type.space and (write := first_write(user.results[0])):
             return write

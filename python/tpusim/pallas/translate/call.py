@@ -54,7 +54,7 @@ class _Translation:
 
         for statement in settings.statements(self.main, call.compiler_params):
             writer.emit(statement)
-        scratch = [outputs[i] for i in sorted(call.unused_outputs) if self._is_written_block(i)]
+        scratch = [outputs[i] for i in sorted(call.unused_outputs) if self._may_be_scratch(i)]
         for name in scratch:
             writer.emit(f"tensor {declaration(name, types[name])}")
 
@@ -77,8 +77,23 @@ class _Translation:
         tables = frozenset(in_smem | {tensors[i] for i in self._steering_tensors() if tensors[i] in inputs})
         body = [*head, *writer.scratch, "", *writer.lines]
         return Kernel(
-            _kernel_name(call), inputs, outputs, frozenset(scratch), types, tables, body, call.vmem_limit_bytes
+            name=_kernel_name(call),
+            inputs=inputs,
+            outputs=outputs,
+            scratch=frozenset(scratch),
+            overwritten=list(self._overwritten(inputs, len(prefetched))),
+            types=types,
+            tables=tables,
+            body=body,
+            vmem_limit_bytes=call.vmem_limit_bytes,
+            uses_mesh=writer.uses_mesh,
         )
+
+    def _overwritten(self, inputs: list[str], first: int) -> Iterator[str]:
+        """A kernel may take its scratch in HBM as an input. `first` is the position after the tables."""
+        for position, variable in enumerate(self.operands[: len(inputs) - first], first):
+            if variable.type.in_hbm and position not in self.call.aliases.values() and analysis.first_write(variable):
+                yield inputs[position]
 
     def _steering_tensors(self) -> Iterator[int]:
         """The positions, among the inputs and then the outputs, of those whose values the time depends on."""
@@ -97,10 +112,10 @@ class _Translation:
             given = [inputs[i] for i in blocks if i not in self.call.computed_inputs]
             self.writer.emit(f"after_xla(computed=[{', '.join(computed)}], given=[{', '.join(given)}])")
 
-    def _is_written_block(self, output: int) -> bool:
+    def _may_be_scratch(self, output: int) -> bool:
+        """An output that nothing uses is how a kernel gets scratch in HBM. A block is one only if it is written."""
         variable = self.operands[output - len(self.call.outputs)]
-        is_own_block = output not in self.call.aliases and not variable.type.in_hbm
-        return is_own_block and analysis.first_write(variable) is not None
+        return output not in self.call.aliases and (variable.type.in_hbm or analysis.first_write(variable) is not None)
 
     def _check(self) -> None:
         if "<tc>" not in self.main.attributes.get("tpu.core_type", "<tc>"):

@@ -32,21 +32,30 @@ class Kernel:
     inputs: list[str]
     outputs: list[str]  # one that is updated in place has the name of its input
     scratch: frozenset[str]  # the outputs that only the kernel uses; its body declares them
+    overwritten: list[str]  # the inputs that it writes to, though no output takes them over
     types: dict[str, Type]
     tables: frozenset[str]  # the inputs whose values are needed to time the kernel
     body: list[str]
     vmem_limit_bytes: int | None
+    uses_mesh: bool  # it reads its chip's position, or names a chip
+    is_split: bool = False  # each of its tensors holds those of all the chips, joined along the first axis
 
     def _declared(self, names: Iterable[str], suffix: str = "") -> list[str]:
-        return [declaration(name + suffix, self.types[name]) for name in names if name not in self.scratch]
+        own = (name for name in names if name not in self.scratch)
+        return [declaration(name + suffix, self.types[name], self.is_split) for name in own]
+
+    @property
+    def _written(self) -> list[str]:
+        return self.outputs + self.overwritten
 
     @property
     def source(self) -> str:
-        return _source([], self.name, self._declared(self.inputs), self._declared(self.outputs), self.body)
+        return _source([], self.name, self._declared(self.inputs), self._declared(self._written), self.body)
 
 
-def declaration(name: str, stored: Type) -> str:
-    return f"{name}: {stored._replace(shape=stored.shape or (1,))}"
+def declaration(name: str, stored: Type, is_split: bool = False) -> str:
+    first, *others = map(str, stored.shape or (1,))
+    return f"{name}: {stored.dtype}[{', '.join([f'split({first})' if is_split else first, *others])}]"
 
 
 def suffix_of(stage: int) -> str:
@@ -60,7 +69,7 @@ def chain(kernels: Sequence[Kernel]) -> str:
     for index, kernel in enumerate(kernels):
         suffix = suffix_of(index)
         inputs += kernel._declared(kernel.inputs, suffix)
-        outputs += kernel._declared(kernel.outputs, suffix)
+        outputs += kernel._declared(kernel._written, suffix)
         tensors = [name for name in kernel.types if name not in kernel.scratch]
         functions += [f"def call{suffix}({', '.join(tensors)}):", *_indented(kernel.body), ""]
         arguments = ", ".join(name + suffix for name in tensors)

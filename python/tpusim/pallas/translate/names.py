@@ -14,7 +14,9 @@ exp2 float floor format full given grid inf input int int8 iota kernel last len 
 param powers_of_two precision prefetch print quot range reciprocal reduce_max reduce_min reduce_sum reference rem roll
 round round_up rsqrt scratch semaphore shape shift_logical sin smem sqrt stage start_copy store sum tanh tensor tiling
 transpose unrolled upstream_call upstream_requires useful_flops values wait_copy where
-imported internal_scratch multiple_of unchecked_loads"""
+imported internal_scratch multiple_of unchecked_loads
+barrier_semaphore chip_count chip_index core_index neighbour read_semaphore signal split start_remote_copy
+wait_signal"""
 
 
 class Names:

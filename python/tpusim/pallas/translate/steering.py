@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 
 from tpusim.pallas.translate.analysis import flows, reached
+from tpusim.pallas.translate.copies import copy_of
 from tpusim.pallas.translate.dtypes import is_float
 from tpusim.pallas.translate.mosaic import Block, Op, Variable
 
@@ -39,8 +40,9 @@ def _dependences(body: Block, same_memory: Mapping[Variable, Variable]) -> Itera
         references = [operand for operand in op.operands if operand.type.space]
         if not references or op.regions:
             continue
-        if "enqueue" in op.name:
-            yield contents(references[1]), contents(references[0])
+        if op.name == "tpu.enqueue_dma":
+            copy = copy_of(op)
+            yield contents(copy.target), contents(copy.source)
         elif not op.results:
             yield from ((contents(references[0]), operand) for operand in op.operands if "store" in op.name)
         elif op.type.space:
@@ -58,6 +60,6 @@ def steering_arguments(body: Block, same_memory: Mapping[Variable, Variable]) ->
     """The positions of the references whose contents the time depends on. `same_memory` maps aliases to inputs."""
     seeds: list[Hashable] = []
     for op in body.walk():
-        seeds += op.operands if "dma" in op.name else _control_operands(op)
+        seeds += op.operands if "dma" in op.name or "sem_" in op.name else _control_operands(op)
     needed = reached(seeds, _dependences(body, same_memory))
     return [position for position, argument in enumerate(body.arguments) if _contents(argument) in needed]

@@ -26,6 +26,8 @@ class Writer:
         self.scratch: list[str] = []  # declarations, which must stand outside loops and branches
         self.released: list[tuple[Type, Reference]] = []  # scoped buffers whose scope has ended
         self.generator: Reference | None = None  # the state of the random numbers, once the kernel uses them
+        self.barrier: Reference | None = None  # the barrier semaphore, once the kernel uses it
+        self.uses_mesh = False  # whether it reads its chip's position, or names a chip
         self.extents: list[str] = []  # of the grid
         self.tables: set[str] = set()  # the tensors that reach SMEM
         self.place: Place | None = None

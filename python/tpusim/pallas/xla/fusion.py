@@ -18,7 +18,7 @@ _SMALL_JOIN = 8192  # elements; so few are put together in registers
 @dataclasses.dataclass(frozen=True)
 class Fusion:
     root: Node
-    nests: list[Nest]  # one for each piece of a concatenation; none for a gather, a scatter or what is not timed
+    nests: list[Nest]  # one for each piece of a concatenation; none for a gather, scatter, collective or untimed node
 
 
 def fusions_of(graph: Graph, vmem_bytes: int) -> list[Fusion]:
@@ -28,7 +28,7 @@ def fusions_of(graph: Graph, vmem_bytes: int) -> list[Fusion]:
     for node in reversed(graph.nodes):  # a fusion also stores what it cannot take in
         if node not in storage.stored or node.kind is Kind.BUFFER or node.size == 0:
             continue
-        if node.kind in (Kind.UNTIMED, Kind.INDEXED):
+        if node.kind in (Kind.UNTIMED, Kind.INDEXED, Kind.COLLECTIVE):
             fusions.append(Fusion(node, []))
         elif nests := [nest for nest in _nests(node, node.shape, {}, storage) if not _is_free(nest)]:
             fusions.append(Fusion(node, nests))

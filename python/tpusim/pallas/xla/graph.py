@@ -35,6 +35,7 @@ class Kind(enum.Enum):
     JOIN = enum.auto()  # the dimension along which its inputs follow each other
     REDUCE = enum.auto()  # a Contraction
     PRODUCT = enum.auto()  # a Contraction
+    COLLECTIVE = enum.auto()  # an Exchange
     INDEXED = enum.auto()  # the Rows that a gather or a scatter moves
 
 

@@ -4,6 +4,7 @@ import dataclasses
 from collections import Counter
 
 from tpusim.pallas.xla import blocks, indexed, source
+from tpusim.pallas.xla.exchanges import Exchange
 from tpusim.pallas.xla.fusion import Fusion, fusions_of
 from tpusim.pallas.xla.graph import Kind
 from tpusim.pallas.xla.program import Program
@@ -24,6 +25,7 @@ class Group:
     name: str
     kind: str
     kernels: tuple[tuple[str, int], ...]  # each source, and how often it runs
+    exchange: Exchange | None = None  # in place of kernels
 
 
 @dataclasses.dataclass(frozen=True)
@@ -49,6 +51,8 @@ def plan(program: Program, vmem_mib: float) -> Plan:
 def _group(fusion: Fusion, vmem_bytes: int) -> Group:
     root = fusion.root
     shape = f"[{', '.join(map(str, root.shape))}]"
+    if root.kind is Kind.COLLECTIVE:
+        return Group(f"{root.name} {shape} over {', '.join(root.detail.axes)}", "collective", (), root.detail)
     if root.kind is Kind.INDEXED:
         kind = "scatter" if root.detail.writes else "gather"
         return Group(f"{root.name} {shape}", kind, (indexed.kernel_for(root.detail, root.dtype),))

@@ -43,8 +43,7 @@ def _rule(*names: str) -> Callable[[Rule], Rule]:
     return register
 
 
-@_rule("copy", "copy_p", "device_put", "name", "stop_gradient", "sharding_constraint", "layout_constraint")
-@_rule("reshard", "mesh_cast", "pvary", "pbroadcast", "with_memory_space_constraint")
+@_rule("copy", "copy_p", "device_put", "name", "stop_gradient", "layout_constraint", "with_memory_space_constraint")
 def _identity(site: Site, *operands: Node) -> list[Node]:
     return list(operands)
 

@@ -9,10 +9,13 @@ import jax.numpy as jnp
 import numpy as np
 from jax._src import core
 
+from tpusim.pallas.mesh.chips import Mesh
+from tpusim.pallas.mesh.collectives import COLLECTIVES
 from tpusim.pallas.tracing import jaxprs
 from tpusim.pallas.tracing.jaxprs import Equation, Jaxpr
 from tpusim.pallas.tracing.releases import scan_operands
 from tpusim.pallas.tracing.wrapper import CALLS, KernelRunner, Wrapper
+from tpusim.pallas.xla.exchanges import exchange_of
 from tpusim.pallas.xla.graph import Graph, Kind, Node, compact_layout, row_major, shape_of, type_of
 from tpusim.pallas.xla.primitives import RULES, Site
 from tpusim.pallas.xla.steering import Scope, source_of
@@ -41,7 +44,7 @@ class Program:
 
     def graphs(self) -> list[tuple[Graph, int]]:
         """Each with the number of times that it runs."""
-        builder = _Builder(self.runs.copy(), [], 1)
+        builder = _Builder(self.runs.copy(), [], 1, Mesh())
         graph, inputs = builder.graph, jaxprs.opened(self.jaxpr)[0].invars
         arguments = [graph.buffer(v.aval, compact_layout(shape_of(v.aval))) for v in inputs]
         results = builder.inline(self.jaxpr, arguments, Scope(self.jaxpr, list(map(source_of, self.arguments))))
@@ -50,11 +53,13 @@ class Program:
 
 
 class _Builder:
-    def __init__(self, runs: Counter[Jaxpr], graphs: list[tuple[Graph, int]], count: int) -> None:
+    def __init__(self, runs: Counter[Jaxpr], graphs: list[tuple[Graph, int]], count: int, mesh: Mesh) -> None:
         self.graph = Graph()
         self.graphs = graphs
         self._runs = runs  # those that no graph accounts for yet
         self._count = count
+        self._mesh = mesh  # of the shard_map that the equations at hand are in
+        self._shards: dict[Node, Node] = {}  # for a result of a shard_map, what each chip holds of it
         graphs.append((self.graph, count))
 
     def inline(self, closed: Jaxpr, arguments: Sequence[Node], scope: Scope) -> list[Node]:
@@ -82,6 +87,12 @@ class _Builder:
             return [self.graph.buffer(v.aval, row_major(shape_of(v.aval))) for v in eqn.outvars]
         if name == "run_state":
             return self._call(jaxprs.implementation(eqn), eqn.invars, operands, scope)
+        if name == "shard_map":
+            return self._shard_map(eqn, operands, scope)
+        if name in COLLECTIVES:
+            return [self._collective(eqn, operands)]
+        if name == "axis_index":
+            return [self.graph.buffer(eqn.outvars[0].aval)]
         if name == "platform_index":
             return [self.graph.add(Kind.CONSTANT, name, (), "i32")]
         if name == "cond" and eqn.params.get("branches_platforms"):
@@ -96,6 +107,36 @@ class _Builder:
 
     def _call(self, closed: Jaxpr, atoms: Sequence[Any], operands: list[Node], scope: Scope) -> list[Node]:
         return self.inline(closed, operands, Scope(closed, scope.sources(atoms)))
+
+    def _shard_map(self, eqn: Equation, operands: list[Node], scope: Scope) -> list[Node]:
+        """One chip's work. Its operands are taken to be where the specs want them."""
+        body = eqn.params["jaxpr"]
+        shards = [self._resized(self._shards.get(x, x), v.aval) for x, v in zip(operands, body.invars, strict=True)]
+        are_whole = (shape_of(v.aval) == x.shape for x, v in zip(operands, body.invars, strict=True))
+        sources = [s if whole else lambda: None for s, whole in zip(scope.sources(eqn.invars), are_whole, strict=True)]
+        around, self._mesh = self._mesh, Mesh.of(eqn.params["mesh"])
+        results = self.inline(body, shards, Scope(body, sources))
+        self._mesh = around
+        wholes = [self._resized(x, v.aval) for x, v in zip(results, eqn.outvars, strict=True)]
+        self._shards.update(zip(wholes, results, strict=True))
+        return wholes
+
+    def _resized(self, node: Node, aval: Any) -> Node:
+        """A shard of the array, or the array that it is a shard of. Nothing moves."""
+        if node.shape == shape_of(aval):
+            return node
+        layout = node.layout or compact_layout(node.shape)
+        return self.graph.buffer(aval, layout, after=[self.graph.stored(node, layout)])
+
+    def _collective(self, eqn: Equation, operands: list[Node]) -> Node:
+        result: Any = eqn.outvars[0].aval
+        if (exchange := exchange_of(eqn, self._mesh)) is None:
+            x = operands[0]
+            if x.size != result.size:
+                return self.graph.buffer(result, after=[self.graph.stored(x)])
+            return self.graph.add(Kind.RESHAPE, "", shape_of(result), x.dtype, [x])
+        name, stored = eqn.primitive.name.removesuffix("_invariant"), list(map(self.graph.stored, operands))
+        return self.graph.add(Kind.COLLECTIVE, name, shape_of(result), type_of(result), stored, exchange)
 
     def _untimed(self, eqn: Equation, name: str, operands: list[Node]) -> list[Node]:
         node = self.graph.add(Kind.UNTIMED, name, (), "i32", list(map(self.graph.stored, operands)))
@@ -129,7 +170,7 @@ class _Builder:
     def _body(self, eqn: Equation, closed: Jaxpr, count: int) -> None:
         if count == 0:
             return
-        builder = _Builder(self._runs, self.graphs, count)
+        builder = _Builder(self._runs, self.graphs, count, self._mesh)
         graph = builder.graph
         arguments = [graph.buffer(v.aval) for v in jaxprs.opened(closed)[0].invars]
         if eqn.primitive.name == "scan":

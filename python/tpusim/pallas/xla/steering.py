@@ -12,8 +12,8 @@ from jax._src import core
 from jax._src.interpreters import partial_eval
 
 from tpusim.pallas.tracing import jaxprs
-from tpusim.pallas.tracing.jaxprs import Equation, Jaxpr
-from tpusim.pallas.tracing.wrapper import is_known
+from tpusim.pallas.tracing.jaxprs import Equation, Jaxpr, is_known
+from tpusim.pallas.tracing.wrapper import is_for_the_host
 
 Source = Callable[[], Any]  # gives a value, or None if it is not known
 
@@ -42,7 +42,9 @@ class Scope:
         inputs = {v: self._sources[v]() if v in self._sources else None for v in wanted}
         if any(value is None for value in inputs.values()):
             return None
-        return jaxprs.evaluate(equations[::-1], inputs, [atom])[0] if equations else inputs[atom]
+        if not equations:
+            return inputs[atom]
+        return jaxprs.compiled(equations[::-1], list(inputs), [atom])(*inputs.values())[0]
 
     def branch(self, eqn: Equation) -> Jaxpr | None:
         branches = eqn.params["branches"]
@@ -94,4 +96,4 @@ def source_of(value: Any) -> Source:
 
 
 def _is_repeatable(eqn: Equation) -> bool:
-    return not eqn.effects and not any(e.primitive.name in jaxprs.KERNEL_PRIMITIVES for e in jaxprs.nested(eqn))
+    return not eqn.effects and is_for_the_host(eqn)

@@ -6,7 +6,7 @@ from collections.abc import Hashable
 
 from tpusim.pallas.xla.graph import Graph, Kind, Node
 
-ALWAYS_STORED = (Kind.BUFFER, Kind.UNTIMED, Kind.STORE, Kind.UPDATE, Kind.INDEXED)
+ALWAYS_STORED = (Kind.BUFFER, Kind.UNTIMED, Kind.STORE, Kind.UPDATE, Kind.INDEXED, Kind.COLLECTIVE)
 VIEWS = (Kind.BROADCAST, Kind.TRANSPOSE, Kind.RESHAPE, Kind.SLICE)
 _POINTWISE = (Kind.ELEMENTWISE, Kind.CONVERT)
 _MOST_REPEATED_OPERATIONS = 16  # about what the vector unit does in the time that HBM takes for an element
