@@ -143,7 +143,9 @@ Report make_report(const CompiledJob& compiled, const Result& result) {
   report.job = reported_job(compiled);
   report.timing_only = result.timing_only;
   report.chip = compiled.job.chip;
-  report.useful_flops = program.useful_flops ? *program.useful_flops * program.chips() : report.flops;
+  report.useful_flops = program.useful_flops.value_or(report.flops);
+  // It is one chip's, unless the kernel worked it out from a whole table that is split.
+  if (program.chips() > 1) report.useful_flops = std::min(report.useful_flops * program.chips(), report.flops);
   if (compiled.slice) report.slice = slice_figures(compiled, result.counters, result.cycles);
   report.stages = std::move(stages);
   report.lines = cycles_by_line(compiled, result.counters);

@@ -73,9 +73,11 @@ class Bench {
     for (const size_t row : rows) {
       const Measurement& measurement = measurements_[row];
       const auto [known, is_new] = cycles_.try_emplace({row, values});
-      if (is_new)
+      if (is_new) {
+        options_.slice = jobs_[row].topology();
         known->second =
             sim::simulate(jobs_[row].program, chip, schedule_of(row, chip, values), tables_[row], options_, {});
+      }
       outcomes.push_back({measurement.sweep, measurement.measured_us,
                           chip.microseconds(known->second) + measurement.outside_kernel_us});
     }

@@ -20,6 +20,7 @@ TEST_CASE("a binary of format 2 still runs") {
   const std::string binary = "'" + samples + "/../format_2/program.tbin'";
   check_opens("tpusim run --set reference=add " + binary, "Verified against the add reference");
   check_opens("tpusim disasm " + binary, "unchecked_loads");
+  check_opens("tpusim disasm " + binary, "split 0 over x");
 }
 
 TEST_CASE("every input of format 1 still runs") {
