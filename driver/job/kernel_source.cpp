@@ -17,8 +17,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::array<std::string_view, 4> library_folders{"kernels/attention", "kernels/layers", "kernels/slices",
-                                                          "kernels/training"};
+constexpr std::array<std::string_view, 5> library_folders{"kernels/attention", "kernels/experts", "kernels/layers",
+                                                          "kernels/slices", "kernels/training"};
 
 std::optional<compiler::SourceFile> library_file(const std::string& path) {
   const std::optional<std::string_view> text = find_embedded(path);

@@ -68,9 +68,9 @@ std::optional<int64_t> Arguments::whole_number(std::string_view name, int64_t lo
   return static_cast<int64_t>(*value);
 }
 
-bool Arguments::flag(std::string_view name) const {
+bool Arguments::flag(std::string_view name, bool if_absent) const {
   const Setting* value = setting(name);
-  if (value == nullptr) return false;
+  if (value == nullptr) return if_absent;
   require(std::holds_alternative<bool>(*value), fmt::format("{} to be true or false", name));
   return std::get<bool>(*value);
 }

@@ -46,7 +46,7 @@ class Arguments {
   [[nodiscard]] std::optional<double> number(std::string_view name) const;
   // Refuses one below `lowest`.
   [[nodiscard]] std::optional<int64_t> whole_number(std::string_view name, int64_t lowest) const;
-  [[nodiscard]] bool flag(std::string_view name) const;
+  [[nodiscard]] bool flag(std::string_view name, bool if_absent = false) const;
   // The first choice is the default.
   [[nodiscard]] std::string choice(std::string_view name, const std::vector<std::string>& choices) const;
 

@@ -51,6 +51,10 @@ Matrix read_matrix(const Tensor& tensor, int64_t first, int64_t rows, int64_t co
   return result;
 }
 
+double largest_magnitude(std::span<const double> values) {
+  return std::abs(std::ranges::max(values, {}, [](double value) { return std::abs(value); }));
+}
+
 double dot(std::span<const double> one, std::span<const double> other) {
   using Vector = Eigen::Map<const Eigen::VectorXd>;
   return Vector(one.data(), std::ssize(one)).dot(Vector(other.data(), std::ssize(one)));

@@ -61,6 +61,7 @@ constexpr int64_t band_rows = 128;
 void read(const Tensor& tensor, int64_t first, std::span<double> out);
 Matrix read_matrix(const Tensor& tensor, int64_t first, int64_t rows, int64_t columns);
 
+double largest_magnitude(std::span<const double> values);
 double dot(std::span<const double> one, std::span<const double> other);
 Matrix product(View left, View right);
 // The same, to the digits of an f32, which takes half the time. For variances: nothing cancels, and few digits matter.

@@ -36,6 +36,18 @@ inline constexpr Mistake epilogue_mistakes[] = {
     {"the activation is GELU", "activation", "gelu"},
     {"the activation is SiLU", "activation", "silu"},
     {"the bias is left out", "bias"},
+    {"the weights' scales are left out", "b_scales"},
+};
+
+inline constexpr Mistake grouped_mistakes[] = {
+    {"the weights' scales are left out", "b_scales"},
+};
+
+inline constexpr Mistake routing_mistakes[] = {
+    {"the weights are not normalized", "normalize", false},
+    {"the weights are not scaled", "scale", 1.0},
+    {"the bias is left out", "bias"},
+    {"every group of experts is kept", "kept_groups"},
 };
 
 inline constexpr Mistake norm_mistakes[] = {

@@ -43,12 +43,14 @@ struct PagedLayout {
   QueryCounts (*queries)(const Arguments&, int64_t sequences);
   std::vector<std::string> paged_inputs;  // all but the first may be absent
   size_t page_axis;                       // the next axis is the tokens of a page
+  size_t rank = 4;
 };
 
 const PagedLayout* find_paged_layout(std::string_view reference) {
   static const std::vector<std::string> by_head{"k_pages", "v_pages", "k_scales", "v_scales"};
   static const std::vector<PagedLayout> layouts{
       {"paged_attention", "lengths", one_query_each, by_head, 1},
+      {"mla_decode", "lengths", one_query_each, {"latent_pages"}, 0, 3},
       {"multi_query_paged_attention", "lengths", listed_queries, by_head, 1},
       {"ragged_paged_attention", "kv_lens", ragged_queries, {"kv_pages"}, 0},
   };
@@ -85,13 +87,15 @@ std::map<std::string, int64_t> bytes_in_needed_pages(std::string_view name, cons
   if (layout == nullptr) return {};
   const Options options;
   const Arguments arguments(name, inputs, settings, options);
-  const Shape& cache = arguments.tensor(layout->paged_inputs.front(), {any, any, any, any}).type.shape;
+  const Shape& cache = arguments.tensor(layout->paged_inputs.front(), Shape(layout->rank, any)).type.shape;
   const int64_t pages = cache[layout->page_axis];
   const int64_t needed = count_needed_pages(arguments, *layout, pages, cache[layout->page_axis + 1]);
 
+  Shape of_any_width = cache;
+  of_any_width.back() = any;
   std::map<std::string, int64_t> bytes;
   for (const std::string& input : layout->paged_inputs) {
-    if (const Tensor* const paged = arguments.optional_tensor(input, {cache[0], cache[1], cache[2], any}))
+    if (const Tensor* const paged = arguments.optional_tensor(input, of_any_width))
       bytes[input] = paged->type.bytes() / pages * needed;
   }
   return bytes;

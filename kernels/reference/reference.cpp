@@ -28,11 +28,14 @@ constexpr Probing for_activations{probe_activation, "small, large and negative v
 constexpr Probing for_adafactor{probe_adafactor, "uneven rows and columns, and the clipping"};
 constexpr Probing for_adam{probe_adam, "gradients of every size"};
 constexpr Probing for_convolutions{probe_convolution, "windows that are all negative"};
+constexpr Probing for_groups{probe_grouped_product, "each term of the sums"};
+constexpr Probing for_group_sums{probe_group_sums, "each term of the sums, and the ends of each group"};
 constexpr Probing for_logits{probe_logits, "peaks at the ends, and very high and low logits"};
 constexpr Probing for_norms{probe_norm, "rows of many scales and offsets"};
 constexpr Probing for_probabilities{probe_probabilities, "peaked and flat rows"};
 constexpr Probing for_products{probe_product, "each term of the sums, and the epilogue"};
 constexpr Probing for_projections{probe_projections, aimed<dense_heads>.exercises};
+constexpr Probing for_routers{probe_router, "the first and last experts, ties, and very high and low logits"};
 constexpr Probing for_column_sums{probe_column_sums, "each term of the sums"};
 constexpr Probing for_the_total{probe_total, "each term of the sum"};
 
@@ -53,8 +56,11 @@ constexpr auto references = std::to_array<Reference>({
     {"embedding_backward", embedding_gradient, matrix_axes},
     attention_reference<dense_heads>("flash_attention", head_axes),
     {"flash_attention_backward", attention_gradients, head_axes, aimed<dense_heads>},
+    {"grouped_matmul", grouped_matmul, matrix_axes, for_groups, grouped_mistakes},
+    {"grouped_weight_gradient", grouped_weight_gradient, "group row column", for_group_sums},
     {"layer_norm", layer_norm, matrix_axes, for_norms, norm_mistakes},
     {"matmul", matmul, matrix_axes, for_products, epilogue_mistakes},
+    attention_reference<latent_heads>("mla_decode", "sequence head channel"),
     attention_reference<multi_query_heads>("multi_query_paged_attention", "sequence token head channel"),
     attention_reference<dense_heads>("naive_attention", head_axes),
     {"naive_attention_backward", gradients_from_probabilities, head_axes, for_probabilities},
@@ -67,7 +73,9 @@ constexpr auto references = std::to_array<Reference>({
     {"rope", rotary_embedding, "token head channel"},
     {"softmax", row_softmax, matrix_axes, for_logits},
     attention_reference<dense_heads>("splash_attention", head_axes),
+    {"splash_attention_backward", attention_gradients, head_axes, aimed<dense_heads>},
     {"tiled_sum", sum, matrix_axes, for_the_total},
+    {"top_k_routing", top_k_routing, matrix_axes, for_routers, routing_mistakes},
     {"weight_gradient", weight_gradient, matrix_axes, for_column_sums},
 });
 

@@ -157,6 +157,39 @@ TEST_CASE("the paged kernels fetch whole blocks, one DMA for each page") {
   CHECK(ragged.figure("/useful_flops") == 4 * 32 * 128 * (100 + ((261 + 300) * 20) + 128));
 }
 
+TEST_CASE("MLA decode fetches each page that holds a token, once for all heads") {
+  const Ran ran = timed("mla_decode", {"shape.batch=4", "inputs.lengths=[1024, 0, 100, 577]"});
+  CHECK(bytes_read(ran, "latent_pages") == int64_t{2} * 576 * 64 * (16 + 2 + 10));
+}
+
+TEST_CASE("splash attention's backward pass leaves out hidden blocks unless it is fused") {
+  std::vector<std::string> banded{"shape.q_heads=1",    "shape.q_len=2048",    "params.causal=true",
+                                  "tiling.block_q=256", "tiling.block_kv=256", "params.sliding_window=257"};
+  CHECK(timed("splash_attention_backward", banded).figure("/stages/2/grid_steps") == 8 * 2);
+  banded.emplace_back("params.fused=true");
+  const Ran fused = timed("splash_attention_backward", banded);
+  CHECK(fused.figure("/stages/2/grid_steps") == 8 * 8);
+  // Each of the 8 blocks of keys writes a whole dq, beside dk and dv.
+  CHECK(fused.figure("/stages/2/hbm/write_bytes") == row_bytes * 2048 * (8 + 2));
+}
+
+TEST_CASE("a grouped product visits a block once for each group with rows in it") {
+  // The groups lie in blocks 0 and 1, in none, in 1, and in 1 to 3.
+  const std::vector<std::string> uneven{"shape.m=512", "shape.k=128", "shape.n=128", "tiling.block_m=128",
+                                        "inputs.group_sizes=[130, 0, 6, 376]"};
+  const Ran forward = timed("grouped_matmul", uneven);
+  CHECK(forward.figure("/stages/1/grid_steps") == 6);
+  CHECK(bytes_read(forward, "b") == row_bytes * 128 * 3);
+  CHECK(bytes_read(forward, "a") == row_bytes * 512);
+  CHECK(timed("grouped_weight_gradient", uneven).figure("/stages/1/grid_steps") == 7);
+}
+
+TEST_CASE("quantized weights move in their own width") {
+  const Ran ran = timed("matmul_fp4.json");
+  CHECK(bytes_read(ran, "b") == 2880 * 5760 / 2);
+  CHECK(bytes_read(ran, "b_scales") == 2880 * 5760 / 32);
+}
+
 TEST_CASE("two cores share out paged attention") {
   const Cycles one = timed("paged_attention", {"chip.cores=2", "params.megacore_mode=none"}).cycles;
   const std::string mode = GENERATE("batch", "kv_head");
@@ -203,6 +236,17 @@ TEST_CASE("bad input is refused by name and position") {
   refused("conv_pool", {"params.pool_size=223"}, "pool_size is 223");
   refused("layer_norm", {"params.epsilon=-1"}, "epsilon is -1");
   refused("flash_attention", {"params.sliding_window=1e12"}, "sliding_window is 1000000000000");
+
+  refused("matmul", {"params.activation_dtype=int8"}, "need quantized weights; set weight_dtype too");
+  refused("matmul", {"params.dtype=int8", "params.weight_dtype=int4"}, "make i8 the activation_dtype instead");
+  refused("matmul", {"params.weight_dtype=int4", "params.scale_block=48"}, "scale_block is 48; give 16, 32, 64 or");
+  refused("matmul", {"params.weight_dtype=int4", "params.scale_block=384"}, "a multiple of scale_block, such as 768");
+  refused("grouped_matmul", {"inputs.group_sizes=[5, -1]"}, "group_sizes[1] is -1");
+  refused("grouped_weight_gradient", {"inputs.group_sizes=[4000, 100]"}, "group_sizes add up to 4100, but m is 4096");
+  refused("top_k_routing", {"params.expert_groups=3"}, "expert_groups is 3; it must divide experts (128)");
+  refused("top_k_routing", {"params.expert_groups=32", "params.kept_groups=1"}, "k is 8, but a row has only 4 experts");
+  refused("splash_attention_backward", {"tiling.block_q_dkv=64"}, "block_q_dkv is 64; it must be a multiple of 128");
+  refused("mla_decode", {"inputs.lengths=[5, 1025]"}, "lengths[1] is 1025");
 
   const std::string paged = "paged_attention";
   refused(paged, {"shape.batch=2", "inputs.lengths=[5, 1025]"},

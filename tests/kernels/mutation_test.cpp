@@ -25,6 +25,12 @@ std::vector<std::string> mutated_jobs() {
   const std::string elements = matrix + R"(, "block_cols": 128})";
   const std::string product = R"("shape": {"m": 140, "k": 300, "n": 140},
                                  "tiling": {"block_m": 128, "block_k": 128, "block_n": 128})";
+  const std::string groups =
+      R"("shape": {"m": 76, "k": 300, "n": 140}, "inputs": {"group_sizes": [0, 32, 5, 0, 1, 38, 0]},
+                                "tiling": {"block_m": 16, "block_k": 128, "block_n": 128})";
+  const std::string tokens = R"("shape": {"rows": 44, "experts": 24, "k": 3}, "tiling": {"block_rows": 16})";
+  const std::string small_heads =
+      R"("shape": {"batch": 2, "q_len": 260, "kv_len": 260, "q_heads": 4, "kv_heads": 2, "head_dim": 8}, )";
   return {
       R"("flash_attention", )" + dense + ", " + blocks + ", " + masked,
       R"("flash_attention", )" + longer + ", " + chunks + ", " + segments + R"(, "bias": true})",
@@ -59,6 +65,37 @@ std::vector<std::string> mutated_jobs() {
          "tiling": {"pages_per_compute_block": 3})",
       R"("matmul", "params": {"activation": "gelu"}, "inputs": {"bias": true}, )" + product,
       R"("weight_gradient", )" + product,
+      R"("matmul", "params": {"weight_dtype": "i8", "activation_dtype": "i8", "transpose_b": true}, )" + product,
+      R"("matmul", "params": {"weight_dtype": "i4", "scale_block": 32}, )" + product,
+      R"("matmul", "params": {"weight_dtype": "fp8_e4m3", "activation_dtype": "fp8_e4m3", "scale_block": 128},
+         "shape": {"m": 260, "k": 300, "n": 140}, "tiling": {"block_m": 128, "block_n": 128})",
+      R"("matmul", "params": {"weight_dtype": "i8", "activation_dtype": "fp8_e4m3"},
+         "shape": {"m": 32, "k": 2100, "n": 8})",
+      R"("grouped_matmul", )" + groups,
+      R"("grouped_matmul", "params": {"weight_dtype": "i8", "activation_dtype": "i8", "transpose_b": true}, )" + groups,
+      R"("grouped_weight_gradient", )" + groups,
+      R"("grouped_weight_gradient", "shape": {"m": 48, "k": 256, "n": 256}, "inputs": {"group_sizes": [20, 0, 28]},
+         "params": {"variant": "tokamax"},
+         "tiling": {"block_m": 16, "block_k": 128, "block_n": 128, "input_buffer_count": 3})",
+      R"("grouped_weight_gradient", "shape": {"m": 16, "k": 256, "n": 256}, "inputs": {"group_sizes": [9, 7, 0]},
+         "params": {"variant": "tokamax"},
+         "tiling": {"block_m": 16, "block_k": 128, "block_n": 128, "input_buffer_count": 3})",
+      R"("top_k_routing", "params": {"scoring": "sigmoid", "scale": 2.5, "expert_groups": 4, "kept_groups": 2},
+         "inputs": {"bias": true}, )" +
+          tokens,
+      R"("top_k_routing", "params": {"normalize": false}, )" + tokens,
+      R"("mla_decode", "chip": "v5p", "shape": {"batch": 6, "q_heads": 9, "latent_dim": 32, "rope_dim": 16,
+         "page_size": 8, "pages_per_sequence": 6}, "inputs": {"lengths": [33, 15, 0, 48, 32, 1]},
+         "params": {"kv_scale": 0.5}, "tiling": {"pages_per_compute_block": 2})",
+      R"("splash_attention_backward", )" + small_heads + blocks + ", " + masked,
+      R"("splash_attention_backward", "params": {"causal": true, "sliding_window": 100, "fused": true}, )" +
+          small_heads + blocks,
+      R"("splash_attention_backward", "inputs": {"q_segment_ids": {"min": 0, "max": 4}, "kv_segment_ids": true},
+         "params": {"fused": true}, )" +
+          small_heads + chunks,
+      R"("splash_attention_backward", "shape": {"batch": 1, "q_heads": 1, "kv_heads": 1, "q_len": 128, "kv_len": 140, "head_dim": 8},
+         "params": {"causal": true, "fused": true}, )" +
+          blocks,
       R"("softmax", )" + matrix + "}",
       R"("rms_norm", "params": {"residual": true}, )" + matrix + "}",
       R"("layer_norm", )" + matrix + "}",

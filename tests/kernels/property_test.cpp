@@ -110,6 +110,36 @@ Cache add_random_split_cache(Job& job, Draw& draw) {
   return cache;
 }
 
+void add_random_quantization(Job& job, Draw& draw) {
+  job.params["weight_dtype"] = draw.one_of<std::string>({"i8", "fp8_e4m3", "fp8_e5m2", "i4", "fp4"});
+  if (draw.one_in(2)) job.params["scale_block"] = draw.one_of({32, 128});
+  if (draw.one_in(3)) job.params["scale_dtype"] = draw.one_of<std::string>({"bf16", "fp8_e8m0"});
+  if (draw.one_in(2)) job.params["activation_dtype"] = draw.one_of<std::string>({"i8", "fp8_e4m3", "fp8_e5m2"});
+}
+
+// Groups that may be empty, or end where a block does. Rows may be left over.
+void supply_random_groups(Job& job, Draw& draw) {
+  std::vector<int32_t> sizes(draw.between(1, 6));
+  for (int32_t& size : sizes) size = static_cast<int32_t>(draw.one_of({0, 0, 1, 16, 32, draw.between(2, 90)}));
+  sizes[draw.between(0, std::ssize(sizes) - 1)] += 16;
+  job.shape = {{"m", std::reduce(sizes.begin(), sizes.end()) + draw.one_of({0, 0, 0, 40})},
+               {"k", draw.between(1, 400)},
+               {"n", draw.between(1, 300)}};
+  supply(job, "group_sizes", {std::ssize(sizes)}, sizes);
+}
+
+Job with_random_product_blocks(const Job& job, Draw& draw, int64_t row_step) {
+  return with(job, &Job::tiling,
+              {{"block_m", row_step * draw.between(1, 5)},
+               {"block_k", 128 * draw.between(1, 4)},
+               {"block_n", 128 * draw.between(1, 2)}});
+}
+
+void check_right_and_within_rules(const Job& job) {
+  INFO(describe(job));
+  CHECK(run_verified(job).compiled.warnings.empty());
+}
+
 void add_random_matrix(Job& job, Draw& draw) {
   job.shape["rows"] = draw.between(1, 300);
   job.shape["cols"] = draw.between(2, 700);
@@ -147,6 +177,20 @@ TEST_CASE("the backward pass matches its reference under any tiling") {
   const Job job = random_dense_attention("flash_attention_backward", draw);
   const Job first = with_random_blocks(job, draw, {"", "_dq", "_dkv"});
   check_same_result(first, with(with_random_blocks(job, draw), &Job::tiling, {{"block_q_compute_dkv", 32}}));
+}
+
+TEST_CASE("splash attention's backward pass gives one result, split or fused") {
+  Draw draw(GENERATE(range(250, 270)));
+  const Job job = random_dense_attention("splash_attention_backward", draw);
+  const auto tiled = [&] {
+    return with(with_random_blocks(job, draw, {"", "_dkv"}), &Job::tiling,
+                {{"block_q_dkv", 128 * draw.between(1, 2)},
+                 {"block_q_dq", 128 * draw.between(1, 2)},
+                 {"block_kv_dq", 128 * draw.between(1, 3)}});
+  };
+  const Job split = tiled();
+  check_same_result(split, with(tiled(), &Job::params, {{"fused", true}}));
+  CHECK(driver::compile_job(split).warnings.empty());
 }
 
 TEST_CASE("naive attention gives flash attention's result") {
@@ -228,6 +272,20 @@ TEST_CASE("ragged paged attention matches its reference for any batch and tiling
   check_same_result(first, tiled());
 }
 
+TEST_CASE("MLA decode matches its reference for any table and tiling") {
+  Draw draw(GENERATE(range(660, 690)));
+  Job job = random_job("mla_decode", draw);
+  job.shape = {
+      {"q_heads", draw.between(1, 20)}, {"latent_dim", draw.one_of({40, 128})}, {"rope_dim", draw.one_of({16, 64})}};
+  if (draw.one_in(2)) job = with(job, &Job::params, {{"sm_scale", 0.25}, {"kv_scale", 0.3}});
+  const Cache cache = supply_random_table(job, draw, "lengths");
+  const int64_t width = dimension(job, "latent_dim") + dimension(job, "rope_dim");
+  supply_random_pages(job, draw, cache, {"latent_pages"}, {cache.num_pages, cache.page_size, width}, width);
+  const Job first = with(job, &Job::tiling, {{"pages_per_compute_block", draw.between(1, 3)}});
+  check_same_result(first, with(job, &Job::tiling, {{"pages_per_compute_block", draw.between(4, 12)}}));
+  CHECK(driver::compile_job(first).warnings.empty());
+}
+
 TEST_CASE("a fused QKV projection gives the result of three") {
   Draw draw(GENERATE(range(700, 710)));
   Job job = random_job("qkv_attention", draw);
@@ -251,6 +309,66 @@ TEST_CASE("matmul's epilogue gives the result of separate kernels") {
   const Job fused = with(job, &Job::tiling, {{"block_m", 8 * draw.between(2, 9)}, {"block_k", 128}, {"block_n", 128}});
   job.tiling = {{"block_m", 64}, {"block_k", 256}, {"block_n", 256}};
   check_same_result(fused, with(job, &Job::params, {{"fused", false}}));
+}
+
+TEST_CASE("matmul matches its reference with any quantization") {
+  Draw draw(GENERATE(range(830, 890)));
+  Job job = random_job("matmul", draw);
+  job.shape = {{"m", draw.between(1, 300)}, {"k", draw.between(1, 400)}, {"n", draw.between(1, 300)}};
+  add_random_quantization(job, draw);
+  job.params["transpose_b"] = draw.one_in(2);
+  job.params["fused"] = !draw.one_in(4);
+  if (draw.one_in(3)) job.params["activation"] = "silu";
+  if (draw.one_in(3)) job.inputs["bias"] = driver::InlineTensor();
+  if (draw.one_in(3)) job.inputs["a_max"] = driver::InlineTensor();
+  check_right_and_within_rules(with_random_product_blocks(job, draw, 128));
+}
+
+TEST_CASE("the grouped products match their references for any groups and tiling") {
+  const std::string kernel = GENERATE("grouped_matmul", "grouped_weight_gradient");
+  Draw draw(GENERATE(range(1100, 1140)));
+  Job job = random_job(kernel, draw);
+  supply_random_groups(job, draw);
+  job.params["variant"] = draw.one_of<std::string>({"jax", "tokamax"});
+  if (draw.one_in(3)) job.params["out_dtype"] = "f32";
+  if (kernel == "grouped_matmul") {
+    job.params["transpose_b"] = draw.one_in(2);
+    if (draw.one_in(2)) add_random_quantization(job, draw);
+  }
+  check_right_and_within_rules(with_random_product_blocks(job, draw, 16));
+}
+
+TEST_CASE("more buffers do not change the grouped gradient") {
+  Draw draw(GENERATE(range(1150, 1160)));
+  Job job = random_job("grouped_weight_gradient", draw);
+  supply_random_groups(job, draw);
+  job.shape = {
+      {"m", round_up(dimension(job, "m"), 32)}, {"k", 128 * draw.between(1, 3)}, {"n", 128 * draw.between(1, 2)}};
+  job.params["variant"] = "tokamax";
+  job.tiling = {{"block_m", 32}, {"block_k", 128}, {"block_n", 128}};
+  const Job deep = with(job, &Job::tiling, {{"input_buffer_count", draw.between(3, 5)}});
+  check_same_result(job, deep);
+  CHECK(driver::compile_job(deep).warnings.empty());
+}
+
+TEST_CASE("routing matches its reference under any tiling") {
+  Draw draw(GENERATE(range(1200, 1240)));
+  Job job = random_job("top_k_routing", draw);
+  const int64_t groups = draw.one_of({1, 1, 3, 8});
+  const int64_t kept = draw.between(1, groups);
+  const int64_t size = draw.between(2, 40);
+  job.shape = {{"rows", draw.between(1, 200)},
+               {"experts", groups * size},
+               {"k", draw.between(1, std::min<int64_t>(kept * size, 8))}};
+  job.params = {{"dtype", draw.one_of<std::string>({"bf16", "f32"})},
+                {"scoring", draw.one_of<std::string>({"softmax", "sigmoid"})},
+                {"normalize", draw.one_in(2)},
+                {"scale", draw.one_of<double>({1.0, 2.5})},
+                {"expert_groups", groups},
+                {"kept_groups", kept}};
+  if (draw.one_in(2)) job.inputs["bias"] = driver::InlineTensor();
+  job.tiling["block_rows"] = 8 * draw.between(1, 12);
+  check_right_and_within_rules(job);
 }
 
 TEST_CASE("convolution and pooling give one result, fused or not") {

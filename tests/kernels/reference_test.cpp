@@ -122,6 +122,51 @@ TEST_CASE("the small references give the answers of arithmetic") {
   check_output(compute("conv_pool", image, {{"padding", 1}}), {51, 62, 84, 95});
 }
 
+TEST_CASE("the quantized and grouped references give the answers of arithmetic") {
+  const Tensor x = floats({3, 2}, {3, 4, -1, 1, 2, 0});
+  const Tensors scaled{{"a", x}, {"b", floats({2, 1}, {1, 2})}, {"b_scales", floats({2, 1}, {10, 0.5})}};
+  check_output(compute("matmul", scaled, {{"scale_block", 1}}), {34, -9, 20});
+  const Tensors bounded{{"a", x}, {"b", floats({2, 1}, {1, 2})}, {"a_max", floats({3}, {4, 0.5, 3})}};
+  check_output(compute("matmul", bounded, {{"activation_dtype", "i8"}}), {11, NAN, 2});
+
+  const Tensor weights = floats({3, 2, 1}, {1, 2, 7, 7, 10, 20});
+  check_output(compute("grouped_matmul", {{"a", x}, {"b", weights}, {"group_sizes", integers({3}, {1, 0, 1})}}, {}),
+               {11, 10, NAN});
+  const Tensors gradient{{"x", x}, {"d_out", floats({3, 1}, {1, 2, 5})}, {"group_sizes", integers({3}, {1, 0, 2})}};
+  check_output(compute("grouped_weight_gradient", gradient, {}), {3, 4, 0, 0, 8, 2}, "d_weight");
+}
+
+TEST_CASE("the routing reference breaks ties by order, and leaves near ties undefined") {
+  const float two = std::log(2.F);
+  Tensors inputs{{"logits", floats({2, 4}, {0, 2 * two, 0, two, two, 0, 0, 0})}};
+  const Outputs plain = compute("top_k_routing", inputs, {{"k", 2}, {"normalize", false}});
+  check_output(plain, {0.5, 0.25, 0.4, 0.2}, "weights");
+  check_output(plain, {1, 3, 0, 1}, "indices");
+  check_output(plain, {0, 0, 0, 1}, "ranks");
+  check_output(plain, {1, 2, 0, 1}, "group_sizes");
+
+  // Every score is a half. The first group has the best expert, and the second the best two.
+  inputs = {{"logits", floats({1, 4}, {0, 0, 0, 0})}, {"bias", floats({4}, {3, -2, 1, 2})}};
+  const Outputs grouped =
+      compute("top_k_routing", inputs,
+              {{"k", 2}, {"scoring", "sigmoid"}, {"expert_groups", 2}, {"kept_groups", 1}, {"scale", 3}});
+  check_output(grouped, {3, 2}, "indices");
+  check_output(grouped, {1.5, 1.5}, "weights");
+
+  const Outputs close = compute("top_k_routing", {{"logits", floats({1, 3}, {0, 1e-7F, -5})}}, {{"k", 1}});
+  check_output(close, {NAN}, "indices");
+  check_output(close, {NAN, NAN, 0}, "group_sizes");
+}
+
+TEST_CASE("a latent token's value is the start of its key") {
+  // Only the last channel tells the keys apart, and makes their weights 1 to 3.
+  const Tensors inputs{{"q", floats({1, 1, 2}, {0, 1})},
+                       {"latent_pages", floats({3, 1, 2}, {8, std::log(3.F), 100, 100, 4, 0})},
+                       {"lengths", integers({1}, {2})},
+                       {"page_indices", integers({1, 3}, {2, 0, 1})}};
+  check_output(compute("mla_decode", inputs, {{"rope_dim", 1}, {"sm_scale", 1.0}}), {7});
+}
+
 TEST_CASE("a reference refuses inputs that it cannot read") {
   const Tensor matrix = floats({1, 2}, {1, 2});
   CHECK_THROWS_WITH(compute("matmull", {}, {}), says("did you mean 'matmul'"));

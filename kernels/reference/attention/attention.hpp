@@ -17,6 +17,7 @@ Heads projected_heads(const Arguments& arguments);
 Heads decode_heads(const Arguments& arguments);
 Heads multi_query_heads(const Arguments& arguments);
 Heads ragged_heads(const Arguments& arguments);
+Heads latent_heads(const Arguments& arguments);
 
 // forward.cpp
 // The relative error of every step of attention, which rounds its weights for a product whatever its inputs' type.

@@ -54,6 +54,17 @@ Rounded transposed(const Rounded& matrix) {
   return {reference::transposed(matrix.values.view()), reference::transposed(matrix.variances.view())};
 }
 
+// A backward pass computes its logits again, and takes off a log-sum-exp that was stored in f32. If it adds in another
+// order than the forward pass, their errors do not cancel, even for a key that has all the weight.
+Band as_rebuilt(Band band) {
+  constexpr double logit_roundoff = 0x1p-22;
+  for (int64_t r = 0; r < band.weights.values.rows(); ++r) {
+    const View weights = band.weights.values.view().row_range(r, 1);
+    accumulate(band.weights.variances.row(r), 0, squares(weights, logit_roundoff * band.log_sums[r]).values());
+  }
+  return band;
+}
+
 // Sums the gradients of all heads. band_of(head) gives a function from a first row and a count to their weights.
 template <typename BandOf>
 Outputs differentiate(const Arguments& arguments, const Heads& heads, double roundoff, BandOf band_of) {
@@ -109,7 +120,7 @@ Outputs attention_gradients(const Arguments& arguments) {
   const double roundoff = attention_roundoff(arguments, "dq");
   return differentiate(arguments, heads, roundoff, [&](const Head& head) {
     return [weigher = Weigher(head, heads.scoring, roundoff)](int64_t row, int64_t rows) {
-      return weigher.band(row, rows);
+      return as_rebuilt(weigher.band(row, rows));
     };
   });
 }

@@ -105,6 +105,7 @@ Band Weigher::band(int64_t first_row, int64_t rows) const {
   band.weights = {product(head_.q.view().row_range(first_row, rows),
                           k_transposed_.view().column_range(band.keys.first, band.keys.count)),
                   Matrix::uninitialised(rows, band.keys.count)};
+  band.log_sums.resize(rows);
   if (scoring_.soft_cap) band.cap_slopes = Matrix(rows, band.keys.count);
 
   for (int64_t r = 0; r < rows; ++r) {
@@ -122,7 +123,7 @@ Band Weigher::band(int64_t first_row, int64_t rows) const {
                   .cap_slopes = scoring_.soft_cap ? band.cap_slopes.row(r).subspan(before) : std::span<double>()};
     score(row);
     if (hide_other_segments(row)) {
-      softmax(row.logits);
+      band.log_sums[r] = softmax(row.logits);
     } else if (scoring_.causal || scoring_.window) {
       std::ranges::fill(weights, 0);
       band.undefined_rows.push_back(row.index);

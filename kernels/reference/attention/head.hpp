@@ -76,6 +76,7 @@ struct Band {
   Rounded weights;
   Matrix cap_slopes;  // the soft cap's derivative at each logit, if there is one
   std::vector<int64_t> undefined_rows;
+  std::vector<double> log_sums;  // of each row's exponentials; 0 if it sees no key
 };
 
 // Computes one head's weights. The head and the scoring must outlive it.

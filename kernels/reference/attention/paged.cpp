@@ -21,6 +21,9 @@ class PageTable {
         pages_(pages),
         page_size_(page_size) {}
 
+  // The most tokens that a sequence can have.
+  [[nodiscard]] int64_t capacity() const { return std::ssize(indices_) / std::ssize(lengths_) * page_size_; }
+
   // Where each token of a sequence lies, counted in tokens from the first page.
   [[nodiscard]] std::vector<int64_t> slots(int64_t sequence) const {
     const int64_t width = std::ssize(indices_) / std::ssize(lengths_);
@@ -170,6 +173,34 @@ Heads ragged_heads(const Arguments& arguments) {
     }
   };
   return {read_scoring(arguments, q.type.shape[2], true), q.type.shape, for_each};
+}
+
+Heads latent_heads(const Arguments& arguments) {
+  const Tensor& q = arguments.tensor("q", {any, any, any});
+  const int64_t batch = q.type.shape[0];
+  const int64_t q_heads = q.type.shape[1];
+  const int64_t width = q.type.shape[2];
+  const Tensor& pages = arguments.tensor("latent_pages", {any, any, width});
+  const int64_t latent_dim = width - arguments.whole_number("rope_dim", 0).value_or(64);
+  arguments.require(latent_dim > 0, "a rope_dim that is less than q's last dimension");
+  const PageTable table(arguments, "lengths", batch, pages.type.shape[0], pages.type.shape[1]);
+  const double scale = arguments.number("kv_scale").value_or(1);
+
+  const auto for_each = [=, &arguments, &q, &pages](const std::function<void(const Head&)>& visit) {
+    const auto visit_sequence = [&](int64_t b) {
+      if (!arguments.needs_rows(b * q_heads, q_heads)) return;
+      Head head{.number = b,
+                .k = gather(pages, table.slots(b), 0, 1, scale),
+                .stale_key = gather(pages, table.next_slot(b), 0, 1, scale)};
+      // A token's value is the start of its key.
+      head.v = Matrix(head.k.rows(), latent_dim);
+      for (int64_t token = 0; token < head.k.rows(); ++token)
+        std::ranges::copy(head.k.row(token).first(latent_dim), head.v.row(token).begin());
+      visit(with_queries(std::move(head), {&q, q_heads, b, 1}, 0));
+    };
+    in_parallel(batch, visit_sequence, head_bytes(table.capacity() + q_heads, width));
+  };
+  return {read_scoring(arguments, width, true), {batch, q_heads, latent_dim}, for_each};
 }
 
 }  // namespace tpusim::reference

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string_view>
+#include <vector>
 
 #include "kernels/reference/arguments.hpp"
 #include "kernels/reference/expected.hpp"
@@ -25,6 +26,16 @@ Outputs cache_write(const Arguments& arguments);
 Outputs matmul(const Arguments& arguments);
 Outputs weight_gradient(const Arguments& arguments);
 Outputs convolution_and_pooling(const Arguments& arguments);
+
+// groups.cpp
+// Each group's first row, and then the row after the last group. Refuses sizes that do not fit in `rows`.
+std::vector<int64_t> group_starts(const Arguments& arguments, int64_t rows);
+// The rows after the last group are undefined.
+Outputs grouped_matmul(const Arguments& arguments);
+Outputs grouped_weight_gradient(const Arguments& arguments);
+
+// routing.cpp
+Outputs top_k_routing(const Arguments& arguments);
 
 // sums.cpp
 Outputs add(const Arguments& arguments);

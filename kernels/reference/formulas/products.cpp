@@ -1,10 +1,9 @@
 // The matrix product with its epilogue, its gradient, and convolution with pooling.
 #include <algorithm>
-#include <atomic>
 #include <cmath>
 
 #include "kernels/reference/formulas/formulas.hpp"
-#include "support/threads.hpp"
+#include "kernels/reference/formulas/operands.hpp"
 
 namespace tpusim::reference {
 namespace {
@@ -65,51 +64,20 @@ std::vector<double> largest_in_windows(const Matrix& image, const Slide& down, c
   return out;
 }
 
-// The relative error of each term of a product: its operands may be rounded, and so may its partial sums.
-double term_roundoff(const Arguments& arguments, const Tensor& left, const Tensor& right, std::string_view output) {
-  return std::max({arguments.product_roundoff(left.type.dtype), arguments.product_roundoff(right.type.dtype),
-                   arguments.roundoff_in(output)});
-}
-
-// rows_of(first, count) gives a band of the left side's rows.
-template <typename RowsOf>
-Expected banded_product(const Arguments& arguments, int64_t rows, RowsOf rows_of, const Matrix& right,
-                        double roundoff) {
-  // Each band packs the whole right side again, so tall bands are faster.
-  constexpr int64_t band = 4 * band_rows;
-  const Matrix right_squares = squares(right.view(), roundoff);
-  Expected out = filled({rows, right.columns()}, 0);
-  out.allocate_noise();
-  std::atomic<int64_t> rows_done = 0;
-  const auto multiply_band = [&](int64_t row, int64_t count) {
-    if (!arguments.needs_rows(row, count)) return;
-    arguments.report_progress(static_cast<double>(rows_done.fetch_add(count)), static_cast<double>(rows));
-    const Matrix left = rows_of(row, count);
-    out.add(row * right.columns(),
-            {product(left.view(), right.view()), rough_product(squares(left.view()).view(), right_squares.view())});
-  };
-  in_stretches(rows, band, multiply_band, 2 * band * (right.rows() + right.columns()) * int64_t{sizeof(double)});
-  return out;
-}
-
 }  // namespace
 
 Outputs matmul(const Arguments& arguments) {
-  const Tensor& a = arguments.tensor("a", {any, any});
-  const int64_t m = a.type.shape[0];
-  const int64_t k = a.type.shape[1];
-  const bool transpose_b = arguments.flag("transpose_b");
-  const Tensor& b = arguments.tensor("b", transpose_b ? Shape{any, k} : Shape{k, any});
-  Matrix right = read_matrix(b, 0, b.type.shape[0], b.type.shape[1]);
-  if (transpose_b) right = transposed(right.view());
-  const int64_t n = right.columns();
+  const Operands operands(arguments, {});
+  const int64_t m = operands.rows();
+  const int64_t n = operands.columns();
   const Tensor* bias = arguments.optional_tensor("bias", {n});
   const std::string activation = arguments.choice("activation", {"none", "relu", "gelu", "silu"});
 
-  const bool is_exact = !is_float(a.type.dtype) && !is_float(b.type.dtype) && arguments.is_integer_output("out") &&
-                        activation == "none" && bias == nullptr;
-  const auto rows_of = [&](int64_t first, int64_t count) { return read_matrix(a, first * k, count, k); };
-  Expected out = banded_product(arguments, m, rows_of, right, is_exact ? 0 : term_roundoff(arguments, a, b, "out"));
+  Expected out = filled({m, n}, 0);
+  const auto rows_of = [&](int64_t first, int64_t count) { return operands.left(first, count); };
+  multiply_rows(arguments, 0, m, rows_of, operands.right(0), out);
+  if (operands.are_plain_integers() && arguments.is_integer_output("out") && activation == "none" && bias == nullptr)
+    std::ranges::fill(out.noise, 0.0F);
   if (bias != nullptr) {
     const Matrix offsets = read_matrix(*bias, 0, 1, n);
     const Matrix variances = squares(offsets.view(), arguments.roundoff_in("out"));
@@ -124,11 +92,10 @@ Outputs weight_gradient(const Arguments& arguments) {
   const int64_t m = x.type.shape[0];
   const int64_t k = x.type.shape[1];
   const Tensor& d_out = arguments.tensor("d_out", {m, any});
-  const Matrix left = read_matrix(x, 0, m, k);
-  const auto rows_of = [&](int64_t first, int64_t count) { return transposed(left.view().column_range(first, count)); };
+  const int64_t n = d_out.type.shape[1];
   Outputs outputs;
-  outputs["d_weight"] = banded_product(arguments, k, rows_of, read_matrix(d_out, 0, m, d_out.type.shape[1]),
-                                       term_roundoff(arguments, x, d_out, "d_weight"));
+  multiply_transposed(arguments, 0, read_matrix(x, 0, m, k), read_matrix(d_out, 0, m, n),
+                      term_roundoff(arguments, x, d_out, "d_weight"), outputs["d_weight"] = filled({k, n}, 0));
   return outputs;
 }
 

@@ -23,12 +23,15 @@ void probe_projections(Probe& probe);
 // rows.cpp
 void probe_activation(Probe& probe);
 void probe_logits(Probe& probe);
+void probe_router(Probe& probe);
 void probe_probabilities(Probe& probe);
 void probe_norm(Probe& probe);
 
 // terms.cpp
 void probe_product(Probe& probe);
+void probe_grouped_product(Probe& probe);
 void probe_column_sums(Probe& probe);
+void probe_group_sums(Probe& probe);
 void probe_total(Probe& probe);
 void probe_convolution(Probe& probe);
 

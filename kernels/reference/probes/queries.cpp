@@ -50,11 +50,11 @@ int64_t shared_channel(int64_t head_dim) { return (head_dim / 2) + 1; }
 
 // Returns whether the keys could be changed.
 bool share_a_channel(Probe& probe) {
-  for (const char* name : {"k", "k_pages", "kv_pages"}) {
+  for (const char* name : {"k", "k_pages", "kv_pages", "latent_pages"}) {
     const bool holds_values_too = std::string_view(name) == "kv_pages";
     if (!probe.may_change(name)) continue;
     std::vector<double> first_key(probe.columns_of(name));
-    read(probe.arguments().tensor(name, {any, any, any, any}), 0, first_key);
+    read(probe.arguments().tensor(name, Shape(std::string_view(name) == "latent_pages" ? 3 : 4, any)), 0, first_key);
     const double value = 4 * std::sqrt(dot(first_key, first_key) / static_cast<double>(first_key.size()));
     probe.change_rows(name, [&](int64_t index, std::span<double> key) {
       if (!holds_values_too || index % 2 == 0) key[shared_channel(std::ssize(key))] = value;

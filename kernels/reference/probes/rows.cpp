@@ -49,6 +49,24 @@ void probe_logits(Probe& probe) {
   for (const char* name : {"x", "logits"}) reshape_rows(probe, name, kinds, peak_logit);
 }
 
+void probe_router(Probe& probe) {
+  // A sigmoid that is far from 0 rounds to 0 or 1, and leaves nothing to choose by.
+  const double offset = probe.arguments().choice("scoring", {"softmax", "sigmoid"}) == "softmax" ? extreme_logit : 1;
+  const auto kinds = std::to_array<RowKind>({
+      {.peaks = Peaks::at_the_ends},
+      {.offset = offset},
+      {},
+      {.offset = -offset},
+      {.scale = 0.5, .offset = -4},
+  });
+  reshape_rows(probe, "logits", kinds, 4);
+  // Coarse logits tie, and then the earlier expert wins.
+  probe.change_rows("logits", [](int64_t index, std::span<double> row) {
+    if (index % 3 == 2)
+      std::ranges::transform(row, row.begin(), [](double logit) { return std::round(4 * logit) / 4; });
+  });
+}
+
 void probe_probabilities(Probe& probe) {
   probe.ignore_bounds_of("probabilities");
   probe.change_rows("probabilities", [&](int64_t index, std::span<double> row) {

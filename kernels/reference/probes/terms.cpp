@@ -3,6 +3,7 @@
 #include <array>
 #include <cmath>
 
+#include "kernels/reference/formulas/formulas.hpp"
 #include "kernels/reference/probes/probes.hpp"
 
 namespace tpusim::reference {
@@ -26,11 +27,8 @@ double shrinkage(const Tensor& operand, int64_t line, int64_t terms) {
   return line % 2 == 1 ? 1.0 / 48 : 1;
 }
 
-}  // namespace
-
-void probe_product(Probe& probe) {
+void probe_operands(Probe& probe, const Tensor& b) {
   const Tensor& a = probe.arguments().tensor("a", {any, any});
-  const Tensor& b = probe.arguments().tensor("b", {any, any});
   const int64_t terms = a.type.shape[1];
   probe.change_rows("a", [&](int64_t index, std::span<double> row) {
     const double factor = shrinkage(a, index, terms);
@@ -44,11 +42,39 @@ void probe_product(Probe& probe) {
   });
 }
 
+}  // namespace
+
+void probe_product(Probe& probe) {
+  probe_operands(probe, probe.arguments().tensor("b", {any, any}));
+  // A bound that is tight makes the quantized values as exact as they can be.
+  const Tensor& a = probe.arguments().tensor("a", {any, any});
+  probe.ignore_bounds_of("a_max");
+  probe.change_rows("a_max", [&](int64_t /*index*/, std::span<double> maxima) {
+    if (std::ssize(maxima) != a.type.shape[0]) return;
+    for (int64_t row = 0; row < std::ssize(maxima); ++row)
+      maxima[row] = largest_magnitude(read_matrix(a, row * a.type.shape[1], 1, a.type.shape[1]).values());
+  });
+}
+
+void probe_grouped_product(Probe& probe) { probe_operands(probe, probe.arguments().tensor("b", {any, any, any})); }
+
 void probe_column_sums(Probe& probe) {
   const int64_t terms = probe.arguments().tensor("x", {any, any}).type.shape[0];
   probe.change_rows("x", [&](int64_t term, std::span<double> row) {
     for (int64_t column = 0; column < std::ssize(row); ++column)
       row[column] *= emphasis(column, std::ssize(row), term, terms);
+  });
+}
+
+void probe_group_sums(Probe& probe) {
+  const std::vector<int64_t> starts =
+      group_starts(probe.arguments(), probe.arguments().tensor("x", {any, any}).type.shape[0]);
+  probe.change_rows("x", [&](int64_t index, std::span<double> row) {
+    const auto end = std::ranges::upper_bound(starts, index);
+    if (end == starts.end()) return;
+    const int64_t start = *std::prev(end);
+    for (int64_t column = 0; column < std::ssize(row); ++column)
+      row[column] *= emphasis(column, std::ssize(row), index - start, *end - start);
   });
 }
 
