@@ -61,7 +61,8 @@ def _measurements(chip: str, rows: list[Row]) -> list[Row]:
     ]
     taken = set(map(identity, own))
     library = [row for row in read_rows(LIBRARY_ROWS) if row["job"]["chip"] == chip and identity(row) not in taken]
-    # The library lacks the layouts that Tokamax's rows ran with.
+    # A time of splash's gradient is of several kernels, and the library lacks the layouts that Tokamax's rows ran with.
+    library = [row for row in library if row["job"]["kernel"] != "splash_attention_backward"]
     return imported + [row for row in library if row["job"].get("params", {}).get("variant") != "tokamax"]
 
 
