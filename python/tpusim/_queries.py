@@ -3,11 +3,13 @@
 import dataclasses
 import math
 import os
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from tpusim import _executable, _jobs
 from tpusim._executable import Document
+from tpusim.errors import InputError
 
 
 @dataclasses.dataclass(frozen=True)
@@ -46,7 +48,10 @@ def collective(kind: str, size: int, along: Sequence[str], machine: Mapping[str,
 
 def slice_of(machine: Mapping[str, Any]) -> Slice:
     """The one that is named, or else the smallest that holds the mesh. One that cannot hold it is refused."""
-    found = collective("all_gather", 0, (), machine)
+    try:
+        found = collective("all_gather", 0, (), machine)
+    except InputError as error:
+        raise InputError(re.sub(r"^--set \w+: ", "", str(error))) from None
     return Slice(found["slice"], found["chip"], tuple(found["slice_sides"]), found["chips_per_package"])
 
 

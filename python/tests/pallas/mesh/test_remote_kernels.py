@@ -181,7 +181,8 @@ def test_a_target_out_of_range_is_named(target, named):
 
 
 def test_a_kernel_may_be_only_a_barrier():
-    meet = pl.pallas_call(kernels.meet_neighbours, (), compiler_params=kernels.WITH_BARRIER)
+    kept = pltpu.CompilerParams(collective_id=0, has_side_effects=True)
+    meet = pl.pallas_call(kernels.meet_neighbours, (), compiler_params=kept)
     result = check(on_mesh(lambda x: (meet(), x)[1]), [X], X, 0)
     assert result.reports[0]["bound"] == "chip_wait"
 

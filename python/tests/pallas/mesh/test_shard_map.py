@@ -178,7 +178,8 @@ PARTLY_MAPPED = jax.shard_map(
     ("function", "options", "message"),
     [
         (on_mesh(kernels.doubled, x=8), {"chip": "v5e-4"}, r"v5e-4 has 4 chips, and cannot hold the mesh \(x: 8\)"),
-        (kernels.doubled, {"chip": "v5e-3"}, "no slice named 'v5e-3'"),
+        (kernels.doubled, {"chip": "v5e-3"}, "^there is no slice named 'v5e-3'"),
+        (on_mesh(kernels.doubled, x=2, y=256), {}, r": the mesh \(x: 2, y: 256\) has more than the 256 chips"),
         (kernels.doubled, {"chip": "v6e", "slice": "v5e-4"}, "v5e-4 is not made of v6e chips"),
         (PARTLY_MAPPED, {}, "cannot partition a kernel by itself along the mesh's axis 'y'"),
         (only_on_chip_0(lambda x: lax.psum(x, "x")), {}, "psum would wait for ever for chip 1"),

@@ -20,6 +20,8 @@ from tpusim.pallas.tracing import dropped_names, patches
 # The Device that a thread sees, or None. JAX keys its caches by it, so no trace outlives the chip it was made for.
 _POSED = jax.make_user_context(None)
 _TPU_INFO = sys.modules[pltpu.is_tpu_device.__module__]  # it has moved between releases
+# XLA ends the process if a device is 40 s late for a collective, as one that simulates a long kernel may be.
+_PATIENCE = "--xla_cpu_collective_call_terminate_timeout_seconds"
 
 
 def stay_on_the_host() -> None:
@@ -30,9 +32,14 @@ def stay_on_the_host() -> None:
 
 def ask_for_devices(count: int) -> None:
     """The host can pose as any number of devices, but only before JAX's first computation."""
-    is_chosen = jax.config.jax_num_cpu_devices > 0 or "host_platform_device_count" in os.environ.get("XLA_FLAGS", "")
-    if count > 1 and not is_chosen and not xla_bridge.backends_are_initialized():
+    flags = os.environ.get("XLA_FLAGS", "")
+    is_chosen = jax.config.jax_num_cpu_devices > 0 or "host_platform_device_count" in flags
+    if xla_bridge.backends_are_initialized() or (count == 1 and not is_chosen):
+        return
+    if not is_chosen:
         jax.config.update("jax_num_cpu_devices", count)
+    if _PATIENCE not in flags:
+        os.environ["XLA_FLAGS"] = f"{flags} {_PATIENCE}=600".lstrip()
 
 
 @dataclasses.dataclass(frozen=True)
