@@ -63,7 +63,7 @@ int run(const Arguments& arguments) {
   recorder.finish(result, document);
   if (const auto warning = recorder.warning()) print_problem("warning", *warning);
   print(arguments.has("json") ? write_json(document) : report_text(report));
-  if (advice && !arguments.has("json")) print(advice_text(*advice));
+  if (advice && !arguments.has("json")) print(advice_text(*advice, report));
   return exit_status_of(report);
 }
 

@@ -11,6 +11,7 @@
 #include "cli/text/table.hpp"
 #include "cli/text/terminal.hpp"
 #include "cli/text/verification.hpp"
+#include "driver/report/headroom.hpp"
 #include "driver/report/verdict.hpp"
 #include "support/text.hpp"
 
@@ -54,6 +55,13 @@ std::string stages_text(const Report& report) {
 std::string verdict_text(const driver::Verdict& verdict) {
   return fmt::format("{}\n  {}\n  {}\n", styled(Style::bold, verdict.headline), verdict.evidence,
                      printable(verdict.remedy));
+}
+
+std::string headroom_text(const Report& report) {
+  std::string text;
+  for (const driver::Headroom& step : headroom_of(report))
+    text += fmt::format("  {}\n    {}\n", step.text, printable(step.change));
+  return text.empty() ? "" : "\n" + styled(Style::bold, "Beyond tilings") + "\n" + text;
 }
 
 std::string units_text(const Report& report) {
@@ -130,7 +138,7 @@ std::string report_text(const Report& report) {
   const std::string chips = report.slice ? "\n" + slice_text(*report.slice, report.chip.figures) : "";
   const std::vector<std::string> paragraphs{opening + notes_text(notes_on(report)),
                                             job_text(report) + stages_text(report) + chips,
-                                            verdict_text(verdict_on(report)),
+                                            verdict_text(verdict_on(report)) + headroom_text(report),
                                             units_text(report) + lines_text(report),
                                             hbm_text(report.hbm),
                                             vmem_text(report.vmem)};

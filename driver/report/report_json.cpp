@@ -4,6 +4,7 @@
 
 #include "driver/report/causes_json.hpp"
 #include "driver/report/chip_changes.hpp"
+#include "driver/report/headroom.hpp"
 #include "driver/report/verdict.hpp"
 #include "driver/verify/verification_json.hpp"
 #include "support/json_list.hpp"
@@ -110,6 +111,14 @@ Json verdict_json(const Verdict& verdict) {
   return {{"headline", verdict.headline}, {"evidence", verdict.evidence}, {"remedy", verdict.remedy}};
 }
 
+Json headroom_json(const Headroom& headroom) {
+  return {{"cause", info(headroom.cause).key},
+          {"time_us", headroom.time_us},
+          {"gain", headroom.gain},
+          {"text", headroom.text},
+          {"change", headroom.change}};
+}
+
 // Adds the words that follow from the figures. A key that the document has already stays as it is.
 void add_words(Json& document, const Report& report) {
   Json labels;
@@ -118,6 +127,7 @@ void add_words(Json& document, const Report& report) {
   document.emplace("useful_share_of_peak", report.useful_share_of_peak());
   document.emplace("headline", headline_of(report));
   document.emplace("verdict", verdict_json(verdict_on(report)));
+  document.emplace("headroom", json_list(headroom_of(report), headroom_json));
   document.emplace("notes", to_json(notes_on(report)));
   document.emplace("labels", std::move(labels));
   document["chip"].emplace("label", label_of(report.chip));

@@ -81,6 +81,8 @@ test("a run's advice is part of its summary", async ({ page }) => {
   const rows = page.getByRole("region", { name: "Advice" }).locator("tbody tr");
   await expect(rows).toHaveCount(report.advice!.length);
   await expect(rows.first()).toContainText(`${report.advice![0]!.gain.toPrecision(3)}×`);
+  const { text, change } = report.headroom![0]!;
+  await expect(page.getByRole("region", { name: "Beyond tilings" })).toContainText(`${text} ${change}`);
 });
 
 test("keys that are swept together are one menu, and every choice leaves a map", async ({ page }) => {

@@ -133,6 +133,12 @@ export interface Advice {
   upstream_refusals: string[];
 }
 
+/** The run without one more cause, and the kind of change that removes it. */
+export interface Headroom {
+  text: string;
+  change: string;
+}
+
 export interface Report extends Figures {
   kernel: string;
   job: Partial<Record<"shape" | "params" | "tiling", Record<string, unknown>>> & { chip?: unknown };
@@ -144,6 +150,7 @@ export interface Report extends Figures {
   stages: StageFigures[];
   lines?: LineCost[];
   advice?: Advice[];
+  headroom?: Headroom[];
   trust?: { text: string };
   warnings: string[];
   /** One for each warning. `also` has the other lines that it is about. */

@@ -4,6 +4,7 @@ import {
   causes,
   chipOverrides,
   type Figures,
+  type Headroom,
   movedBytes,
   type Report,
   type StageFigures,
@@ -135,6 +136,13 @@ function adviceCard(advice: Advice[]): HTMLElement {
   );
 }
 
+function headroomCard(headroom: Headroom[]): HTMLElement {
+  return card(
+    { name: "Beyond tilings", meaning: "What changes to the kernel itself could gain. Each time is a bound, not a run." },
+    headroom.map(({ text, change }) => h("p", {}, h("strong", {}, text), " ", change)),
+  );
+}
+
 function cards(report: Report, figures: Report | StageFigures): Child {
   const label = "name" in figures ? figures.name : report.kernel;
   return [
@@ -149,7 +157,7 @@ function cards(report: Report, figures: Report | StageFigures): Child {
 
 /** With `hasTiles`, a wrong value leads to the step that wrote it. */
 export function summaryView(report: Report, hasTiles = false): Child {
-  const { verification, stages, advice = [] } = report;
+  const { verification, stages, advice = [], headroom = [] } = report;
   return [
     settings(jobSettings(report)),
     verification?.passed === false && wrongValuesCard(verification, hasTiles),
@@ -159,6 +167,7 @@ export function summaryView(report: Report, hasTiles = false): Child {
     }),
     stages.length > 1 && stagePicker(report),
     live(h("div", { class: "cards" }), () => cards(report, chosenFigures(report))),
+    headroom.length > 0 && headroomCard(headroom),
     advice.length > 0 && adviceCard(advice),
   ];
 }
