@@ -69,12 +69,20 @@ struct Signature {
   std::vector<std::string> optional_inputs;
 };
 
+// A tiling as one library's own kernel is given it.
+struct UpstreamCall {
+  std::string library;
+  std::string text;
+  // The argument that may follow the text to raise the VMEM limit. It is "" if the kernel raises the limit itself.
+  std::optional<std::string> vmem_keyword;
+};
+
 struct Compiled {
   Signature signature;
   Program program;
   std::vector<SourceFile> sources;             // the kernel's file and its imports
   std::string reference;                       // the host reference that it names, or ""
-  std::string upstream_call;                   // this tiling as arguments to paste into JAX or PyTorch/XLA, or ""
+  std::vector<UpstreamCall> upstream_calls;    // at most one for each library
   std::vector<std::string> upstream_refusals;  // why upstream would refuse it
   Settings clamped_tiling;                     // the keys that exceed their dimension, and the size that each runs at
   std::vector<Warning> warnings;

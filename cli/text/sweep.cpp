@@ -52,7 +52,7 @@ class RankingText {
 
   [[nodiscard]] std::string tables() const {
     if (tuned_keys_.empty()) return "\n" + table(keys_, timed_, [](const Point& /*point*/) { return ""; });
-    if (ranking_.groups.size() == 1) return paste_line(ranking_.groups[0]) + "\n" + group_table(ranking_.groups[0]);
+    if (ranking_.groups.size() == 1) return paste_text(ranking_.groups[0]) + "\n" + group_table(ranking_.groups[0]);
 
     std::string text = "\n" + winners();
     if (!lists_all_ && timed_.size() > 2 * most_rows) return text + "--all ranks each group's points.\n";
@@ -63,9 +63,12 @@ class RankingText {
     return text;
   }
 
-  [[nodiscard]] std::string paste_line(const Group& group) const {
+  [[nodiscard]] std::string paste_text(const Group& group, std::string_view indent = "") const {
     if (!group.best_upstream) return "";
-    return printable("For JAX or PyTorch/XLA: " + ranking_.points[*group.best_upstream].prepared.upstream_call) + "\n";
+    std::string text;
+    for (const sweep::PasteLine& line : ranking_.points[*group.best_upstream].prepared.paste_lines)
+      text += printable(fmt::format("{}{}: {}", indent, line.label, line.text)) + "\n";
+    return text;
   }
 
   [[nodiscard]] std::string table(const std::vector<std::string>& keys, const Points& points,
@@ -111,20 +114,17 @@ class RankingText {
 
   [[nodiscard]] std::string winners() const {
     Points bests;
-    Table calls("ll");
-    calls.add_heading({"For JAX or PyTorch/XLA"});
-    bool has_calls = false;
+    std::string calls;
     for (const Group& group : ranking_.groups) {
       if (!group.ranked.empty()) bests.push_back(&ranking_.points[group.ranked.front()]);
-      if (!group.best_upstream) continue;
-      calls.add({sweep::values_text(group.values), ranking_.points[*group.best_upstream].prepared.upstream_call});
-      has_calls = true;
+      if (group.best_upstream)
+        calls += "  " + printable(sweep::values_text(group.values)) + "\n" + paste_text(group, "    ");
     }
     const Remark refusal = [](const Point& point) {
       return point.prepared.upstream_refusals.empty() ? "" : "refused upstream";
     };
     return styled(Style::bold, "The best of each group") + "\n" + table(keys_, bests, refusal) +
-           (has_calls ? "\n" + calls.text() : "");
+           (calls.empty() ? "" : "\n" + styled(Style::bold, "To paste") + "\n" + calls);
   }
 
   [[nodiscard]] std::string rejections() const {

@@ -80,7 +80,12 @@ Value clamp_tiling(const Context& context, const Values& arguments) {
 }
 
 Value upstream_call(const Context& context, const Values& arguments) {
-  context.compiled.upstream_call = arguments[0].text("the text");
+  UpstreamCall call{"JAX or PyTorch/XLA", arguments[0].text("the text")};
+  if (!arguments[1].is<None>()) call.library = arguments[1].text("the library");
+  if (!arguments[2].is<None>()) call.vmem_keyword = arguments[2].text("the keyword");
+  std::vector<UpstreamCall>& calls = context.compiled.upstream_calls;
+  std::erase_if(calls, [&](const UpstreamCall& earlier) { return earlier.library == call.library; });
+  if (!call.text.empty()) calls.push_back(std::move(call));
   return {};
 }
 
@@ -144,7 +149,7 @@ constexpr auto fact_table = std::to_array<Builtin>({
     {"reference", "name", reference},
     {"useful_flops", "count", useful_flops},
     {"clamp_tiling", "key size limit", clamp_tiling},
-    {"upstream_call", "text", upstream_call},
+    {"upstream_call", "text library? vmem_keyword?", upstream_call},
     {"upstream_requires", "condition reason", upstream_requires},
     {"after_xla", "computed given?", after_xla},
     {"lenient", "", lenient},

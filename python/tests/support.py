@@ -1,10 +1,15 @@
 """What the tests share: seeded arrays, plain attention, and comparisons with JAX on the host."""
 
+import functools
 import inspect
+import types
+import zipfile
+from pathlib import Path
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+import pytest
 
 import tpusim.pallas
 
@@ -44,3 +49,19 @@ def place(function, text):
     """`file:line` of the line of a function that holds the text."""
     lines, first = inspect.getsourcelines(function)
     return f"{inspect.getsourcefile(function)}:{first + next(i for i, line in enumerate(lines) if text in line)}"
+
+
+def torch_xla_source(name):
+    """A file of torch_xla.experimental, straight from the wheel that python/check downloads."""
+    wheel = next(Path(__file__).parents[2].glob("build/python/torch_xla*.whl"), None)
+    if wheel is None:
+        pytest.skip("the torch-xla wheel has not been downloaded")
+    with zipfile.ZipFile(wheel) as archive:
+        return archive.read(f"torch_xla/experimental/{name}.py")
+
+
+@functools.cache
+def torch_xla_kernel(name):
+    module = types.ModuleType(name)
+    exec(compile(torch_xla_source(f"pallas_kernels/{name}"), name, "exec"), vars(module))
+    return module

@@ -22,6 +22,12 @@ std::string cell_of(const Json& value) {
   return quoted + '"';
 }
 
+std::string paste_cell(const Prepared& prepared) {
+  std::vector<std::string> lines;
+  for (const PasteLine& line : prepared.paste_lines) lines.push_back(line.label + ": " + line.text);
+  return join(lines, "; ");
+}
+
 std::string row_of(const std::vector<Json>& values) {
   std::vector<std::string> cells(values.size());
   std::ranges::transform(values, cells.begin(), cell_of);
@@ -37,7 +43,7 @@ std::string write_csv(const Ranking& ranking) {
   std::vector<Json> row(keys.begin(), keys.end());
   row.emplace_back("status");
   for (const Figure& figure : figures) row.emplace_back(figure.name);
-  row.insert(row.end(), {"gain", "tied", "pareto", "upstream_call", "reason", "upstream_refusals"});
+  row.insert(row.end(), {"gain", "tied", "pareto", "upstream_call", "reason", "upstream_refusals", "paste_lines"});
   std::string text = row_of(row);
 
   for (const Point& point : ranking.points) {
@@ -47,8 +53,9 @@ std::string write_csv(const Ranking& ranking) {
     for (size_t index = 0; index < figures.size(); ++index)
       row.push_back(point.is_ok() ? point.timed().figures[index] : Json());
     const auto& [gain, pareto, tied] = point.standing;
-    row.insert(row.end(), {gain ? Json(*gain) : Json(), tied, pareto, point.prepared.upstream_call,
-                           point.is_ok() ? "" : point.failure().message, join(point.prepared.upstream_refusals, "; ")});
+    row.insert(row.end(), {gain ? Json(*gain) : Json(), tied, pareto, point.prepared.upstream_call(),
+                           point.is_ok() ? "" : point.failure().message, join(point.prepared.upstream_refusals, "; "),
+                           paste_cell(point.prepared)});
     text += row_of(row);
   }
   return text;

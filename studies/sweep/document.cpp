@@ -14,7 +14,10 @@ Json point_json(const Point& point, const Ranking& ranking) {
   object["pareto"] = pareto;
   object["tied"] = tied;
   object["upstream_refusals"] = prepared.upstream_refusals;
-  if (!prepared.upstream_call.empty()) object["upstream_call"] = prepared.upstream_call;
+  if (!prepared.paste_lines.empty()) {
+    object["upstream_call"] = prepared.upstream_call();
+    object["paste_lines"] = to_json(prepared.paste_lines);
+  }
   if (!prepared.clamped.empty()) object["clamped"] = prepared.clamped;
   if (prepared.needs_vmem_limit_mib) object["needs_vmem_limit_mib"] = *prepared.needs_vmem_limit_mib;
   if (const auto& error = ranking.verification_error; error && &point == &ranking.best_point())
@@ -26,7 +29,7 @@ Json point_json(const Point& point, const Ranking& ranking) {
 Json group_json(const Group& group, const Ranking& ranking) {
   const Point* accepted = group.best_upstream ? &ranking.points[*group.best_upstream] : nullptr;
   return {{"values", group.values},
-          {"paste", accepted != nullptr ? Json(accepted->prepared.upstream_call) : Json()},
+          {"paste", accepted != nullptr ? Json(accepted->prepared.upstream_call()) : Json()},
           {"notes", driver::to_json(notes_on(group, ranking))},
           {"best", group.ranked.empty() ? Json() : point_json(ranking.points[group.ranked.front()], ranking)},
           {"best_upstream", accepted != nullptr ? point_json(*accepted, ranking) : Json()},

@@ -28,10 +28,13 @@ Json attempt(const Evaluator::Work& work, const Json& values) {
 
 // message_of() and prepared_from() carry a Prepared out of a worker process. A rejection goes as in an error document.
 Json message_of(const Prepared& prepared) {
-  Json message{
-      {"identity", prepared.identity}, {"program", prepared.program},    {"files", driver::to_json(prepared.files)},
-      {"job", prepared.job.unpack()},  {"call", prepared.upstream_call}, {"refusals", prepared.upstream_refusals},
-      {"clamped", prepared.clamped}};
+  Json message{{"identity", prepared.identity},
+               {"program", prepared.program},
+               {"files", driver::to_json(prepared.files)},
+               {"job", prepared.job.unpack()},
+               {"paste", to_json(prepared.paste_lines)},
+               {"refusals", prepared.upstream_refusals},
+               {"clamped", prepared.clamped}};
   if (prepared.needs_vmem_limit_mib) message["needs"] = *prepared.needs_vmem_limit_mib;
   if (prepared.rejection) message.update(document_of(*prepared.rejection));
   return message;
@@ -45,7 +48,7 @@ Prepared prepared_from(const Json& message) {
   message["program"].get_to(prepared.program);
   for (const Json& file : message["files"]) prepared.files.push_back({file["path"], file["header_only"]});
   prepared.job = PackedJson(message["job"]);
-  message["call"].get_to(prepared.upstream_call);
+  for (const Json& line : message["paste"]) prepared.paste_lines.push_back({line["label"], line["text"]});
   message["refusals"].get_to(prepared.upstream_refusals);
   message["clamped"].get_to(prepared.clamped);
   if (message.contains("needs")) prepared.needs_vmem_limit_mib = message["needs"].get<int64_t>();

@@ -6,6 +6,7 @@
 #include "driver/report/report_json.hpp"
 #include "isa/analysis/footprint.hpp"
 #include "studies/sweep/axes.hpp"
+#include "studies/sweep/paste.hpp"
 #include "studies/sweep/store.hpp"
 #include "support/error.hpp"
 
@@ -23,9 +24,14 @@ std::optional<Failure> overflow_of(const driver::CompiledJob& compiled, int64_t 
   }
 }
 
-std::optional<int64_t> needed_vmem_limit_mib(const driver::CompiledJob& compiled) {
+int64_t needed_vmem_bytes(const driver::CompiledJob& compiled) {
   int64_t needed = 0;
   for (const Footprint& space : compiled.schedule().footprints) needed = std::max(needed, space.vmem_bytes());
+  return needed;
+}
+
+std::optional<int64_t> needed_vmem_limit_mib(const driver::CompiledJob& compiled) {
+  const int64_t needed = needed_vmem_bytes(compiled);
   const auto capacity = static_cast<int64_t>(compiled.chip().vmem.capacity_mib * mebibyte);
   if (needed <= vmem_limit_bytes(compiled.job) || overflow_of(compiled, capacity)) return std::nullopt;
   return cdiv(needed, mebibyte);
@@ -79,7 +85,7 @@ Prepared prepare_job(const driver::Job& job, const Json& values) {
           .program = program,
           .files = files,
           .job = PackedJson(driver::to_json(compiled.job)),
-          .upstream_call = compiled.upstream_call,
+          .paste_lines = paste_lines(compiled, needed_vmem_bytes(compiled)),
           .upstream_refusals = compiled.upstream_refusals,
           .clamped = clamped_values(compiled, values),
           .needs_vmem_limit_mib = needed_vmem_limit_mib(compiled),

@@ -50,6 +50,12 @@ Status Point::status() const {
   return failure().kind == "does_not_fit" ? Status::does_not_fit : Status::failed;
 }
 
+Json to_json(const std::vector<PasteLine>& lines) {
+  Json list = Json::array();
+  for (const PasteLine& line : lines) list.push_back({{"label", line.label}, {"text", line.text}});
+  return list;
+}
+
 bool is_better(const Point& a, const Point& b) {
   if (!a.is_ok() || !b.is_ok()) return a.is_ok();
   return std::pair(a.timed().time, a.timed().space) < std::pair(b.timed().time, b.timed().space);

@@ -45,17 +45,28 @@ Result read_result(const Json& document, const Criteria& criteria);
 // The same for a document from outside, which is refused if it is neither.
 Result require_result(const Json& document, const Criteria& criteria, const std::string& what);
 
+struct PasteLine {
+  std::string label;  // "For JAX"
+  std::string text;
+};
+
+// A list of `label` and `text`.
+Json to_json(const std::vector<PasteLine>& lines);
+
 // What compiling a point tells, before it is timed.
 struct Prepared {
   std::string identity;  // a digest of all that the result depends on, but for the contents of `files`
   std::string program;   // a digest that points share when they would run alike; "" if unknown
   std::vector<driver::JobFile> files;
   PackedJson job;  // with every default filled in, as its report will have it
-  std::string upstream_call;
+  std::vector<PasteLine> paste_lines;
   std::vector<std::string> upstream_refusals;
   std::map<std::string, int64_t> clamped;       // swept keys that exceed their dimension, and the size that they run at
   std::optional<int64_t> needs_vmem_limit_mib;  // if the VMEM limit rules it out, and the chip's capacity would not
   std::optional<Failure> rejection;             // if it cannot run
+
+  // The first line to paste, or "".
+  [[nodiscard]] std::string upstream_call() const { return paste_lines.empty() ? "" : paste_lines.front().text; }
 };
 
 // How it compares with the others of its group.

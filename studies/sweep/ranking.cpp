@@ -38,7 +38,7 @@ void compare_within(Group& group, std::vector<Point>& points) {
     point.standing.tied = timed.time <= best.time * (1 + best.error());
     if (group.baseline && group.baseline->is_ok() && timed.time > 0)
       point.standing.gain = group.baseline->timed().time / timed.time;
-    const bool is_accepted = !point.prepared.upstream_call.empty() && point.prepared.upstream_refusals.empty();
+    const bool is_accepted = !point.prepared.paste_lines.empty() && point.prepared.upstream_refusals.empty();
     if (is_accepted && !group.best_upstream) group.best_upstream = index;
   }
 }

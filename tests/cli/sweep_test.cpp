@@ -167,7 +167,26 @@ TEST_CASE("only a tiling that upstream accepts is offered for pasting") {
   CHECK(sweep["best"]["upstream_refusals"] == Json::array({"each block must divide its dimension"}));
   CHECK(sweep["groups"][0]["best_upstream"]["values"]["tiling.block_m"] == 8);
   CHECK_THAT(sweep_of(job, "").out,
-             says("Upstream would refuse it") && says("XLA: block_shape=(8, 256)") && !says("block_shape=(384"));
+             says("Upstream would refuse it") && says("For JAX: block_shape=(8, 256)") && !says("block_shape=(384"));
+}
+
+TEST_CASE("each library gets its own line to paste, and a VMEM limit that must be raised is named") {
+  const std::string flash = R"("kernel": "flash_attention", "vmem_limit_mib": "max", "tiling": {"block_kv": 2048},
+      "shape": {"batch": 1, "q_heads": 1, "kv_heads": 1, "q_len": 4096, "kv_len": 4096, "head_dim": 128},
+      "sweep": {"tiling.block_q": [128, 4096], "tiling.block_kv_compute": [2048]})";
+  const Json points = sweep_json_of(sweep_of(flash))["points"];
+  const std::string sizes = "(block_q=128, block_k_major=2048, block_k=2048, block_b=1)";
+  CHECK(points[0]["paste_lines"] ==
+        Json{{{"label", "For JAX"}, {"text", "BlockSizes" + sizes}},
+             {{"label", "For PyTorch/XLA"}, {"text", "FlashAttention.DEFAULT_BLOCK_SIZES.update" + sizes}}});
+  const std::string flag = points[1]["paste_lines"].at(2)["text"];
+  REQUIRE(flag.starts_with("LIBTPU_INIT_ARGS=--xla_tpu_scoped_vmem_limit_kib="));
+  CHECK(1024 * std::stoll(flag.substr(flag.rfind('=') + 1)) > points[1]["report"]["vmem"]["used_bytes"]);
+
+  const std::string ragged = R"("kernel": "ragged_paged_attention", "vmem_limit_mib": "max",
+      "shape": {"max_tokens": 8, "max_seqs": 1, "q_heads": 8, "kv_heads": 8, "head_dim": 128, "page_size": 256,
+                "max_kv_len": 4096}, "sweep": {"tiling.num_kv_pages_per_block": [16]})";
+  CHECK_THAT(sweep_of(ragged, "--timing-only").out, says("=32, vmem_limit_bytes=") && !says("LIBTPU"));
 }
 
 TEST_CASE("the document holds each sentence of the terminal") {
@@ -360,7 +379,8 @@ TEST_CASE("each piece of advice gains what it says") {
     CHECK(change["removes"]["cycles"] ==
           report["cycles_by_cause"][cause].get<int64_t>() - changed["cycles_by_cause"][cause].get<int64_t>());
   }
-  CHECK_THAT(shell(command).out, says("Advice") && says("block_q=256"));
+  CHECK_THAT(shell(command).out, says("Advice") && says("block_q=256") && says("Changes to the kernel itself") &&
+                                     says(report["headroom"].at(0)["text"]) && says(report["headroom"][0]["change"]));
 }
 
 TEST_CASE("every example sweep runs") {

@@ -216,7 +216,7 @@ TEST_CASE("PyTorch/XLA's default sizes for training come back as they were enter
       {"shape.batch=2", "tiling.block_q=512", "tiling.block_k_major=512", "tiling.block_k=512", "tiling.block_b=2",
        "tiling.block_q_major_dkv=512", "tiling.block_k_major_dkv=512", "tiling.block_k_dkv=512",
        "tiling.block_q_dq=1024", "tiling.block_k_major_dq=512", "tiling.block_k_dq=256"});
-  CHECK(ran.compiled.upstream_call ==
+  CHECK(ran.compiled.upstream_calls.at(0).text ==
         "BlockSizes(block_q=512, block_k_major=512, block_k=512, block_b=2, block_q_major_dkv=512, block_q_dkv=512, "
         "block_k_major_dkv=512, block_k_dkv=512, block_q_dq=1024, block_k_major_dq=512, block_k_dq=256)");
   CHECK(ran.compiled.upstream_refusals.empty());

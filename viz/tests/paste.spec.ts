@@ -19,14 +19,15 @@ test("each group's line to paste is at the top, and is one that upstream accepts
   const groups = json.groups!;
   expect(json.best!.upstream_refusals).not.toEqual([]);
   const card = page.getByRole("region", { name: "To paste" }).first();
-  const expectLines = async () => {
-    await expect(card.locator("code")).toHaveText(groups.map(({ best_upstream }) => best_upstream!.upstream_call!));
+  const expectLines = async (lines: string[]) => {
+    await expect(card.locator("code")).toHaveText(lines);
     await expect(card.locator("code").first()).toBeInViewport();
     await expect(card).toContainText(json.best!.upstream_refusals![0]!);
     await expect(page.getByText(json.best!.upstream_call!)).toHaveCount(0);
   };
   await open(page, file);
-  await expectLines();
+  await expectLines(groups.flatMap(({ best_upstream }) => best_upstream!.paste_lines!.map(({ text }) => text)));
+  await expect(card).toContainText("For PyTorch/XLA");
 
   await page.context().grantPermissions(["clipboard-read"]);
   await page.getByRole("button", { name: "Theme" }).focus();
@@ -39,10 +40,12 @@ test("each group's line to paste is at the top, and is one that upstream accepts
   expect(await page.evaluate(() => navigator.clipboard.readText())).toBe(groups[0]!.best_upstream!.upstream_call);
 
   await drop(page, {
-    "stored.json": JSON.stringify(json, (key, value: unknown) => (key === "notes" ? undefined : value)),
+    "stored.json": JSON.stringify(json, (key, value: unknown) =>
+      ["notes", "paste_lines"].includes(key) ? undefined : value,
+    ),
   });
   await expect(page).toHaveURL(/stored.json/);
-  await expectLines();
+  await expectLines(groups.map(({ best_upstream }) => best_upstream!.upstream_call!));
 });
 
 test("a clamped block is explained", async ({ page }) => {

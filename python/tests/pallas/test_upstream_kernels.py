@@ -1,9 +1,6 @@
 """The kernels that JAX and PyTorch/XLA ship, unmodified, against plain JAX."""
 
 import functools
-import types
-import zipfile
-from pathlib import Path
 
 import jax
 import jax.numpy as jnp
@@ -19,7 +16,7 @@ from jax.experimental.pallas.ops.tpu import splash_attention as splash
 from jax.experimental.pallas.ops.tpu.paged_attention import quantization_utils
 
 import tpusim.pallas
-from support import SCALE, attention, check, normal, spec, wide
+from support import SCALE, attention, check, normal, spec, torch_xla_kernel, wide
 
 CAUSAL = np.tri(256, dtype=bool)
 TABLE = np.random.default_rng(0).permutation(32).reshape(2, 16).astype(np.int32)
@@ -105,17 +102,6 @@ def test_grouped_matmul_and_its_gradient():
         return lambda a, b: (fn(a, b), jax.grad(lambda a, b: (fn(a, b) ** 2).sum(), (0, 1))(a, b))
 
     check(with_gradient(lambda a, b: megablox.gmm(a, b, sizes)), (a, b), jax.jit(with_gradient(plain))(a, b))
-
-
-def torch_xla_kernel(name):
-    """A kernel's file, straight from the wheel that python/check downloads."""
-    wheel = next(Path(__file__).parents[3].glob("build/python/torch_xla*.whl"), None)
-    if wheel is None:
-        pytest.skip("the torch-xla wheel has not been downloaded")
-    module = types.ModuleType(name)
-    with zipfile.ZipFile(wheel) as archive:
-        exec(compile(archive.read(f"torch_xla/experimental/pallas_kernels/{name}.py"), name, "exec"), vars(module))
-    return module
 
 
 def test_torch_xla_ragged():

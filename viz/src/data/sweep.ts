@@ -1,6 +1,11 @@
 // A sweep, as docs/sweeps.md defines it. Its points' reports are all of kernels or all of models.
 import type { Note } from "./report";
 
+export interface PasteLine {
+  label?: string;
+  text: string;
+}
+
 export interface Point<Report> {
   values: Record<string, unknown>;
   status: string;
@@ -10,6 +15,7 @@ export interface Point<Report> {
   tied?: boolean;
   gain?: number | null;
   upstream_call?: string;
+  paste_lines?: PasteLine[];
   upstream_refusals?: string[];
   /** The size that a block was cut down to, by dotted key. */
   clamped?: Record<string, number>;

@@ -138,7 +138,10 @@ function adviceCard(advice: Advice[]): HTMLElement {
 
 function headroomCard(headroom: Headroom[]): HTMLElement {
   return card(
-    { name: "Beyond tilings", meaning: "What changes to the kernel itself could gain. Each time is a bound, not a run." },
+    {
+      name: "Beyond tilings",
+      meaning: "What changes to the kernel itself could gain. Each time is a bound, not a run.",
+    },
     headroom.map(({ text, change }) => h("p", {}, h("strong", {}, text), " ", change)),
   );
 }

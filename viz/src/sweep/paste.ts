@@ -1,6 +1,6 @@
 // The lines to paste into JAX or PyTorch/XLA. One that upstream would refuse is never offered.
 import type { Note } from "../data/report";
-import type { Group, Point } from "../data/sweep";
+import type { Group, PasteLine, Point } from "../data/sweep";
 import { type Child, h } from "../ui/dom";
 import { term } from "../ui/glossary";
 import { type Column, table } from "../ui/table";
@@ -20,12 +20,18 @@ function notesOf({ notes, best }: Group<unknown>): Note[] {
   return notes ?? best?.upstream_refusals?.map(refused) ?? [];
 }
 
+/** A stored sweep may be too old to have more than one line. */
+function linesOf({ paste_lines, upstream_call }: Point<unknown>): Child {
+  const lines: PasteLine[] = paste_lines ?? [{ text: upstream_call! }];
+  return lines.map(({ label, text }) => [label && noteLine({ level: "info", text: label }), copyable(text)]);
+}
+
 function groupLine<R>(group: Group<R>, { tunedKeys }: Ranking<R>): Child {
   const { best, best_upstream: accepted } = group;
   // Under the line, a bare refusal would read as that line's.
   const fastest = best ? `The fastest point has ${describePoint(best, tunedKeys) || "the job's tiling"}. ` : "";
   const notes = notesOf(group).map((note) => (note.kind === "refused" ? { ...note, text: fastest + note.text } : note));
-  return [accepted ? copyable(accepted.upstream_call!) : "There is none.", notes.map(noteLine)];
+  return [accepted ? linesOf(accepted) : "There is none.", notes.map(noteLine)];
 }
 
 /** The picked point's group is marked. */
@@ -57,5 +63,5 @@ export function pointLine(point: Point<unknown>): Child {
   const clamps = Object.entries(clamped).map(([key, size]) =>
     noteLine({ level: "info", text: `${key} is larger than its dimension, so it is clamped to ${String(size)}.` }),
   );
-  return card({ ...pasteTerm, name: "This point, to paste" }, copyable(upstream_call), clamps);
+  return card({ ...pasteTerm, name: "This point, to paste" }, linesOf(point), clamps);
 }
