@@ -1,6 +1,6 @@
-"""Runs clang-tidy on each file of a finished build, unless it has already passed as it is.
+"""Runs clang-tidy on each unit of a finished build, unless it has already passed as it is.
 
-The build compiles a target's files together. Here each is compiled alone, which also finds a missing include.
+A unit holds all the files of a target, so the headers that they share are parsed once. In build-edit it is one file.
 
 Usage: tidy.py CLANG_TIDY BUILD_FOLDER [FILE_OR_FOLDER...]
 """
@@ -18,7 +18,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 PASSED = ROOT / ".cache" / "tidy"
-FLAGS = ["--quiet", "--extra-arg=-Wno-unknown-warning-option"]
+RULES = ROOT / ".clang-tidy"
+FLAGS = ["--quiet", f"--config-file={RULES}", "--extra-arg=-Wno-unknown-warning-option"]
 
 
 def output_of(*command: str) -> str:
@@ -50,8 +51,8 @@ def sources_in(unit: Path) -> list[Path]:
     return [Path(name).resolve() for name in re.findall(r'#include "(.*)"', unit.read_text())]
 
 
-def tidy(tool: str, source: Path, options: list[str], receipt: Path) -> bool:
-    done = subprocess.run([tool, *FLAGS, str(source), "--", *options], check=False, capture_output=True, text=True)
+def tidy(tool: str, unit: Path, options: list[str], receipt: Path) -> bool:
+    done = subprocess.run([tool, *FLAGS, str(unit), "--", *options], check=False, capture_output=True, text=True)
     if done.returncode == 0:
         receipt.touch()
     else:
@@ -72,19 +73,18 @@ def main() -> int:
         output = words.index("-o")
         if words[output + 1] not in dependencies:
             continue  # of a target that is not built by default
-        for source in sources_in(Path(entry["file"]).resolve()):
-            if source.is_relative_to(build) or not any(source.is_relative_to(place) for place in wanted):
-                continue
-            rules = [folder / ".clang-tidy" for folder in source.parents if (folder / ".clang-tidy").exists()]
-            inputs = rules + dependencies[words[output + 1]]
-            receipts[source] = PASSED / fingerprint(f"{settings} {entry['command']} {source}", inputs)
-            options[source] = words[1:output]
+        unit = Path(entry["file"]).resolve()
+        sources = [source for source in sources_in(unit) if not source.is_relative_to(build)]
+        if any(source.is_relative_to(place) for source in sources for place in wanted):
+            inputs = [RULES, *dependencies[words[output + 1]]]
+            receipts[unit] = PASSED / fingerprint(f"{settings} {entry['command']}", inputs)
+            options[unit] = words[1:output]
 
-    changed = [source for source, receipt in receipts.items() if not receipt.exists()]
+    changed = [unit for unit, receipt in receipts.items() if not receipt.exists()]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        passed = pool.map(lambda source: tidy(tool, source, options[source], receipts[source]), changed)
+        passed = pool.map(lambda unit: tidy(tool, unit, options[unit], receipts[unit]), changed)
         failed = list(passed).count(False)
-    print(f"clang-tidy: {len(receipts)} files, {len(receipts) - len(changed)} unchanged, {failed} with findings")
+    print(f"clang-tidy: {len(receipts)} units, {len(receipts) - len(changed)} unchanged, {failed} with findings")
     return 1 if failed or not receipts else 0
 
 
