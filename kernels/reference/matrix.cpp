@@ -1,16 +1,12 @@
 #include "kernels/reference/matrix.hpp"
 
-// How Eigen rounds a tiny product by default, or sums an array, depends on its address, and so on the thread that
-// allocated it. Nothing here may.
-#define EIGEN_GEMM_TO_COEFFBASED_THRESHOLD 0
-
 #include <Eigen/Core>
 #include <algorithm>
 #include <array>
-#include <cfenv>
 #include <cmath>
 #include <limits>
 
+#include "kernels/reference/product.hpp"
 #include "support/threads.hpp"
 
 namespace tpusim::reference {
@@ -60,35 +56,9 @@ double dot(std::span<const double> one, std::span<const double> other) {
   return Vector(one.data(), std::ssize(one)).dot(Vector(other.data(), std::ssize(one)));
 }
 
-Matrix product(View left, View right) {
-  // Eigen zeroes its result and then adds to it. A narrow one is still in the cache by then.
-  const int64_t width = std::max<int64_t>(left.columns, 256);
-  Matrix result = Matrix::uninitialised(left.rows, right.columns);
-  for (int64_t first = 0; first < right.columns; first += width) {
-    const View part = right.column_range(first, std::min(width, right.columns - first));
-    mapped(result).middleCols(first, part.columns).noalias() = mapped(left) * mapped(part);
-  }
-  return result;
-}
+Matrix product(View left, View right) { return Multiplier(right).by_rows(left); }
 
-Matrix rough_product(View left, View right) {
-  using Floats = Eigen::Matrix<float, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
-  constexpr double scale = 0x1p64;  // variances are small
-  constexpr int64_t depth = 256;
-  const auto is_out_of_range = [] { return std::fetestexcept(FE_UNDERFLOW | FE_OVERFLOW) != 0; };
-  std::feclearexcept(FE_ALL_EXCEPT);
-  Floats sums = Floats::Zero(left.rows, right.columns);
-  for (int64_t first = 0; first < left.columns; first += depth) {
-    const int64_t count = std::min(depth, left.columns - first);
-    const Floats a = (scale * mapped(left.column_range(first, count))).cast<float>();
-    const Floats b = mapped(right.row_range(first, count)).cast<float>();
-    if (!is_out_of_range()) sums.noalias() += a * b;
-    if (is_out_of_range()) return product(left, right);
-  }
-  Matrix result = Matrix::uninitialised(left.rows, right.columns);
-  mapped(result) = sums.cast<double>() / scale;
-  return result;
-}
+Matrix rough_product(View left, View right) { return RoughMultiplier(right).by_rows(left); }
 
 Rounded rounded_product(View left, View right, double roundoff) {
   return {product(left, right), rough_product(squares(left, roundoff).view(), squares(right).view())};
@@ -121,6 +91,7 @@ double softmax(std::span<double> row) {
   constexpr double negligible = -150;
   Eigen::Map<Eigen::ArrayXd> values(row.data(), std::ssize(row));
   const double largest = std::max(values.maxCoeff(), std::numeric_limits<double>::lowest());
+  // How Eigen sums an array depends on its address, and so on the thread that allocated it. Its own are all aligned.
   const Eigen::ArrayXd powers = (values - largest).max(negligible).exp();
   const double total = powers.sum();
   values = powers * (1 / total);

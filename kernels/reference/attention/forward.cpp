@@ -9,6 +9,9 @@
 namespace tpusim::reference {
 namespace {
 
+// Few enough for their weights to stay in the cache from one pass to the next.
+constexpr int64_t rows_at_once = 24;
+
 void write_band(const Head& head, int64_t first_row, const Rounded& result, double roundoff, Expected& out) {
   const int64_t width = out.shape.back();
   for (int64_t r = 0; r < result.values.rows(); ++r) {
@@ -37,21 +40,22 @@ Outputs attend(const Arguments& arguments, const Heads& heads) {
   heads.for_each([&](const Head& head) {
     const Weigher weigher(head, heads.scoring, roundoff);
     const Matrix v_squares = squares((head.v_terms.rows() > 0 ? head.v_terms : head.v).view());
+    const Multiplier by_v(head.v.view());
+    const RoughMultiplier by_v_squares(v_squares.view());
     const auto attend_band = [&](int64_t row, int64_t rows) {
       const auto is_needed = [&](int64_t place) { return arguments.needs_rows(place, 1); };
       if (std::ranges::none_of(std::span(head.rows).subspan(row, rows), is_needed)) return;
 
       const Band band = weigher.band(row, rows);
-      const auto [first_key, keys] = band.keys;
-      const Rounded result{product(band.weights.values.view(), head.v.view().row_range(first_key, keys)),
-                           rough_product(band.weights.variances.view(), v_squares.view().row_range(first_key, keys))};
+      const Rounded result{by_v.by_rows(band.weights.values.view(), band.keys.first),
+                           by_v_squares.by_rows(band.weights.variances.view(), band.keys.first)};
       write_band(head, row, result, roundoff, out);
       // A sequence that has no tokens yet gives zeros.
       if (head.k.rows() == 0) return;
       for (const int64_t blind : band.undefined_rows) std::ranges::fill(out.row(head.rows[blind]), undefined);
       arguments.report_progress(static_cast<double>(rows_done += rows), static_cast<double>(all_rows));
     };
-    in_stretches(head.q.rows(), band_rows, attend_band, head_bytes(head.k.rows(), band_rows));
+    in_stretches(head.q.rows(), rows_at_once, attend_band, head_bytes(head.k.rows(), rows_at_once));
   });
   return single_output(std::move(out));
 }

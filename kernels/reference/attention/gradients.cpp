@@ -84,7 +84,7 @@ Outputs differentiate(const Arguments& arguments, const Heads& heads, double rou
   heads.for_each([&](const Head& head) {
     const int64_t head_start = head.rows.front() / q_shape[2] / (q_shape[1] / k_shape[1]) * k_shape[2];
     const auto weights_of = band_of(head);
-    const Matrix v_transposed = reference::transposed(head.v.view());
+    const Multiplier v_transposed = Multiplier::transposing(head.v.view());
     const std::vector<double> v_norms = four_norms(head.v.view());
     for (int64_t row = 0; row < head.q.rows(); row += band_rows) {
       const int64_t rows = std::min(band_rows, head.q.rows() - row);
@@ -94,9 +94,8 @@ Outputs differentiate(const Arguments& arguments, const Heads& heads, double rou
       const Band band = weights_of(row, rows);
       const auto [first_key, keys] = band.keys;
       const Matrix d_band = read_matrix(d_out, place * width, rows, width);
-      const ScoreGradient d =
-          propagate(band, heads.scoring, product(d_band.view(), v_transposed.view().column_range(first_key, keys)),
-                    four_norms(d_band.view()), std::span(v_norms).subspan(first_key), roundoff);
+      const ScoreGradient d = propagate(band, heads.scoring, v_transposed.by_columns(d_band.view(), first_key, keys),
+                                        four_norms(d_band.view()), std::span(v_norms).subspan(first_key), roundoff);
 
       const View k = head.k.view().row_range(first_key, keys);
       Rounded d_queries = times(d.scores, k);

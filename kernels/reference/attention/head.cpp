@@ -65,7 +65,7 @@ Weigher::Weigher(const Head& head, const Scoring& scoring, double roundoff)
     : head_(head),
       scoring_(scoring),
       roundoff_(roundoff),
-      k_transposed_(transposed(head.k.view())),
+      k_transposed_(Multiplier::transposing(head.k.view())),
       q_norms_(four_norms((head.q_terms.rows() > 0 ? head.q_terms : head.q).view())),
       k_norms_(four_norms((head.k_terms.rows() > 0 ? head.k_terms : head.k).view())) {}
 
@@ -102,8 +102,7 @@ bool Weigher::hide_other_segments(const Row& row) const {
 
 Band Weigher::band(int64_t first_row, int64_t rows) const {
   Band band{.keys = keys_in_reach(head_, scoring_, first_row, first_row + rows - 1)};
-  band.weights = {product(head_.q.view().row_range(first_row, rows),
-                          k_transposed_.view().column_range(band.keys.first, band.keys.count)),
+  band.weights = {k_transposed_.by_columns(head_.q.view().row_range(first_row, rows), band.keys.first, band.keys.count),
                   Matrix::uninitialised(rows, band.keys.count)};
   band.log_sums.resize(rows);
   if (scoring_.soft_cap) band.cap_slopes = Matrix(rows, band.keys.count);

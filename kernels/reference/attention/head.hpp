@@ -8,6 +8,7 @@
 
 #include "kernels/reference/arguments.hpp"
 #include "kernels/reference/matrix.hpp"
+#include "kernels/reference/product.hpp"
 
 namespace tpusim::reference {
 
@@ -105,7 +106,7 @@ class Weigher {
   const Head& head_;
   const Scoring& scoring_;
   double roundoff_;
-  Matrix k_transposed_;
+  Multiplier k_transposed_;
   std::vector<double> q_norms_;
   std::vector<double> k_norms_;
 };
