@@ -1,6 +1,6 @@
 """Measures tpusim beside its peers, and prints the table of docs/performance.md. Exits 1 if a target is missed.
 
-Usage: bench/run speed [GROUP...], where the groups are: matmul values prefill decode scatter sweep model
+Usage: bench/run speed [GROUP...], where the groups are: matmul values threads prefill decode scatter sweep model
 """
 
 import dataclasses
@@ -116,6 +116,22 @@ def values() -> Iterator[Row]:
         yield checker(ours, unchecked)
 
 
+def threads() -> Iterator[Row]:
+    command = tpusim("run", "flash_attention", shape={"q_heads": 8, "q_len": 4096})
+    alone, unverified = measure(command, [*command, "--no-verify"])
+    (shared,) = measure(command, cores=2)
+    gain, ratio = alone.wall / shared.wall, shared.wall / unverified.wall
+    yield Row(
+        "Flash attention, 8 heads of 4096, values, verified, two cores",
+        f"{duration(shared.wall)} by the clock: {gain:.2f} times faster",
+        f"one core: {duration(alone.wall)}",
+        "1.6 times",
+        gain >= 1.6,
+    )
+    against = f"one core, `--no-verify`: {duration(unverified.wall)}"
+    yield Row("… against no verification", f"{ratio:.2f} times the time", against, "2 times", ratio <= 2)
+
+
 def prefill() -> Iterator[Row]:
     (coarse,) = measure(tpusim("run", PREFILL, "--timing-only", tiling=blocks(512)))
     yield bounded("Llama-3-8B prefill layer, timing, blocks 512", coarse, 0.15, 50)
@@ -191,7 +207,7 @@ def model() -> Iterator[Row]:
 
 
 GROUPS: dict[str, Callable[[], Iterator[Row]]] = {
-    group.__name__: group for group in (matmul, values, prefill, decode, scatter, sweep, model)
+    group.__name__: group for group in (matmul, values, threads, prefill, decode, scatter, sweep, model)
 }
 
 
