@@ -1,6 +1,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <iostream>
+#include <utility>
 
 #include "cli/arguments/job.hpp"
 #include "cli/commands/commands.hpp"
@@ -16,6 +17,7 @@
 #include "studies/sweep/sweep.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
+#include "support/text.hpp"
 
 namespace tpusim::cli {
 namespace {
@@ -95,6 +97,20 @@ sweep::Ranking ranking_of(const SweepInput& input, const Arguments& arguments, c
   return sweep::rank_timed(std::get<Json>(input), *arguments.value("rank"));
 }
 
+// What an interrupted sweep leaves unwritten, and how to go on.
+std::string way_to_go_on(const sweep::Files& files, const Arguments& arguments) {
+  std::vector<std::string> names;
+  for (const auto& file : {files.csv, files.page, files.document}) {
+    if (file) names.push_back(shown_path(*file));
+  }
+  const std::string unwritten = names.empty() ? "" : ", and did not write " + join(names);
+  const std::optional<std::string> folder = arguments.value("out");
+  return fmt::format("the sweep was interrupted{}; {}", unwritten,
+                     folder
+                         ? fmt::format("its finished points are kept in {}, and the same command resumes it", *folder)
+                         : "run it again with --out DIR, which keeps finished points so that it can be resumed");
+}
+
 // Returns the exit status.
 int print_verdict(const sweep::Ranking& ranking, bool as_json) {
   const sweep::Verdict verdict = verdict_on_best(ranking);
@@ -121,7 +137,7 @@ int run_sweep(const Arguments& arguments) {
 
   sweep::Ranking ranking = ranking_of(input, arguments, options);
   // The files of an earlier, whole sweep are worth more than part of this one.
-  if (!ranking.is_complete) files = {};
+  const sweep::Files unwritten = ranking.is_complete ? sweep::Files() : std::exchange(files, {});
   const auto* job = std::get_if<driver::Job>(&input);
   const bool verifies = job != nullptr && !arguments.has("timing-only");
   if (verifies) {
@@ -136,7 +152,9 @@ int run_sweep(const Arguments& arguments) {
     sweep::verify_best(ranking, *job, options);
     files.save(ranking);
   }
-  return print_verdict(ranking, arguments.has("json"));
+  const int status = print_verdict(ranking, arguments.has("json"));
+  if (!ranking.is_complete) print_problem("warning", way_to_go_on(unwritten, arguments));
+  return status;
 }
 
 }  // namespace

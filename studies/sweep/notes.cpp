@@ -82,8 +82,7 @@ std::vector<Note> notes_on(const Ranking& ranking) {
          fmt::format("{} the speed of the job's own {}", format_ratio(*gain, 1), ranking.criteria.tuned_noun)});
   }
   if (!ranking.is_complete) {
-    notes.push_back({"incomplete", Level::caution,
-                     "Interrupted: this ranks only the points that were timed. With --out, a sweep resumes."});
+    notes.push_back({"incomplete", Level::caution, "Interrupted: this ranks only the points that were timed."});
   }
   const auto limited = std::ranges::count_if(
       ranking.points, [](const Point& point) { return point.prepared.needs_vmem_limit_mib.has_value(); });

@@ -243,6 +243,7 @@ TEST_CASE("an interrupted sweep ranks what it has, and spares earlier files") {
       until ls out/points | grep -q 'json$' || ! kill -0 $!; do sleep 0.01; done
       kill $!; wait $!)");
   CHECK_THAT(stopped.out, says("Best of 1 point") && says("Interrupted") && says("Not verified"));
+  CHECK_THAT(stopped.err, says("did not write a.csv, out/sweep.json") && says("the same command resumes it"));
   CHECK(read_file(folder / "a.csv") == "earlier");
 }
 
