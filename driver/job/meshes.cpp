@@ -23,6 +23,20 @@ std::vector<std::string> read_axis_names(const Json& value, const std::string& w
   return names;
 }
 
+// Takes `null,x`, and a PartitionSpec as Python prints it: `P(None, ('x', 'y'))`.
+Json read_typed_partition(std::string text, const std::string& what) {
+  const size_t opening = text.find('(');
+  const std::string head = text.substr(0, opening);
+  if (opening == std::string::npos || !(head.empty() || head == "P" || head == "PartitionSpec"))
+    return split_list(text);
+  text.erase(0, opening);
+  std::ranges::replace(text, '(', '[');
+  std::ranges::replace(text, ')', ']');
+  std::ranges::replace(text, '\'', '"');
+  for (size_t at = text.find("None"); at != std::string::npos; at = text.find("None", at)) text.replace(at, 4, "null");
+  return parse_json(text, what);
+}
+
 const Slice* smallest_holding(const std::vector<Slice>& slices, int chips) {
   const auto found = std::ranges::find_if(slices, [&](const Slice& slice) { return slice.chips() >= chips; });
   return found == slices.end() ? nullptr : &*found;
@@ -55,7 +69,7 @@ Mesh read_mesh(const Json& value, const std::string& what) {
 }
 
 compiler::Partition read_partition(const Json& value, const std::string& what) {
-  const Json axes = value.is_string() ? split_list(value.get<std::string>()) : value;
+  const Json axes = value.is_string() ? read_typed_partition(value.get<std::string>(), what) : value;
   compiler::Partition partition;
   for (const Json& axis : axes.is_array() ? axes : Json::array({axes}))
     partition.push_back(read_axis_names(axis, what));

@@ -2,8 +2,12 @@
 
 #include <fmt/core.h>
 
-#include <istream>
+#include <algorithm>
+#include <array>
+#include <iterator>
 #include <nlohmann/json.hpp>
+#include <optional>
+#include <sstream>
 
 #include "driver/report/outline.hpp"
 #include "support/base64.hpp"
@@ -18,6 +22,13 @@ std::string_view viewer_file(std::string_view name) {
   return find_embedded(fmt::format("viz/{}", name)).value_or(std::string_view());
 }
 
+// As PowerShell's `>` saves a command's output.
+bool starts_as_utf16(std::string_view json) {
+  using std::operator""sv;
+  constexpr std::array starts{"\xFF\xFE"sv, "\xFE\xFF"sv, "{\0"sv, "\0{"sv};
+  return std::ranges::find(starts, json.substr(0, 2)) != starts.end();
+}
+
 }  // namespace
 
 void write_page(const std::filesystem::path& page, const Json& document) {
@@ -28,8 +39,21 @@ void write_page(const std::filesystem::path& page, const Json& document) {
 
 void write_page_of_file(const std::filesystem::path& page, const std::filesystem::path& document) {
   PageWriter writer(page);
-  GzipReader reader(document, [&](std::string_view json) { writer.write(json); });
+  // A trace may be huge, so UTF-8 goes into the page piece by piece.
+  std::optional<bool> is_utf16;
+  GzipReader reader(document, [&](std::string_view piece) {
+    if (!is_utf16.has_value()) is_utf16 = starts_as_utf16(piece);
+    if (!*is_utf16) writer.write(piece);
+  });
   std::istream stream(&reader);
+  std::stringbuf decoded;
+  reader.sgetc();
+  if (is_utf16.value_or(false)) {
+    const std::string json = decode_text(std::string(std::istreambuf_iterator(&reader), {}), document.string());
+    writer.write(json);
+    decoded.str(json);
+    stream.rdbuf(&decoded);
+  }
   check_document(stream, document.string());
   writer.commit();
 }

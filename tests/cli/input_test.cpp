@@ -27,6 +27,26 @@ TEST_CASE("sizes and lists need no quotes or brackets") {
   CHECK(points == std::set<std::string>{"256bf16", "256f32", "512bf16", "512f32"});
 }
 
+TEST_CASE("a split may be pasted from JAX") {
+  const auto split_as = [](const std::string& partition) {
+    std::string command = "tpusim run add --timing-only --json --set mesh.x=2 --set mesh.y=2";
+    for (const std::string tensor : {"a", "b", "out"}) command += " --set split." + tensor + "=" + partition;
+    return printed_document(shell(command));
+  };
+  const Json plain = split_as(R"('[null, ["x", "y"]]')");
+  CHECK(split_as(R"sh("PartitionSpec(None, ('x', 'y'))")sh") == plain);
+  CHECK(split_as(R"sh('P(None, ("x", "y",),)')sh") == plain);
+}
+
+TEST_CASE("view makes the same page of a report in UTF-16") {
+  const std::string encoding = GENERATE("UTF-16", "UTF-16LE", "UTF-16BE");
+  const testing::Finished viewed = shell(
+      "tpusim run add --timing-only --json >a.json && iconv -f UTF-8 -t " + encoding +
+      " a.json >b.json && tpusim view a.json --no-open && tpusim view b.json --no-open && cmp a.json.html b.json.html");
+  INFO(viewed.out << viewed.err);
+  CHECK(viewed.status == 0);
+}
+
 TEST_CASE("measurements read the same from a table as from JSON lines") {
   const testing::ScratchFolder folder;
   folder.write("a.jsonl", R"({"job": {"kernel": "add", "chip": "v6e", "shape": {"rows": 1024, "cols": 128}},)"
