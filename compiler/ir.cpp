@@ -58,6 +58,23 @@ Use use_of(const StageCode& code, const Window& window) {
   return use;
 }
 
+bool is_output(const Program& program, const StageCode& code, const Window& window) {
+  const auto [is_read, is_written] = use_of(code, window);
+  const Role role = program.tensors[window.tensor.index].role;
+  return role != Role::input && role != Role::constant && (is_written || (!is_read && role == Role::output));
+}
+
+const Axis* split_axis(const StageCode& code, int64_t cores) {
+  const Axis* uneven = nullptr;
+  for (const Axis& axis : code.axes) {
+    if (!axis.parallel || std::holds_alternative<int64_t>(axis.index)) continue;
+    const auto* extent = std::get_if<int64_t>(&axis.extent);
+    if (extent != nullptr && *extent % cores == 0) return &axis;
+    if (uneven == nullptr) uneven = &axis;
+  }
+  return uneven;
+}
+
 bool reads(const Block& block, ScalarRegister scalar) {
   return std::ranges::any_of(block, [&](const Node& node) {
     if (!node.is_instruction())

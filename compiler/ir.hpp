@@ -5,6 +5,8 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -47,6 +49,30 @@ struct Window {
   SourceLine source;
 };
 
+// What the source calls a register.
+struct ValueName {
+  std::string text;
+  bool is_assigned = true;  // else the value is only an argument, or a part of a short list
+  std::optional<int> item;  // its position, if `text` names a list
+  size_t list = 0;          // the key of that list's first register
+};
+
+// A `for` that was not unrolled. It stands in a branch on `has_trips`, unless that is a constant.
+struct CountedLoop {
+  ScalarRegister counter;
+  Operand start;
+  Operand stop;
+  Operand step;
+  Operand has_trips;
+};
+
+// How the source spelled what the instructions no longer show. No pass reads or updates it.
+struct Spelling {
+  std::map<size_t, ValueName> names;            // by key; empty unless they were asked for
+  std::map<ScalarRegister, CountedLoop> loops;  // by the loop's condition
+  std::vector<int> prefetched;                  // the buffers that `prefetch` fills
+};
+
 struct StageCode {
   Stage stage;  // without code until the last pass
   Block code;   // before the pipeline pass, just what precedes the grid
@@ -56,6 +82,7 @@ struct StageCode {
   size_t index_code_size = 0;  // how many of the step's nodes precede its last `block`
   SourceLine grid_source;
   bool models_xla = false;  // it stands for one of XLA's own operations, which Mosaic does not compile
+  Spelling spelling;
 };
 
 // What the steps of the grid do with a block's buffer.
@@ -64,6 +91,11 @@ struct Use {
   bool is_written = false;
 };
 Use use_of(const StageCode& code, const Window& window);
+// Whether the pipeline writes the block back. Otherwise it fetches it.
+bool is_output(const Program& program, const StageCode& code, const Window& window);
+
+// The parallel axis that several cores would share, if there is one.
+const Axis* split_axis(const StageCode& code, int64_t cores);
 
 template <typename MaybeConstBlock, typename Visitor>
 void for_each_instruction(MaybeConstBlock& block, const Visitor& visit) {

@@ -68,7 +68,10 @@ Value Interpreter::call_function(const Function& function, Arguments arguments) 
   }
   Values values = bind_arguments(definition.name, parameters, std::move(arguments.positional), arguments.keywords);
   auto scope = std::make_unique<Scope>(Scope{function.enclosing});
-  for (size_t i = 0; i < values.size(); ++i) scope->names[parameters[i].name] = std::move(values[i]);
+  for (size_t i = 0; i < values.size(); ++i) {
+    note_name(parameters[i].name, values[i], false);
+    scope->names[parameters[i].name] = std::move(values[i]);
+  }
 
   const SourceLine caller = builder().source();
   calls_.push_back(location_);

@@ -93,6 +93,7 @@ Interpreter::Returned Interpreter::run_branch(const Statement& statement, Scope&
     second = merged ? *merged
                     : Unusable{fmt::format("the branch on line {} makes it {} or {}", statement.location.line,
                                            describe(first), describe(second))};
+    note_name(name, second);
   }
   builder().branch(tested.scalar(""), std::move(first_arm), std::move(second_arm));
   return std::nullopt;
@@ -137,6 +138,8 @@ void Interpreter::run_counted_loop(const Statement& statement, const Values& bou
       carry_round(statement, carried, {}, scope);
       builder().emit(Opcode::s_move, {counter, next.scalar("")});
     });
+    stages_.spelling().loops[builder().in_register(again.scalar(""))] = {
+        counter, bounds[0].scalar(""), bounds[1].scalar(""), bounds[2].scalar(""), has_trips.scalar("")};
     builder().loop(std::move(body), again.scalar(""));
   });
   builder().branch(has_trips.scalar(""), std::move(whole));
@@ -207,7 +210,10 @@ void Interpreter::carry_round(const Statement& loop, Carried& carried, const ir:
 }
 
 void Interpreter::end_carrying(const Carried& carried, Scope& scope) {
-  for (size_t i = 0; i < carried.names.size(); ++i) scope.names[carried.names[i]] = carried.variables[i];
+  for (size_t i = 0; i < carried.names.size(); ++i) {
+    scope.names[carried.names[i]] = carried.variables[i];
+    note_name(carried.names[i], carried.variables[i]);
+  }
   for (const auto& [name, unusable] : carried.lost) scope.names[name] = unusable;
 }
 

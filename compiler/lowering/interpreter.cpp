@@ -46,7 +46,8 @@ Interpreter::Interpreter(const Request& request, Compiled& compiled)
   });
 }
 
-std::deque<ir::StageCode> Interpreter::lower() {
+std::deque<ir::StageCode> Interpreter::lower(bool keeps_names) {
+  keeps_names_ = keeps_names;
   std::deque<ir::StageCode> stages;
   with_located_errors([&] {
     header_->declare_tensors();
@@ -143,6 +144,26 @@ SourceLine Interpreter::source_of(const Statement& statement) {
   if (found == files.end()) files.emplace_back(file);
   check_limit(files.size(), limits::files, "source files");
   return source;
+}
+
+// A register keeps the first name that it is assigned to.
+void Interpreter::note_name(const std::string& name, const Value& value, bool is_assigned) {
+  constexpr size_t shortest_named_list = 4;
+  if (!keeps_names_ || name == "_") return;
+  const Values values = value.is<List>() ? *value.list("") : Values{value};
+  ir::ValueName noted{name, is_assigned && (!value.is<List>() || values.size() >= shortest_named_list)};
+  for (int i = 0; i < std::ssize(values); ++i) {
+    if (!values[i].is_run_time()) continue;
+    const size_t key =
+        values[i].is<Scalar>() ? ir::key_of(values[i].get<Scalar>()->id) : ir::key_of(values[i].tile("").id);
+    ir::ValueName& known = stages_.spelling().names[key];
+    if (!known.text.empty() && (known.is_assigned || !noted.is_assigned)) continue;
+    if (value.is<List>() && noted.is_assigned) {
+      if (!noted.item) noted.list = key;
+      noted.item = i;
+    }
+    known = noted;
+  }
 }
 
 void Interpreter::count_work(int64_t steps) {

@@ -24,7 +24,7 @@ class Interpreter {
   // Reads the file and its imports, and fills in the signature. Both arguments must outlive it.
   Interpreter(const Request& request, Compiled& compiled);
   // Runs the kernel's body, and fills in all but the program's stages.
-  std::deque<ir::StageCode> lower();
+  std::deque<ir::StageCode> lower(bool keeps_names = false);
 
  private:
   using Statements = std::vector<Statement>;
@@ -57,6 +57,7 @@ class Interpreter {
   Value lookup(const std::string& name, const Scope& scope);
   void retire(std::unique_ptr<Scope> scope);
   SourceLine source_of(const Statement& statement);
+  void note_name(const std::string& name, const Value& value, bool is_assigned = true);
   void count_work(int64_t steps = 1);
 
   Value evaluate(const Expression& expression, Scope& scope);
@@ -94,7 +95,7 @@ class Interpreter {
   void run_nested(const Statements& statements, Scope& scope);
   Carried begin_carrying(const Statement& loop, Scope& scope);
   void carry_round(const Statement& loop, Carried& carried, const ir::Block& test, Scope& scope);
-  static void end_carrying(const Carried& carried, Scope& scope);
+  void end_carrying(const Carried& carried, Scope& scope);
 
   [[nodiscard]] Builder& builder() { return stages_.builder(); }
 
@@ -107,6 +108,7 @@ class Interpreter {
   std::unique_ptr<Header> header_;
   Scope header_scope_;  // empty: it stands for the header in a chain of scopes
   std::vector<std::unique_ptr<Scope>> captured_scopes_;
+  bool keeps_names_ = false;
 
   // These are not restored when an error unwinds, so they say where it happened.
   Location location_;

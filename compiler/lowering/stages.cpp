@@ -95,6 +95,7 @@ View Stages::prefetch(const std::string& name, const View& tensor) {
   builder_.emit(Opcode::dma, {tensor, table, semaphore});
   std::rotate(code.begin() + position, code.end() - 1, code.end());
   wait_copy(builder_, table, semaphore);
+  spelling().prefetched.push_back(table.index);
   return table;
 }
 

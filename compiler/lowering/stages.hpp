@@ -25,6 +25,7 @@ class Stages {
   // Returns the stages. A kernel without a `stage` statement has one, which takes the kernel's name.
   std::deque<ir::StageCode> finish();
 
+  [[nodiscard]] ir::Spelling& spelling() { return current().spelling; }
   void mark_as_xla() { current().models_xla = true; }
 
   View add_tensor(HbmTensor tensor);

@@ -58,6 +58,7 @@ View Interpreter::part_of(const View& view, const Values& indices) {
 void Interpreter::assign(const Expression& target, const Value& value, Scope& scope) {
   if (target.kind == Expression::Kind::name) {
     scope.names[target.text] = value;
+    note_name(target.text, value);
   } else if (target.kind == Expression::Kind::list) {
     const List elements = value.list("what is unpacked");
     if (elements->size() != target.parts.size())

@@ -78,13 +78,10 @@ class Pipeliner {
   }
 
   Stream open(const ir::Window& window) {
-    const auto [is_read, is_written] = ir::use_of(code_, window);
     const Buffer buffer = code_.stage.buffers[window.buffer];
-    const Role role = context_.program.tensors[window.tensor.index].role;
     return {
         .window = &window,
-        .is_output =
-            role != Role::input && role != Role::constant && (is_written || (!is_read && role == Role::output)),
+        .is_output = ir::is_output(context_.program, code_, window),
         .is_fixed = std::ranges::all_of(window.index, [](const Operand& i) { return constant_of(i).has_value(); }),
         .copies = buffer.copies,
         .semaphores = builder_.add_buffer({buffer.name + "_done", Space::semaphore, {DType::i32, {buffer.copies}}})};
@@ -94,17 +91,12 @@ class Pipeliner {
   Operand divide_grid() {
     const int64_t cores = context_.chip.cores;
     const std::vector<ir::Axis>& axes = code_.axes;
-    auto split = std::ranges::find_if(
-        axes, [&](const ir::Axis& axis) { return axis.parallel && constant_of(axis.extent).value_or(1) % cores == 0; });
-    if (split == axes.end()) {
-      split =
-          std::ranges::find_if(axes, [](const ir::Axis& axis) { return axis.parallel && !constant_of(axis.index); });
-    }
+    const ir::Axis* split = cores > 1 ? ir::split_axis(code_, cores) : nullptr;
 
     Operand has_steps = one;
     for (auto axis = axes.begin(); axis != axes.end(); ++axis) {
       Span span{zero, axis->extent};
-      if (axis == split && cores > 1) {
+      if (&*axis == split) {
         code_.stage.cores = static_cast<int>(cores);
         const ScalarRegister core = builder_.new_scalar();
         builder_.emit(Opcode::s_core, {core});

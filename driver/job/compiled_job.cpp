@@ -55,22 +55,25 @@ compiler::Request make_request(const Job& job) {
   return request;
 }
 
-compiler::Compiled compile_source(const Job& job, const IrDump& dump_ir) {
-  compiler::Request request = make_request(job);
-  request.dump_ir = dump_ir;
-  compiler::Compiled compiled = compiler::compile(request);
-
-  // An i32 input that was saved as floats or narrow integers was taken for data, and only its header was read. The
-  // kernel checks its values while it compiles, so it is compiled again with them.
+// An i32 input that was saved as floats or narrow integers was taken for data, and only its header was read. The kernel
+// checks its values while it compiles, so this adds them to the request. Returns whether there was such an input.
+bool add_tables(compiler::Request& request, const Job& job, const Program& program) {
   bool found_table = false;
-  for (const HbmTensor& tensor : compiled.program.tensors) {
+  for (const HbmTensor& tensor : program.tensors) {
     const auto input = request.inputs.find(tensor.name);
     if (input == request.inputs.end() || tensor.type.dtype != DType::i32) continue;
     if (input->second.dtype.value_or(DType::i32) == DType::i32) continue;
     input->second = supplied_input(job, tensor.name, true);
     found_table = true;
   }
-  return found_table ? compiler::compile(request) : compiled;
+  return found_table;
+}
+
+compiler::Compiled compile_source(const Job& job, const IrDump& dump_ir) {
+  compiler::Request request = make_request(job);
+  request.dump_ir = dump_ir;
+  compiler::Compiled compiled = compiler::compile(request);
+  return add_tables(request, job, compiled.program) ? compiler::compile(request) : compiled;
 }
 
 bool is_assembled(const Job& job) {
@@ -184,6 +187,12 @@ std::map<std::string, std::string> CompiledJob::source_texts() const {
 
 compiler::Signature describe_job(const Job& job) {
   return is_assembled(job) ? load_assembled(job).signature : compiler::describe(make_request(job));
+}
+
+compiler::Request request_of(const Job& job, const Program& program) {
+  compiler::Request request = make_request(job);
+  add_tables(request, job, program);
+  return request;
 }
 
 CompiledJob compile_job(const Job& job, const IrDump& dump_ir) {

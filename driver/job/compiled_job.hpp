@@ -40,5 +40,7 @@ using IrDump = std::function<void(std::string_view pass, const std::string& ir)>
 
 // Of floating-point input files it reads just the headers. It does not check that the program fits the chip.
 CompiledJob compile_job(const Job& job, const IrDump& dump_ir = {});
+// What the compiler was asked for, when compile_job() made `program` from the job's source.
+compiler::Request request_of(const Job& job, const Program& program);
 
 }  // namespace tpusim::driver
