@@ -207,6 +207,9 @@ Value binary(Builder& builder, std::string_view symbol, const Value& left, const
   if (left.fits_scalar() && right.fits_scalar()) return on_scalars(builder, *applied, left, right);
   const DType dtype = common_dtype(left, right);
   if (!accepts(applied->takes, dtype)) refuse_operands(symbol, left, right);
+  // A comparison learns its operands' type from a tile, so a scalar that meets a float becomes one.
+  if (is_comparison(applied->on_tiles) && !left.is<TileValue>() && !right.is<TileValue>())
+    return binary(builder, symbol, as_float(builder, left), as_float(builder, right));
   Elementwise operation(builder);
   operation.add(left, dtype, "one side").add(right, dtype, "one side");
   check_signed_range(*applied, left, dtype);
