@@ -11,7 +11,7 @@ include(cmake/dependencies.cmake)
 include(cmake/component.cmake)
 include(cmake/embed.cmake)
 
-foreach(folder support isa assembler compiler sim traces kernels viz driver studies cli)
+foreach(folder support isa assembler compiler sim traces kernels viz driver studies exporter cli)
   add_subdirectory(${folder})
 endforeach()
 

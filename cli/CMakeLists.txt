@@ -1,4 +1,4 @@
-tpusim_component(cli USES studies PRIVATE Boost::program_options)
+tpusim_component(cli USES studies exporter PRIVATE Boost::program_options)
 
 add_executable(tpusim main.cpp)
 target_link_libraries(tpusim PRIVATE cli)

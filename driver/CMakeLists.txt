@@ -2,6 +2,7 @@ tpusim_component(driver USES isa assembler compiler sim traces kernels PRIVATE P
 
 file(GLOB_RECURSE embedded CONFIGURE_DEPENDS
   ${PROJECT_SOURCE_DIR}/kernels/*.tile
+  ${PROJECT_SOURCE_DIR}/exporter/runtime/*.py
   ${PROJECT_SOURCE_DIR}/configs/chips/*.json
   ${PROJECT_SOURCE_DIR}/configs/measurements/*
   ${PROJECT_SOURCE_DIR}/configs/models/*.json)

@@ -40,6 +40,7 @@ tpusim_tests(traces test_harness)
 tpusim_tests(kernels test_harness)
 tpusim_tests(driver test_harness)
 tpusim_tests(studies test_harness studies)
+tpusim_tests(exporter test_harness exporter)
 
 tpusim_tests(cli test_harness studies)
 target_compile_definitions(cli_tests PRIVATE TPUSIM_EXECUTABLE="$<TARGET_FILE:tpusim>")

@@ -1,8 +1,10 @@
 """A cycle-approximate TPU simulator: values, time and traffic of a kernel, without a TPU.
 
-`run` and `sweep` take jobs. `tpusim.pallas` takes JAX functions, and `tpusim.cluster` spreads sweeps over Dask.
+`run`, `sweep` and `export` take jobs. `tpusim.pallas` takes JAX functions, and `tpusim.cluster` spreads sweeps over
+Dask.
 """
 
+from tpusim._export import export
 from tpusim._run import Result, run
 from tpusim._sweep import Sweep, sweep
 from tpusim.errors import CompilerWarning, DoesNotFit, Error, InputError, KernelFault, Unsupported, VerificationError
@@ -17,6 +19,7 @@ __all__ = [
     "Sweep",
     "Unsupported",
     "VerificationError",
+    "export",
     "run",
     "sweep",
 ]

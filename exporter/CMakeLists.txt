@@ -1,0 +1,1 @@
+tpusim_component(exporter USES driver)
