@@ -221,13 +221,15 @@ std::string Timeline::transfer_label(const sim::Transfer& transfer) const {
                   transfer.id, transfer.bytes, transfer.first_byte - transfer.issued);
   if (transfer.tensor < 0) return slice_label("copy", "copy", args);
   const HbmTensor& tensor = program_.tensors[transfer.tensor];
-  const Shape& seen =
-      std::get<View>(stage_->code[transfer.instruction].operands[transfer.is_write ? 1 : 0]).whole.shape;
+  const Instruction& instruction = stage_->code[transfer.instruction];
+  const Shape& seen = std::get<View>(instruction.operands[transfer.is_write ? 1 : 0]).whole.shape;
   const std::string reshape = seen == tensor.shard().shape ? "" : fmt::format(R"(,"shape":[{}])", join(seen, ","));
   const std::string_view direction = transfer.is_write ? "write" : "read";
-  return slice_label(fmt::format("{} {}", direction, tensor.name), direction,
-                     fmt::format(R"({},"tensor":{},"block":"{}"{})", args, json_string(tensor.name),
-                                 to_string(transfer.box), reshape));
+  const bool is_remote = instruction.opcode == Opcode::dma_remote;
+  const std::string_view remote_verb = transfer.is_write ? "receive" : "read to send";
+  return slice_label(fmt::format("{} {}", is_remote ? remote_verb : direction, tensor.name), direction,
+                     fmt::format(R"({},"tensor":{},"block":"{}"{}{})", args, json_string(tensor.name),
+                                 to_string(transfer.box), reshape, is_remote ? R"(,"remote":true)" : ""));
 }
 
 void Timeline::waited(int core, const sim::Wait& wait, Cycles from, Cycles to) {

@@ -6,6 +6,7 @@
 
 #include "driver/report/causes_json.hpp"
 #include "isa/listing.hpp"
+#include "isa/values/shards.hpp"
 #include "support/error.hpp"
 
 namespace tpusim::driver {
@@ -32,6 +33,17 @@ Json stage_listing(const Program& program, const Stage& stage, std::span<const s
   return {{"name", stage.name}, {"grid", std::move(grid)}, {"code", std::move(code)}};
 }
 
+// For each tensor that is split, where each chip's share begins in the whole.
+Json shard_origins(const Program& program) {
+  Json origins = Json::object();
+  for (const HbmTensor& tensor : program.tensors) {
+    if (tensor.splits.empty()) continue;
+    for (int chip = 0; chip < program.chips(); ++chip)
+      origins[tensor.name].push_back(shard_origin(program.mesh, tensor, chip));
+  }
+  return origins;
+}
+
 Json program_metadata(const CompiledJob& compiled, const traces::Counters& counters) {
   const Program& program = compiled.program;
   Json tensors = Json::object();
@@ -44,6 +56,7 @@ Json program_metadata(const CompiledJob& compiled, const traces::Counters& count
   }
   return {{"kernel", program.name},
           {"tensors", std::move(tensors)},
+          {"origins", shard_origins(program)},
           {"stages", std::move(stages)},
           {"sources", compiled.source_texts()}};
 }
@@ -71,14 +84,17 @@ traces::Interval parse_interval(std::string_view text, std::string_view what) {
 Recorder::Recorder(const CompiledJob& compiled, RecordingOptions options)
     : compiled_(compiled),
       options_(std::move(options)),
-      events_([this](std::string_view text) { write(text); }),
-      timeline_(events_, compiled.program, compiled.chip(), options_.window) {
+      events_(open_files()),
+      timeline_(events_, compiled.program, compiled.chip(), options_.window) {}
+
+traces::TraceFile::Sink Recorder::open_files() {
   if (!options_.trace.empty() && options_.trace.lexically_normal() == options_.page.lexically_normal()) {
     refuse("the trace and the page would both be {}; give each a name of its own", options_.trace.string());
   }
   if (!options_.trace.empty()) trace_.emplace(options_.trace);
   if (options_.trace.extension() == ".gz") gzip_.emplace([this](std::string_view bytes) { trace_->write(bytes); });
   if (!options_.page.empty()) page_.emplace(options_.page);
+  return [this](std::string_view text) { write(text); };
 }
 
 Result Recorder::run(RunOptions options) {

@@ -40,6 +40,8 @@ class Recorder {
   [[nodiscard]] std::optional<std::string> warning() const;
 
  private:
+  // Returns what writes to them. The timeline writes as soon as it is made, so this must come first.
+  traces::TraceFile::Sink open_files();
   void write(std::string_view text);
   void close(const traces::Counters& counters, const Json& report, const Json& error);
 
