@@ -1,15 +1,17 @@
 // The Compare view: two runs side by side.
 import type { Comparison, Side } from "./data/document";
-import { causes, chipName, isWrong, movedBytes, type Report, units } from "./data/report";
+import { causesOf, isWrong, movedBytes, type Report, units } from "./data/report";
+import { allChips, busiestLink, chipCount, machineName, sentBytes } from "./data/slice_figures";
 import { problemList } from "./problems";
 import { dataFlow } from "./summary/data_flow";
 import { roofline } from "./summary/roofline";
+import { chipTable, mapCard, summedNote } from "./summary/slice";
 import { jobSettings } from "./summary/summary";
 import { verdict } from "./summary/verdict";
 import { color } from "./ui/colors";
 import { h } from "./ui/dom";
 import { bytes, count, duration, flops, percent, ratio, setting } from "./ui/format";
-import { causeTerms, type Term, terms, unitTerms } from "./ui/glossary";
+import { causeTerms, type Term, term, terms, unitTerms } from "./ui/glossary";
 import { type Column, table } from "./ui/table";
 import { bar, card, explained, settings, swatch } from "./ui/widgets";
 import { labelled } from "./words";
@@ -29,9 +31,14 @@ const headlineFigures: Figure[] = [
   { term: terms.vmem, of: (report) => report.vmem.used_bytes, format: bytes },
   { term: terms.steps, of: (report) => report.grid_steps, format: count },
 ];
-const causeFigures = (named: Report) =>
-  causes.map((cause): Figure => ({
-    term: labelled(named, cause, causeTerms[cause]),
+const sliceFigures: Figure[] = [
+  { term: term("Chips", "How many ran the kernel."), of: chipCount, format: count },
+  { term: terms.sent, of: sentBytes, format: bytes },
+  { term: terms.busiestLink, of: (report) => busiestLink(report)?.utilization ?? 0, format: percent },
+];
+const causeFigures = (reports: Report[]) =>
+  causesOf(reports).map((cause): Figure => ({
+    term: labelled(reports[0]!, cause, causeTerms[cause]),
     of: (report) => report.cycles_by_cause[cause] ?? 0,
     format: count,
   }));
@@ -91,18 +98,20 @@ export function compareView(comparison: Comparison): HTMLElement {
     h(
       "section",
       { class: "card stack", "aria-label": `Run ${letter(side)}`, style: { "--side": sideColor(side) } },
-      h("h2", {}, swatch(sideColor(side)), `${letter(side)}: ${report.kernel} on ${chipName(report.chip)} `, [
+      h("h2", {}, swatch(sideColor(side)), `${letter(side)}: ${report.kernel} on ${machineName(report)} `, [
         h("span", { class: "quiet" }, name),
       ]),
       settings(Object.fromEntries(Object.entries(jobs[side]!).filter(([key]) => differs(key)))),
       verdict(report),
     );
-  const largestCause = Math.max(...causeFigures(a).flatMap(({ of }) => reports.map(of)));
+  const largestCause = Math.max(...causeFigures(reports).flatMap(({ of }) => reports.map(of)));
+  const hasSlice = reports.some(({ slice }) => slice);
+  const figures = hasSlice ? [...headlineFigures, ...sliceFigures] : headlineFigures;
   const points = reports.map((report, side) => ({
     label: letter(side),
     fill: sideColor(side),
     figures: report,
-    chip: report.chip,
+    chip: allChips(report),
   }));
 
   return h(
@@ -115,13 +124,20 @@ export function compareView(comparison: Comparison): HTMLElement {
       "div",
       { class: "cards wide" },
       sides.map(head),
-      card({ name: "Figures", meaning: "The totals of each run." }, sideBySide(headlineFigures, reports)),
-      card(terms.roofline, roofline(points)),
-      card(terms.causes, sideBySide(causeFigures(a), reports, largestCause)),
-      card(terms.utilization, sideBySide(unitFigures(a), reports, 1)),
-      reports.map((report, side) =>
-        card({ ...terms.flow, name: `Data flow of ${letter(side)}` }, dataFlow(report, report.chip)),
+      card(
+        { name: "Figures", meaning: "The totals of each run." },
+        sideBySide(figures, reports),
+        hasSlice && h("p", { class: "quiet" }, summedNote),
       ),
+      card(terms.roofline, roofline(points)),
+      card(terms.causes, sideBySide(causeFigures(reports), reports, largestCause)),
+      card(terms.utilization, sideBySide(unitFigures(a), reports, 1)),
+      reports.map((report, side) => card({ ...terms.flow, name: `Data flow of ${letter(side)}` }, dataFlow(report))),
+      reports.map(({ slice }, side) => slice && mapCard(slice, `Slice of ${letter(side)}`)),
+    ),
+    reports.map(
+      (report, side) =>
+        report.slice && card({ ...terms.chips, name: `Chips of ${letter(side)}` }, chipTable(report, report.slice)),
     ),
   );
 }

@@ -1,6 +1,7 @@
 // The Function view: the kernel calls of a Pallas function, and XLA's operations around them.
 import type { FunctionReport, Operation } from "./data/function_report";
 import { movedBytes, type Report } from "./data/report";
+import { chipCount } from "./data/slice_figures";
 import { problemList } from "./problems";
 import { address } from "./ui/address";
 import { color } from "./ui/colors";
@@ -47,6 +48,7 @@ function callTable({ reports }: FunctionReport): HTMLElement {
   const columns: Column<Report>[] = [
     numeric("Call", (row) => reports.indexOf(row) + 1, count),
     textual("Kernel", ({ kernel }) => kernel),
+    ...(reports.some(({ slice }) => slice) ? [numeric("Chips", chipCount, count)] : []),
     numeric(terms.time, (row) => row.time_us, duration),
     numeric(terms.peak, (row) => row.share_of_peak, percent),
     numeric(terms.traffic, (row) => movedBytes(row.hbm), bytes),

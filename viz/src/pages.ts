@@ -2,12 +2,13 @@
 import { compareView } from "./compare";
 import type { Document } from "./data/document";
 import type { FunctionReport } from "./data/function_report";
-import { chipName } from "./data/report";
 import type { Run } from "./data/run";
+import { machineName } from "./data/slice_figures";
 import type { Sweep } from "./data/sweep";
 import type { Trace } from "./data/trace";
 import { callMenu, chosenCall, functionView } from "./function";
-import { modelSubject, modelTitle, modelView } from "./model/model";
+import { modelTitle, modelView } from "./model/model";
+import { modelSubject } from "./model/subject";
 import { problems } from "./problems";
 import { sourceView } from "./source/source";
 import { summaryView } from "./summary/summary";
@@ -16,7 +17,7 @@ import { sweepView } from "./sweep/sweep";
 import { tilesView } from "./tiles/tiles";
 import { timelineView } from "./timeline/timeline";
 import { type Child, h } from "./ui/dom";
-import { count, percent } from "./ui/format";
+import { count, counted, percent } from "./ui/format";
 import type { Views } from "./ui/tabs";
 import { notice } from "./ui/widgets";
 
@@ -55,7 +56,7 @@ function functionPage(document: FunctionReport, runs: Run[]): Page {
   const untraced = document.traces && !run?.trace && "Only the slower calls have a timeline, and this one has none.";
   const name = document.name ?? "Function";
   return {
-    title: run?.report ? `${name} on ${chipName(run.report.chip)}` : name,
+    title: run?.report ? `${name} on ${machineName(run.report)}` : name,
     views: {
       Function: () => functionView(document),
       ...(run && runViews(run, () => h("div", { class: "toolbar" }, callMenu(document), untraced))),
@@ -73,7 +74,8 @@ export function pageOf(document: Document): Page {
   switch (document.kind) {
     case "run": {
       const { report, trace } = document;
-      const title = report ? `${report.kernel} on ${chipName(report.chip)}` : (trace?.metadata.kernel ?? "");
+      const machine = report ? machineName(report) : trace && trace.chips > 1 && counted(trace.chips, "chip");
+      const title = [report?.kernel ?? trace?.metadata.kernel, machine].filter(Boolean).join(" on ");
       return { title, views: runViews(document) };
     }
     case "function":
@@ -87,7 +89,7 @@ export function pageOf(document: Document): Page {
     case "sweep":
       return sweepPage(document.sweep, kernelSubject);
     case "model sweep":
-      return sweepPage(document.sweep, modelSubject);
+      return sweepPage(document.sweep, modelSubject(document.sweep));
     case "model":
       return { title: modelTitle(document.report), views: { Model: () => modelView(document.report) } };
   }

@@ -1,8 +1,8 @@
 // What went wrong in a run, or may have. It heads each of the run's views.
-import { lineOf, type StepPlace, stepOf } from "./data/place";
+import { lineKey, lineOf, mentionedChips, mentionedLines, momentOf, type StepPlace } from "./data/place";
 import { isWrong, type Report } from "./data/report";
 import { blamedSteps, faultOf, type Run, warningsOf } from "./data/run";
-import { showLine, showStep } from "./links";
+import { showChip, showLine, showMoment, showStep } from "./links";
 import { sourceFiles } from "./source/costs";
 import { type Child, h } from "./ui/dom";
 import { shortPath } from "./ui/format";
@@ -13,13 +13,26 @@ function stepLink({ trace }: Run, step: StepPlace | undefined, label: string): C
   return trace && step && step.indices.length > 0 && button(label, () => showStep(step));
 }
 
+/** A deadlock may name a line for each chip. Source marks them all. */
+const mostLineLinks = 3;
+
 function messageLinks(run: Run, message: string): Child {
-  const [line, step, files] = [lineOf(message), stepOf(message), sourceFiles(run)];
+  const { trace } = run;
+  const [own, moment, files] = [lineOf(message), momentOf(message), sourceFiles(run)];
+  const named = [...(own && files.includes(own.file) ? [own] : []), ...mentionedLines(message, files)];
+  const lines = [...new Map(named.map((line) => [lineKey(line), line])).values()].slice(0, mostLineLinks);
   return [
-    line &&
-      files.includes(line.file) &&
-      button(`Show ${shortPath(line.file, files)}:${String(line.line)}`, () => showLine(line, step?.stage)),
-    stepLink(run, step, "Show the step"),
+    lines.map((line) =>
+      button(`Show ${shortPath(line.file, files)}:${String(line.line)}`, () => showLine(line, moment?.stage)),
+    ),
+    stepLink(run, moment, "Show the step"),
+    trace &&
+      moment?.chip !== undefined && [
+        button(`Show chip ${String(moment.chip)}`, () => showMoment(trace, moment)),
+        mentionedChips(message).map(
+          (chip) => chip !== moment.chip && button(`Show chip ${String(chip)}`, () => showChip(chip)),
+        ),
+      ],
   ];
 }
 

@@ -29,7 +29,8 @@ test("the summary shows the report's figures", async ({ page }) => {
   await expect(page.locator(".verdict")).toContainText(report.trust!.text);
 
   const rows = (name: string) => page.getByRole("region", { name }).getByRole("listitem");
-  await expect(rows("Cycles by cause")).toContainText(causes.map((cause) => commas(report.cycles_by_cause[cause]!)));
+  const listed = causes.filter((cause) => cause !== "chip_wait");
+  await expect(rows("Cycles by cause")).toContainText(listed.map((cause) => commas(report.cycles_by_cause[cause]!)));
   await expect(rows("Utilization")).toContainText(units.map((unit) => percent(report.utilization[unit])));
   await expectQuantity(page.getByLabel("DMA reads"), report.hbm.read_bytes);
   await expectQuantity(page.getByLabel("DMA writes"), report.hbm.write_bytes);

@@ -33,9 +33,25 @@ export interface RankedLayout {
   hbm_bytes_per_chip: number;
 }
 
+export interface LayerKind {
+  layers: number;
+  window: number | null;
+  has_experts: boolean;
+}
+
+export interface Architecture {
+  type: string;
+  parameters: number;
+  active_parameters?: number;
+  layers: number;
+  width: number;
+  experts?: { count: number; chosen: number; width: number; shared_width: number } | null;
+  layer_kinds?: LayerKind[];
+}
+
 export interface ModelReport {
-  job: Record<string, unknown>;
-  model: { type: string; parameters: number; layers: number; width: number };
+  job: Record<string, unknown> & { max_step_ms?: number; chip_hour_price?: number };
+  model: Architecture;
   slice: { name: string; modified: boolean; chips: number };
   sharding: string;
   mesh: number[];
@@ -47,9 +63,14 @@ export interface ModelReport {
   model_flops: number;
   tokens: number;
   tokens_per_s: number;
+  chip_hours_per_million_tokens?: number;
+  price_per_million_tokens?: number | null;
+  fast_enough?: boolean | null;
+  loss_chunks?: number;
   kv_cache_bytes: number;
   hbm_bytes_per_chip: number;
-  hbm: Record<`${(typeof hbmParts)[number] | "capacity"}_bytes`, number>;
+  hbm: Record<`${(typeof hbmParts)[number] | "capacity"}_bytes`, number> & { usable_bytes?: number };
+  host_bytes_per_chip?: number;
   kernels: ModelKernel[];
   collectives: Collective[];
   ranking: RankedLayout[];

@@ -1,7 +1,19 @@
 // The report of a run, as docs/report.md defines it.
 import type { SourceLine } from "./place";
+import type { SliceFigures } from "./slice_figures";
 
-export const causes = ["mxu", "vpu", "eup", "xlu", "vmem", "latency", "scalar", "dma_issue", "dma_wait"] as const;
+export const causes = [
+  "mxu",
+  "vpu",
+  "eup",
+  "xlu",
+  "vmem",
+  "latency",
+  "scalar",
+  "dma_issue",
+  "dma_wait",
+  "chip_wait",
+] as const;
 export type Cause = (typeof causes)[number];
 export type CyclesByCause = Partial<Record<Cause, number>>;
 
@@ -98,7 +110,7 @@ export interface WrongElement {
   index: number[];
   got: number | string;
   expected: number | string;
-  /** Of the grid step that wrote it. Both are null if none did. */
+  /** Of the grid step that wrote it. Both are null if none did. On several chips, the step's first key is "chip". */
   stage: string | null;
   step: Record<string, number> | null;
 }
@@ -141,9 +153,15 @@ export interface Headroom {
 
 export interface Report extends Figures {
   kernel: string;
-  job: Partial<Record<"shape" | "params" | "tiling", Record<string, unknown>>> & { chip?: unknown };
+  job: Partial<Record<"shape" | "params" | "tiling", Record<string, unknown>>> & {
+    chip?: unknown;
+    mesh?: unknown;
+    split?: object;
+  };
   timing_only: boolean;
   chip: Chip;
+  /** If it ran on several chips. Its work and traffic are then summed over them. */
+  slice?: SliceFigures;
   useful_flops: number;
   labels?: Partial<Record<Unit | Cause, string>>;
   notes?: Note[];
@@ -162,13 +180,19 @@ export function totalCycles(byCause: CyclesByCause): number {
   return causes.reduce((sum, cause) => sum + (byCause[cause] ?? 0), 0);
 }
 
+/** The causes worth listing for these runs. Most runs on one chip cannot wait for another core. */
+export function causesOf(reports: Report[]): Cause[] {
+  const mayWait = reports.some(({ slice, cycles_by_cause }) => slice ?? cycles_by_cause.chip_wait);
+  return causes.filter((cause) => mayWait || cause !== "chip_wait");
+}
+
 export function addCycles(a: CyclesByCause, b: CyclesByCause): CyclesByCause {
   return Object.fromEntries(causes.map((cause) => [cause, (a[cause] ?? 0) + (b[cause] ?? 0)]));
 }
 
 /** The cycles in which the core only waited. */
 export function stallCycles(byCause: CyclesByCause): number {
-  return (byCause.latency ?? 0) + (byCause.dma_wait ?? 0);
+  return (byCause.latency ?? 0) + (byCause.dma_wait ?? 0) + (byCause.chip_wait ?? 0);
 }
 
 export function movedBytes(traffic: Traffic): number {

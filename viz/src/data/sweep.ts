@@ -32,6 +32,8 @@ export interface Group<Report> {
 
 export interface Sweep<Report> {
   headline?: string;
+  /** The key of the reports' figure that picks the best of all points. */
+  ranked_by?: string;
   notes?: Note[];
   points: Point<Report>[];
   best?: Point<Report> | null;

@@ -19,16 +19,22 @@ interface Group {
   events: TraceEvent[];
 }
 
+/** Each chip is a process, and so is each core that it may have. */
+const processesPerChip = 3;
+
 export class Trace {
   readonly metadata: TraceMetadata;
+  readonly chips: number;
   readonly tracks: Track[];
   /** The cycles of which there is a record. */
   readonly recorded: Span;
   private readonly stages: Track | undefined;
+  private readonly numbered = new Map<string, Map<number, Slice>>();
 
   constructor(file: TraceFile) {
     this.metadata = file.metadata;
-    const { groups, laneOfThread } = groupEvents(file.traceEvents);
+    const { groups, laneOfThread, chips } = groupEvents(file.traceEvents);
+    this.chips = chips;
     const lastCycle = file.metadata.report?.cycles ?? Infinity;
     this.tracks = groups.map(({ name, events }) =>
       name.kind === "counter" ? Track.ofCounter(name, events, lastCycle) : Track.ofSlices(name, events, laneOfThread),
@@ -36,17 +42,16 @@ export class Trace {
     this.stages = this.ofKind("stages")[0];
 
     const cores = this.ofKind("causes");
-    this.recorded =
-      cores.length === 0
-        ? { from: 0, to: 0 }
-        : {
-            from: Math.min(...cores.map((track) => track.start[0]!)),
-            to: Math.max(...cores.map((track) => track.end.at(-1)!)),
-          };
+    const [starts, ends] = [cores.map((track) => track.start[0]!), cores.map((track) => track.end.at(-1)!)];
+    // Cores are simulated ahead of each other, so the limit of events leaves some recorded further than the rest.
+    const cutOff = ends.filter((end) => end >= (file.metadata.stopped_at ?? Infinity));
+    const to = cutOff.length > 0 ? Math.min(...cutOff) : Math.max(...ends);
+    this.recorded = cores.length === 0 ? { from: 0, to: 0 } : { from: Math.min(...starts), to };
   }
 
-  ofKind(kind: string): Track[] {
-    return this.tracks.filter((track) => track.name.kind === kind);
+  /** Of one chip, or of all. */
+  ofKind(kind: string, chip?: number): Track[] {
+    return this.tracks.filter(({ name }) => name.kind === kind && name.chip === (chip ?? name.chip));
   }
 
   /** The track of this kind on the same core as `slice`. */
@@ -91,19 +96,45 @@ export class Trace {
     return this.metadata.stages[stage]?.code[pc];
   }
 
-  /** The DMA that ended a wait, or the wait that a DMA ended. */
-  partnerOf(slice: Slice): Slice | undefined {
-    const id = slice.event.args.dma;
-    const track = id === undefined ? undefined : this.beside(slice, slice.track.name.kind === "dma" ? "causes" : "dma");
-    if (!track) return undefined;
-    const [first, end] = track.between(slice.start - 1, slice.end + 1);
-    for (let i = first; i < end; i++) if (track.events[i]!.args.dma === id) return track.slice(i);
-    return undefined;
+  /** The DMA that ended a wait, which may be another chip's, or the first wait that a DMA ended. */
+  partnerOf({ event, track }: Slice): Slice | undefined {
+    const { dma } = event.args;
+    return dma ? this.byDma(track.name.kind === "causes" ? "dma" : "causes").get(dma) : undefined;
+  }
+
+  private byDma(kind: string): Map<number, Slice> {
+    if (!this.numbered.has(kind)) {
+      const slices = this.ofKind(kind).flatMap((track) =>
+        track.events.flatMap(({ args }, i) => (args.dma ? track.slice(i) : [])),
+      );
+      this.numbered.set(
+        kind,
+        new Map(slices.sort((a, b) => b.end - a.end).map((each) => [each.event.args.dma!, each])),
+      );
+    }
+    return this.numbered.get(kind)!;
   }
 }
 
+export function isWait({ event, track }: Slice): boolean {
+  return track.name.kind === "causes" && event.args.dma !== undefined;
+}
+
+function trackName(pid: number, process: string, title: string, kind: string): TrackName {
+  const [chip, place] = [Math.floor((pid - 1) / processesPerChip), (pid - 1) % processesPerChip];
+  const target = /^link_(\d+)$/.exec(kind)?.[1];
+  return {
+    process,
+    title,
+    kind: target ? "link" : kind,
+    chip,
+    core: place > 0 ? place - 1 : undefined,
+    target: target ? Number(target) : undefined,
+  };
+}
+
 /** Joins the lanes of each track, and gives each counter a track. Empty tracks and notes are left out. */
-function groupEvents(events: TraceEvent[]): { groups: Group[]; laneOfThread: Map<number, number> } {
+function groupEvents(events: TraceEvent[]): { groups: Group[]; laneOfThread: Map<number, number>; chips: number } {
   const processes = new Map<number, string>();
   const groups = new Map<string, Group>();
   const groupOfThread = new Map<number, Group>();
@@ -111,7 +142,8 @@ function groupEvents(events: TraceEvent[]): { groups: Group[]; laneOfThread: Map
 
   const group = (pid: number, key: string, title: string, kind: string): Group => {
     const id = `${String(pid)} ${key}`;
-    if (!groups.has(id)) groups.set(id, { pid, name: { process: processes.get(pid) ?? "", title, kind }, events: [] });
+    if (!groups.has(id))
+      groups.set(id, { pid, name: trackName(pid, processes.get(pid) ?? "", title, kind), events: [] });
     return groups.get(id)!;
   };
 
@@ -129,5 +161,6 @@ function groupEvents(events: TraceEvent[]): { groups: Group[]; laneOfThread: Map
     }
   }
   const used = [...groups.values()].filter(({ name, events }) => events.length > 0 && name.kind !== "notes");
-  return { groups: used.sort((a, b) => a.pid - b.pid), laneOfThread };
+  const chips = Math.ceil(Math.max(1, ...processes.keys()) / processesPerChip);
+  return { groups: used.sort((a, b) => a.pid - b.pid), laneOfThread, chips };
 }

@@ -23,6 +23,10 @@ export interface EventArgs {
   shape?: number[];
   bytes?: number;
   startup?: number;
+  remote?: boolean;
+  // of sends
+  from?: number;
+  to?: number;
 }
 
 export interface TraceEvent {
@@ -58,6 +62,8 @@ export interface TraceMetadata {
   max_events: number;
   stopped_at: number | null;
   tensors: Record<string, number[]>;
+  /** Of each tensor that is split: by chip, where its share begins in the whole. */
+  origins?: Partial<Record<string, number[][]>>;
   stages: StageListing[];
   sources: Record<string, string>;
   report: Report | null;

@@ -6,6 +6,11 @@ export interface TrackName {
   process: string;
   title: string;
   kind: string;
+  chip: number;
+  /** Undefined for a track of the whole chip. */
+  core: number | undefined;
+  /** Of a link: the chip that it leads to. */
+  target: number | undefined;
 }
 
 /** A trace writes one cycle as one nanosecond, and counts in microseconds. */
@@ -50,7 +55,7 @@ export class Track {
     });
     if (name.kind === "causes") {
       track.weigh(
-        causes,
+        [...causes, "stuck"],
         (i) => events[i]!.args.causes ?? { [events[i]!.cat]: toCycles(events[i]!.dur) },
         (i) => track.end[i]! - track.start[i]!,
       );

@@ -1,13 +1,20 @@
 // The Model view: where one step's time and memory go.
-import { type Collective, hbmParts, type ModelKernel, type ModelReport, type RankedLayout } from "../data/model_report";
+import {
+  type Architecture,
+  type Collective,
+  hbmParts,
+  type LayerKind,
+  type ModelKernel,
+  type ModelReport,
+  type RankedLayout,
+} from "../data/model_report";
 import { chipName, chipOverrides } from "../data/report";
-import type { Subject } from "../sweep/subject";
 import { color, seriesColor } from "../ui/colors";
-import { h } from "../ui/dom";
-import { bytes, count, counted, duration, flops, percent, rounded, setting } from "../ui/format";
+import { type Child, h } from "../ui/dom";
+import { bytes, count, counted, duration, flops, large, percent, rounded, setting } from "../ui/format";
 import { term, terms, unitTerms } from "../ui/glossary";
 import { numeric, table, textual } from "../ui/table";
-import { bar, card, meters, noteLine, notice, settings, stat, tag } from "../ui/widgets";
+import { bar, card, facts, meters, noteLine, notice, settings, stat, tag } from "../ui/widgets";
 import { modelNotes } from "../words";
 import { hbmTerms, modelTerms, passTerms } from "./terms";
 
@@ -17,12 +24,34 @@ export function modelTitle({ model, slice }: ModelReport): string {
   return `${model.type}, ${rounded(model.parameters / 1e9)} B, on ${chipName(slice)}`;
 }
 
+/** What a step must fit in. A stored report may be too old to set the runtime's share aside. */
+const usableHbm = ({ hbm }: ModelReport) => hbm.usable_bytes ?? hbm.capacity_bytes;
+
+/** It is left out unless the file asks about price or latency. */
+function costStat({ job, price_per_million_tokens: price, chip_hours_per_million_tokens: hours }: ModelReport): Child {
+  const rate = `at ${setting(job.chip_hour_price)} a chip-hour`;
+  if (price) return stat({ ...modelTerms.price, name: "Price" }, rounded(price), `of a million tokens, ${rate}`);
+  if (!hours || !job.max_step_ms) return undefined;
+  return stat({ ...modelTerms.chipHours, name: "Chip-hours" }, rounded(hours), "for a million tokens");
+}
+
+function stepStat({ step_ms, compute_ms, fast_enough, job }: ModelReport): HTMLElement {
+  const limit =
+    job.max_step_ms === undefined
+      ? ""
+      : `; ${fast_enough ? "within" : "over"} the limit of ${milliseconds(job.max_step_ms)}`;
+  const element = stat(modelTerms.step, milliseconds(step_ms), `${milliseconds(compute_ms)} in kernels${limit}`);
+  element.classList.toggle("warning", fast_enough === false);
+  return element;
+}
+
 function stats(report: ModelReport): HTMLElement {
-  const { step_ms, exposed_ms, hidden_ms, hbm, kv_cache_bytes } = report;
+  const { exposed_ms, hidden_ms, hbm, kv_cache_bytes, host_bytes_per_chip = 0 } = report;
   return h(
     "div",
     { class: "stats" },
-    stat(modelTerms.step, milliseconds(step_ms), `${milliseconds(report.compute_ms)} in kernels`),
+    stepStat(report),
+    costStat(report),
     stat(modelTerms.mfu, percent(report.mfu), `${flops(report.model_flops)} on ${counted(report.slice.chips, "chip")}`),
     stat(modelTerms.tokens, count(report.tokens_per_s), `${count(report.tokens)} in a step`),
     stat(
@@ -30,7 +59,12 @@ function stats(report: ModelReport): HTMLElement {
       milliseconds(exposed_ms),
       `${milliseconds(hidden_ms)} hidden`,
     ),
-    stat(modelTerms.hbm, bytes(report.hbm_bytes_per_chip), `of ${bytes(hbm.capacity_bytes)}`),
+    stat(
+      modelTerms.hbm,
+      bytes(report.hbm_bytes_per_chip),
+      `of ${bytes(usableHbm(report))}${hbm.usable_bytes ? " usable" : ""}`,
+    ),
+    host_bytes_per_chip > 0 && stat(modelTerms.host, bytes(host_bytes_per_chip), "offloaded by each chip"),
     kv_cache_bytes > 0 && stat(modelTerms.cache, bytes(kv_cache_bytes), "on the whole slice"),
   );
 }
@@ -49,10 +83,10 @@ function timeMeters({ kernels, step_ms, exposed_ms }: ModelReport): HTMLElement 
   );
 }
 
-function hbmMeters({ hbm }: ModelReport): HTMLElement {
+function hbmMeters(report: ModelReport): HTMLElement {
   const parts = hbmParts.map((part, i) => {
-    const size = hbm[`${part}_bytes`];
-    return { term: hbmTerms[part], fill: seriesColor(i), share: size / hbm.capacity_bytes, amount: bytes(size) };
+    const size = report.hbm[`${part}_bytes`];
+    return { term: hbmTerms[part], fill: seriesColor(i), share: size / usableHbm(report), amount: bytes(size) };
   });
   return meters(parts.filter(({ share }) => share > 0));
 }
@@ -88,7 +122,7 @@ function collectiveTable({ collectives }: ModelReport): HTMLElement {
     "collectives",
     [
       textual("Of", ({ name }) => name),
-      textual("Collective", ({ collective }) => collective.replace("_", "-")),
+      textual("Collective", ({ collective }) => collective.replaceAll("_", "-")),
       textual("Axis", ({ axis }) => axis),
       numeric(term("Size", "Of the whole array."), (row) => row.bytes, bytes),
       numeric(modelTerms.launches, (row) => row.count, count),
@@ -116,10 +150,31 @@ function rankingTable({ ranking }: ModelReport): HTMLElement {
   );
 }
 
+function architectureFacts(model: Architecture): HTMLElement {
+  const { parameters, active_parameters: active = parameters, experts, layer_kinds: kinds = [] } = model;
+  const kind = ({ layers, window, has_experts }: LayerKind) =>
+    [
+      count(layers),
+      experts && (has_experts ? " with experts," : " dense,"),
+      window ? ` in a window of ${count(window)}` : " with full attention",
+    ].join("");
+  const shared = experts?.shared_width ? `, and shared ones of width ${count(experts.shared_width)}` : "";
+  return facts([
+    [modelTerms.parameters, `${large(parameters)}${experts ? `, of which ${large(active)} are active` : ""}`],
+    ["Layers", kinds.map(kind).join("; ") || count(model.layers)],
+    ["Width", count(model.width)],
+    !!experts && [
+      "Experts",
+      `${count(experts.chosen)} of ${count(experts.count)} for each token, each of width ${count(experts.width)}${shared}`,
+    ],
+  ]);
+}
+
 export function modelView(report: ModelReport): HTMLElement {
-  const { job, model, sharding, mesh, collectives, ranking } = report;
-  const plain = Object.entries(job).filter(
-    ([key, value]) => typeof value !== "object" && !["format", "description"].includes(key),
+  const { job, model, sharding, mesh, loss_chunks = 1, collectives, ranking } = report;
+  // Most objects are whole files' worth. These two are short.
+  const plain = Object.entries(job).filter(([key, value]) =>
+    typeof value === "object" ? ["remat", "kernels"].includes(key) : !["format", "description"].includes(key),
   );
   return h(
     "div",
@@ -129,17 +184,17 @@ export function modelView(report: ModelReport): HTMLElement {
       ...Object.fromEntries(plain),
       sharding,
       mesh: mesh.join(" × "),
-      layers: model.layers,
-      width: model.width,
+      ...(loss_chunks > 1 && { loss_chunks }),
     }),
     report.warnings.map((warning) => notice("warning", warning)),
     h("div", { class: "verdict" }, report.headline && h("h2", {}, report.headline), modelNotes(report).map(noteLine)),
     stats(report),
     h(
       "div",
-      { class: "cards wide" },
+      { class: "cards" },
       card(term("Time by pass", "Each part as a share of the step."), timeMeters(report)),
-      card(term("HBM by use", "Each part as a share of one chip's capacity."), hbmMeters(report)),
+      card(term("HBM by use", "Each part as a share of what a chip can use."), hbmMeters(report)),
+      card(term("Architecture", "As its config.json describes it."), architectureFacts(model)),
     ),
     card(
       term("Kernels", "Each is simulated at its sharded shape. Its name's tooltip has the shape and tiling."),
@@ -148,24 +203,10 @@ export function modelView(report: ModelReport): HTMLElement {
     h(
       "div",
       { class: "cards wide" },
-      collectives.length > 0 && card(term("Collectives", "The exchanges between chips."), collectiveTable(report)),
+      collectives.length > 0 &&
+        card(term("Collectives", "The exchanges between chips, and with the host."), collectiveTable(report)),
       ranking.length > 1 &&
         card(term("Shardings tried", "The fastest that fits is the one shown."), rankingTable(report)),
     ),
   );
 }
-
-const step = { term: modelTerms.step, of: (report: ModelReport) => 1000 * report.step_ms, format: duration };
-const mfu = { term: modelTerms.mfu, of: (report: ModelReport) => report.mfu, format: percent, higherIsBetter: true };
-
-export const modelSubject: Subject<ModelReport> = {
-  goal: mfu,
-  time: step,
-  space: { term: modelTerms.hbm, of: (report) => report.hbm_bytes_per_chip, format: bytes },
-  others: [mfu, { term: modelTerms.tokens, of: (report) => report.tokens_per_s, format: count, higherIsBetter: true }],
-  trends: [mfu, step],
-  title: modelTitle,
-  notes: modelNotes,
-  warnings: (report) => report.warnings,
-  summary: modelView,
-};

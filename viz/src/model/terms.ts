@@ -7,6 +7,13 @@ export const modelTerms = {
   tokens: term("Tokens a second", "Processed by the whole slice."),
   hbm: term("HBM for each chip", "Weights, gradients, optimizer state, activations and the KV cache."),
   cache: term("KV cache", "Its size on the whole slice."),
+  parameters: term("Parameters", "All the model's weights. The active ones are those that each token meets."),
+  host: term("On the host", "Each chip's activations that are offloaded between the passes."),
+  price: term("Price of a million tokens", "In the currency of chip_hour_price, with the slice always this busy."),
+  chipHours: term(
+    "Chip-hours for a million tokens",
+    "With the slice always this busy. An hour of any kind of chip counts the same.",
+  ),
   exposed: term("Exposed", "Time in collectives that the kernels wait for."),
   hidden: term("Hidden", "Time in collectives that run beside the kernels, and cost the step nothing."),
   launches: term("Count", "How many times it runs in a step."),
@@ -26,7 +33,7 @@ export const passTerms = {
 export const hbmTerms = {
   parameters: term("Parameters", "This chip's share of the weights."),
   gradients: term("Gradients", "This chip's share of the weights' gradients."),
-  optimizer: term("Optimizer", "The f32 master weights and the optimizer's moments."),
+  optimizer: term("Optimizer", "The optimizer's moments, and any f32 master weights."),
   activations: term("Activations", "Those kept for the backward pass, and the largest working set."),
   cache: term("KV cache", "This chip's share of the keys and values."),
 };

@@ -1,6 +1,7 @@
 // A run's fault and warnings, each on the lines that it is about.
-import { lineKey, lineOf, type SourceLine } from "../data/place";
+import { lineKey, lineOf, mentionedLines, type SourceLine } from "../data/place";
 import { faultOf, type Run, warningsOf } from "../data/run";
+import { sourceFiles } from "./costs";
 
 export interface Remark extends SourceLine {
   kind: "warning" | "failure";
@@ -15,8 +16,14 @@ function remarksOn(kind: Remark["kind"], message: string, others: SourceLine[] =
 
 export function remarksOf(run: Run): Remark[] {
   const details = run.report?.warning_details;
+  const fault = faultOf(run) ?? "";
   return [
-    ...remarksOn("failure", faultOf(run) ?? ""),
+    ...remarksOn("failure", fault),
+    ...mentionedLines(fault, sourceFiles(run)).map(({ row, ...line }): Remark => ({
+      ...line,
+      kind: "failure",
+      text: row,
+    })),
     ...warningsOf(run).flatMap((warning, i) => remarksOn("warning", warning, details?.[i]?.also)),
   ];
 }

@@ -1,5 +1,5 @@
 // The Source view: the kernel's lines beside their instructions, with the cycles of one stage or of the whole run.
-import { lineKey, lineOf, type SourceLine, stepOf } from "../data/place";
+import { lineKey, lineOf, momentOf, type SourceLine } from "../data/place";
 import { totalCycles } from "../data/report";
 import { faultOf, type Run } from "../data/run";
 import type { InstructionId, Trace } from "../data/trace";
@@ -9,9 +9,9 @@ import { instructionQuery, parseInstruction } from "../timeline/search";
 import { address, watch } from "../ui/address";
 import { type Child, h } from "../ui/dom";
 import { percent, shortPath } from "../ui/format";
-import { causeTerms } from "../ui/glossary";
 import { live } from "../ui/live";
-import { button, choice, legend, notice } from "../ui/widgets";
+import { button, causeLegend, choice, notice } from "../ui/widgets";
+import { chipWaits } from "./chip_waits";
 import { type Cost, instructionsOf, lineCosts, sourceFiles } from "./costs";
 import { type ListedLine, Listing } from "./listing";
 import { remarksOf } from "./remarks";
@@ -55,7 +55,7 @@ class SourceView {
 
   private pickedInstruction(trace: Trace): InstructionId | undefined {
     const own = instructionsOf(trace, this.pickedLine(), this.stage);
-    const faulted = stepOf(faultOf(this.run) ?? "")?.stage;
+    const faulted = momentOf(faultOf(this.run) ?? "")?.stage;
     return this.namedInstruction() ?? own.find(({ stage }) => trace.metadata.stages[stage]!.name === faulted) ?? own[0];
   }
 
@@ -99,7 +99,12 @@ class SourceView {
       return line.line > 0 && instructionsOf(trace!, line, stage).length > 0 ? lineKey(line) : undefined;
     };
     const tools = trace ? [stageMenu(trace.metadata.stages), menu, findButton("line", trace, query)] : menu;
-    return [h("div", { class: "toolbar" }, tools), listing.element];
+    const waits = h("div", { class: "chip-waits", role: "group", "aria-label": "Waits by chip" });
+    return [
+      h("div", { class: "toolbar" }, tools),
+      listing.element,
+      trace && trace.chips > 1 && live(waits, () => chipWaits(trace, this.pickedLine(), stage)),
+    ];
   }
 
   private assemblyPane(trace: Trace): Child {
@@ -142,7 +147,9 @@ export function sourceView(run: Run): HTMLElement {
     return [
       isWider && notice("note", "These are the cycles of all stages. Record a trace, with --html, for those of one."),
       h("div", { class: "panes" }, new SourceView(run, stage).panes()),
-      legend(causeTerms),
+      causeLegend(report),
+      report?.slice &&
+        h("p", { class: "quiet" }, "The cycles are those of the one core that finished each stage last."),
     ];
   });
 }

@@ -1,9 +1,10 @@
-// HBM, VMEM and the units, with the bytes on each link.
-import type { Chip, Figures, Unit } from "../data/report";
+// HBM, VMEM and the units, with the bytes between them.
+import type { Figures, Report, Unit } from "../data/report";
 import { color } from "../ui/colors";
 import { svg } from "../ui/dom";
 import { bandwidth, bytes, percent } from "../ui/format";
 import { terms, unitTerms } from "../ui/glossary";
+import { memoryTraffic } from "./slice";
 
 const [boxWidth, linkWidth, height] = [104, 104, 200];
 const columnLeft = (column: number) => column * (boxWidth + linkWidth) + 1;
@@ -59,7 +60,7 @@ function link({ column, name, moved, towardUnits }: Link, largest: number, secon
   );
 }
 
-export function dataFlow({ hbm, vmem, utilization, time_us }: Figures, chip: Chip): SVGElement {
+function diagram({ hbm, vmem, utilization, time_us }: Figures, { chip }: Report): SVGElement {
   // VMEM's totals include the DMAs' side of it.
   const links: Link[] = [
     { column: 0, name: "DMA reads", moved: hbm.read_bytes, towardUnits: true },
@@ -108,4 +109,8 @@ export function dataFlow({ hbm, vmem, utilization, time_us }: Figures, chip: Chi
     ),
     links.map((each) => link(each, largest, time_us / 1e6)),
   );
+}
+
+export function dataFlow(report: Report, figures: Figures = report): Element {
+  return report.slice ? memoryTraffic(report, figures) : diagram(figures, report);
 }

@@ -39,7 +39,7 @@ export function roofline(runs: RooflineRun[]): HTMLElement {
 
   return chart(() => ({
     height: 240,
-    marginLeft: 44,
+    marginLeft: Math.max(...heights) < 5000 ? 44 : 60,
     marginBottom: 42,
     marginTop: 26,
     x: { ...logScale(left, right, 10, plain), label: "FLOP for each HBM byte" },

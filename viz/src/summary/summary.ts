@@ -1,7 +1,7 @@
 // The Summary view: a run, or one of its stages, on one screen.
 import {
   type Advice,
-  causes,
+  causesOf,
   chipOverrides,
   type Figures,
   type Headroom,
@@ -10,6 +10,8 @@ import {
   type StageFigures,
   units,
 } from "../data/report";
+import { allChips, busiestLink, sentBytes } from "../data/slice_figures";
+import { showChip } from "../links";
 import { chosenStage, stageChange } from "../stage";
 import { address } from "../ui/address";
 import { color } from "../ui/colors";
@@ -23,11 +25,17 @@ import { boundName, labelled } from "../words";
 import { dataFlow } from "./data_flow";
 import { tensorTraffic, vmemMap } from "./memory";
 import { roofline } from "./roofline";
+import { sliceCards, summedNote } from "./slice";
 import { verdict } from "./verdict";
 import { wrongValuesCard } from "./wrong_values";
 
-export function jobSettings({ job }: Report): Record<string, unknown> {
-  return { ...chipOverrides(job.chip), ...job.shape, ...job.params, ...job.tiling };
+export function jobSettings({ job, slice }: Report): Record<string, unknown> {
+  const placement = slice && {
+    slice: slice.name,
+    mesh: job.mesh ?? slice.chips.length,
+    ...(job.split && { split: job.split }),
+  };
+  return { ...placement, ...chipOverrides(job.chip), ...job.shape, ...job.params, ...job.tiling };
 }
 
 function utilizationMeters(report: Report, { utilization }: Figures): HTMLElement {
@@ -42,7 +50,7 @@ function utilizationMeters(report: Report, { utilization }: Figures): HTMLElemen
 
 function causeMeters(report: Report, { cycles_by_cause, cycles }: Figures): HTMLElement {
   return meters(
-    causes.map((cause) => {
+    causesOf([report]).map((cause) => {
       const charged = cycles_by_cause[cause] ?? 0;
       return {
         term: labelled(report, cause, causeTerms[cause]),
@@ -67,6 +75,7 @@ function stats(report: Report, figures: Figures): HTMLElement {
   const { hbm, vmem } = figures;
   const isWhole = figures === report;
   const useful = isWhole && report.useful_flops < report.flops ? report.useful_flops / report.flops : undefined;
+  const link = isWhole && busiestLink(report);
   const peak = `${percent(figures.share_of_peak)} of peak`;
   return h(
     "div",
@@ -84,6 +93,7 @@ function stats(report: Report, figures: Figures): HTMLElement {
     ),
     stat(terms.traffic, bytes(movedBytes(hbm)), `${ratio(movedBytes(hbm) / hbm.least_bytes)} the least possible`),
     stat(terms.vmem, bytes(vmem.used_bytes), `of a limit of ${bytes(vmem.limit_bytes)}`),
+    link && stat(terms.busiestLink, percent(link.utilization), `${bytes(sentBytes(report))} sent in all`),
     verificationStat(report),
   );
 }
@@ -151,25 +161,27 @@ function cards(report: Report, figures: Report | StageFigures): Child {
   return [
     card(terms.causes, causeMeters(report, figures)),
     card(terms.utilization, utilizationMeters(report, figures)),
-    card(terms.roofline, roofline([{ label, fill: color("accent"), figures, chip: report.chip }])),
-    card(terms.flow, dataFlow(figures, report.chip)),
+    card(terms.roofline, roofline([{ label, fill: color("accent"), figures, chip: allChips(report) }])),
+    card(terms.flow, dataFlow(report, figures)),
     card({ ...terms.vmem, name: "VMEM map" }, vmemMap(figures.vmem)),
     card({ ...terms.traffic, name: "HBM traffic by tensor" }, tensorTraffic(figures)),
   ];
 }
 
-/** With `hasTiles`, a wrong value leads to the step that wrote it. */
-export function summaryView(report: Report, hasTiles = false): Child {
+/** With `hasTrace`, a wrong value leads to the step that wrote it, and a chip to its timeline. */
+export function summaryView(report: Report, hasTrace = false): Child {
   const { verification, stages, advice = [], headroom = [] } = report;
   return [
     settings(jobSettings(report)),
-    verification?.passed === false && wrongValuesCard(verification, hasTiles),
+    verification?.passed === false && wrongValuesCard(report, verification, hasTrace),
     live(h("div", { class: "stack" }), () => {
       const figures = chosenFigures(report);
       return [verdict(report, figures), stats(report, figures)];
     }),
+    report.slice && h("p", { class: "quiet" }, summedNote),
     stages.length > 1 && stagePicker(report),
     live(h("div", { class: "cards" }), () => cards(report, chosenFigures(report))),
+    report.slice && sliceCards(report, report.slice, hasTrace ? showChip : undefined),
     headroom.length > 0 && headroomCard(headroom),
     advice.length > 0 && adviceCard(advice),
   ];

@@ -1,6 +1,6 @@
 // Where the wrong values of a run lie, and which grid steps wrote the worst.
 import { blockText } from "../data/blocks";
-import type { OutputVerification, Verification, WrongElement } from "../data/report";
+import type { OutputVerification, Report, Verification, WrongElement } from "../data/report";
 import { writerOf } from "../data/run";
 import { showStep } from "../links";
 import { type Child, h } from "../ui/dom";
@@ -19,17 +19,18 @@ function extent({ wrong, compared, wrong_ranges = [] }: OutputVerification): str
   return [`${count(wrong)} of ${count(compared)} elements are wrong`, ...axes].join("; ");
 }
 
-function writer(element: WrongElement, isLinked: boolean): Child {
-  const step = writerOf(element);
+function writer(element: WrongElement, report: Report, isLinked: boolean): Child {
+  const step = writerOf(element, report);
   if (!step) return "nothing";
   const indices = Object.entries(element.step ?? {}).map((pair) => pair.join(" = "));
-  if (indices.length === 0) return "no grid step";
-  const name = `step ${indices.join(", ")} of ${step.stage ?? ""}`;
+  const chip = step.chip === undefined ? "" : ` on chip ${String(step.chip)}`;
+  if (step.indices.length === 0) return `no grid step${chip}`;
+  const name = `step ${indices.slice(-step.indices.length).join(", ")} of ${step.stage ?? ""}${chip}`;
   return isLinked ? h("span", { class: "links" }, [button(name, () => showStep(step))]) : name;
 }
 
 /** With `isLinked`, the page has a Tiles view, and each step leads there. */
-export function wrongValuesCard({ outputs, worst }: Verification, isLinked: boolean): HTMLElement {
+export function wrongValuesCard(report: Report, { outputs, worst }: Verification, isLinked: boolean): HTMLElement {
   const value = (title: string, key: "got" | "expected"): Column<WrongElement> => ({
     title,
     cell: ({ [key]: number }) => (typeof number === "string" ? number : String(Number(number.toPrecision(6)))),
@@ -38,7 +39,7 @@ export function wrongValuesCard({ outputs, worst }: Verification, isLinked: bool
     textual("Worst elements", ({ output, index }) => `${output}[${index.join(", ")}]`),
     value("Got", "got"),
     value("Expected", "expected"),
-    { title: "Written by", isText: true, cell: (element) => writer(element, isLinked) },
+    { title: "Written by", isText: true, cell: (element) => writer(element, report, isLinked) },
   ];
   return card(
     { name: "Wrong values", meaning: "Where they lie in each output. A range such as 0:8 leaves out its end." },

@@ -8,11 +8,12 @@ import { live } from "../ui/live";
 import { card, choice, heatLegend } from "../ui/widgets";
 import { labelOf, rankOf, type SweptKey } from "./keys";
 import type { Ranking } from "./ranking";
-import { type Metric, metricsOf, pointTip, statusName } from "./subject";
+import { isTooSlow, type Metric, metricsOf, pointTip, statusName } from "./subject";
 
 const heatTerm = {
   name: "Heat map",
-  meaning: "Stronger colour is better, and the best cell is outlined. ✕ marks a rejected point.",
+  meaning:
+    "Stronger colour is better, and the best cell is outlined. ✕ marks a rejected point. One that is too slow has no colour.",
 };
 
 /** The labels that these points have, in the key's order. */
@@ -71,7 +72,8 @@ function map<R>(
 ): Child {
   const placeOf = (point: Point<R>) => [columns, rows].map((key) => (key ? labelOf(point, key) : "")).join("\n");
   const byPlace = new Map([...points].reverse().map((point) => [placeOf(point), point]));
-  const values = [...byPlace.values()].flatMap(({ report }) => (report ? of(report) : []));
+  const isSlow = (point: Point<R>) => isTooSlow(point, ranking.subject);
+  const values = [...byPlace.values()].flatMap((point) => (point.report && !isSlow(point) ? of(point.report) : []));
   const ends = [Math.min(...values), Math.max(...values)];
   const [best = 0, worst = 0] = higherIsBetter ? ends.reverse() : ends;
 
@@ -81,6 +83,7 @@ function map<R>(
     const props = { tip, "aria-label": tip, on: { click: () => pick(point) } };
     if (!point.report) return h("button", { ...props, class: "rejected" }, `✕ ${statusName(point)}`);
     const value = of(point.report);
+    if (isSlow(point)) return h("button", { ...props, class: "rejected" }, `${format(value)}, too slow`);
     const style = { background: heatColor(merit(value, best, worst)) };
     return h("button", { ...props, style, class: value === best && "best" }, format(value));
   };

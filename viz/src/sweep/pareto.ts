@@ -18,7 +18,7 @@ const dotRadius = 4;
 const nearness = 1 / 150;
 
 /** Dots that coincide become rings around each other. The result is in the order to draw them, the largest first. */
-function ringed<Dot extends { x: number; y: number }>(dots: Dot[]): (Dot & { radius: number })[] {
+export function ringed<Dot extends { x: number; y: number }>(dots: Dot[]): (Dot & { radius: number })[] {
   const placer = (axis: "x" | "y") => {
     const logs = dots.map((dot) => Math.log(dot[axis]));
     const step = (Math.max(...logs) - Math.min(...logs)) * nearness || 1;

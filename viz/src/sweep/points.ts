@@ -7,7 +7,7 @@ import { type Column, numeric, table, textual } from "../ui/table";
 import { card, tag } from "../ui/widgets";
 import { labelOf, rankOf } from "./keys";
 import type { Ranking } from "./ranking";
-import { metricsOf, statusName } from "./subject";
+import { isTooSlow, metricsOf, statusName } from "./subject";
 
 function tags<R>(point: Point<R>, ranking: Ranking<R>, winners: Set<unknown>): Child {
   const { report, reason = "", upstream_refusals: refusals = [] } = point;
@@ -16,11 +16,18 @@ function tags<R>(point: Point<R>, ranking: Ranking<R>, winners: Set<unknown>): C
   }
   const warnings = ranking.subject.warnings(report);
   const isBest = winners.has(point);
+  const isSlow = isTooSlow(point, ranking.subject);
   return [
+    ranking.subject.serving &&
+      point === ranking.ranked[0] &&
+      !isSlow &&
+      tag("good", "cheapest", "Of all the points that are fast enough."),
+    isSlow && tag("warning", "too slow", "Its step is longer than max_step_ms."),
     ranking.isFoundWrong(point) && tag("bad", "wrong", "It was run with values, and was found wrong."),
     // Speed earns no praise in a kernel that is known to be wrong.
     ranking.isContested &&
-      !ranking.isWrong && [
+      !ranking.isWrong &&
+      !isSlow && [
         isBest &&
           tag("good", "best", "The best of its group: the points that differ only in tiling, sharding and the like."),
         !isBest && point.tied && tag("good", "tied", "Within the model's error of its group's best."),

@@ -2,14 +2,14 @@
 import type { Group, Point, Sweep } from "../data/sweep";
 import { address } from "../ui/address";
 import { isSame, joinLinked, type SweptKey, sweptKeys } from "./keys";
-import type { Subject } from "./subject";
+import { isTooSlow, type Subject } from "./subject";
 
 const idOf = ({ values }: Point<unknown>) => JSON.stringify(values);
 
 export class Ranking<R> {
   /** In the sweep's order. */
   readonly points: Point<R>[];
-  /** The best first, and the rejected ones last. */
+  /** The best first. Those that are too slow follow, the fastest first, and the rejected ones are last. */
   readonly ranked: Point<R>[];
   /** Their points are among `points`. */
   readonly groups: Group<R>[];
@@ -37,8 +37,16 @@ export class Ranking<R> {
 
     const { of, higherIsBetter } = subject.goal;
     const best = listed(sweep.best);
-    const costOf = ({ report }: Point<R>) => (report ? (higherIsBetter ? -1 : 1) * of(report) : Number.MAX_VALUE);
-    this.ranked = [...this.points].sort((a, b) => Number(b === best) - Number(a === best) || costOf(a) - costOf(b));
+    const standing = (point: Point<R>): [tier: number, cost: number] => {
+      if (point === best) return [0, 0];
+      if (!point.report) return [3, 0];
+      if (isTooSlow(point, subject)) return [2, subject.time.of(point.report)];
+      return [1, (higherIsBetter ? -1 : 1) * of(point.report)];
+    };
+    this.ranked = [...this.points].sort((a, b) => {
+      const [first, second] = [standing(a), standing(b)];
+      return first[0] - second[0] || first[1] - second[1];
+    });
     this.isWrong = this.points.some((point) => this.isFoundWrong(point));
 
     this.keys = sweptKeys(this.points);

@@ -23,6 +23,8 @@ export interface Subject<R> {
   others: Metric<R>[];
   /** Plotted against a swept key. */
   trends: Metric<R>[];
+  /** Set if the goal is a cost. `limit` is the most `time` that a point may take, if it has a limit. */
+  serving?: { limit: (report: R) => number | undefined; isTooSlow: (report: R) => boolean };
   title: (report: R) => string;
   bound?: (report: R) => string;
   notes: (report: R) => Note[];
@@ -52,6 +54,10 @@ export function metricsOf<R>({ time, space, others }: Subject<R>): Metric<R>[] {
   return [time, space, ...others];
 }
 
+export function isTooSlow<R>({ report }: Point<R>, { serving }: Subject<R>): boolean {
+  return !!report && !!serving?.isTooSlow(report);
+}
+
 export function statusName({ status }: Point<unknown>): string {
   return status.replaceAll("_", " ");
 }
@@ -62,5 +68,5 @@ export function pointTip<R>(point: Point<R>, subject: Subject<R>): string {
   const outcome = report
     ? metricsOf(subject).map(({ term, of, format }) => `${term.name}: ${format(of(report))}`)
     : [`${statusName(point)}: ${point.reason ?? ""}`];
-  return [...values, "", ...outcome].join("\n");
+  return [...values, "", ...outcome, ...(isTooSlow(point, subject) ? ["Too slow"] : [])].join("\n");
 }

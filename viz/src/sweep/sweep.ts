@@ -5,13 +5,14 @@ import { type Child, h } from "../ui/dom";
 import { count, counted } from "../ui/format";
 import { live } from "../ui/live";
 import { noteLine, notice } from "../ui/widgets";
+import { costPlot } from "./cost_plot";
 import { heatMap } from "./heat_map";
 import { describePoint } from "./keys";
 import { paretoPlot } from "./pareto";
 import { groupLinesCard, pointLine } from "./paste";
 import { pointsCard } from "./points";
 import { Ranking } from "./ranking";
-import { statusName, type Subject } from "./subject";
+import { isTooSlow, statusName, type Subject } from "./subject";
 import { trendCharts } from "./trends";
 
 /** A wrong kernel has no best point, whatever its speed. A stored sweep may be too old to have a headline. */
@@ -38,11 +39,13 @@ function verdict<R>(sweep: Sweep<R>, ranking: Ranking<R>): HTMLElement {
   const { format, of } = subject.goal;
   const reports = ranked.flatMap(({ report }) => report ?? []);
   const rejected = ranked.length - reports.length;
+  const slow = ranked.filter((point) => isTooSlow(point, subject)).length;
   const tally = [
     counted(ranked.length, "point"),
     groups.length > 1 && ranking.isContested && ` in ${count(groups.length)} groups`,
     rejected > 0 && `, ${count(rejected)} of them rejected`,
-    reports.length > 1 && `; the worst is ${format(of(reports.at(-1)!))}`,
+    slow > 0 && `, ${count(slow)} too slow`,
+    reports.length > 1 && !subject.serving && `; the worst is ${format(of(reports.at(-1)!))}`,
   ];
   return h(
     "div",
@@ -77,6 +80,7 @@ export function sweepView<R>(sweep: Sweep<R>, subject: Subject<R>): Child {
   return [
     verdict(sweep, ranking),
     groupLinesCard(ranking),
+    subject.serving && best.report && costPlot(ranking, pick),
     subject.trends.length > 0 && ranking.variedKeys.length > 0 && trendCharts(ranking, pick),
     h("div", { class: "cards wide" }, heatMap(ranking, pick), best.report && paretoPlot(ranking, pick)),
     pointsCard(ranking, pick),

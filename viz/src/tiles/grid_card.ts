@@ -10,7 +10,7 @@ import { live } from "../ui/live";
 import { card, choice, heatLegend, legend } from "../ui/widgets";
 import { type Blame, blameLegend } from "./blame";
 import { CellMap, wrapped } from "./cell_map";
-import { type Measure, measures, type Step } from "./steps";
+import { type Measure, type Step } from "./steps";
 
 interface Axis extends GridAxis {
   /** In a step's indices. */
@@ -29,13 +29,13 @@ function axesOf(steps: Step[], grid: GridAxis[]): Axis[] {
 }
 
 /** Undefined stands for the kind of work. Where every step does the same kind, their lengths say more. */
-function chosenMeasure(steps: Step[]): Measure | undefined {
+function chosenMeasure(measures: Measure[], steps: Step[]): Measure | undefined {
   const isUniform = steps.every(({ work }) => work === steps[0]!.work);
   const name = address.get("colour") ?? (isUniform ? measures[0]!.term.name : "");
   return measures.find(({ term }) => term.name === name);
 }
 
-function measureMenu(measure: Measure | undefined): HTMLElement {
+function measureMenu(measures: Measure[], measure: Measure | undefined): HTMLElement {
   const names = ["Work", ...measures.map(({ term }) => term.name)];
   return choice("Colour by", names, names.indexOf(measure?.term.name ?? "Work"), (i) =>
     address.go({ colour: names[i] }),
@@ -73,6 +73,7 @@ const gridTerm = {
 export function gridCard(
   steps: Step[],
   grid: GridAxis[],
+  measures: Measure[],
   picked: () => Step,
   blameOf: (step: Step) => Blame | undefined,
 ): Child {
@@ -84,7 +85,7 @@ export function gridCard(
     const at = cuts.map(({ place }) => address.derive(() => picked().indices[place]!));
     const shown = steps.filter(({ indices }) => cuts.every(({ place }, i) => indices[place] === at[i]));
     const frame = columns && rows ? { x: columns, y: rows } : wrapped(columns?.name ?? "step", columns?.extent ?? 1);
-    const measure = chosenMeasure(steps);
+    const measure = chosenMeasure(measures, steps);
     const largest = measure ? steps.reduce((most, step) => Math.max(most, measure.of(step)), 0) : 0;
 
     const cells = shown.map((step) => {
@@ -110,7 +111,7 @@ export function gridCard(
     const cutMenus = cuts.map((axis, i) => cutMenu(axis, at[i]!, steps, picked));
     return card(
       gridTerm,
-      h("div", { class: "toolbar" }, measureMenu(measure), axisMenus(axes, order), cutMenus),
+      h("div", { class: "toolbar" }, measureMenu(measures, measure), axisMenus(axes, order), cutMenus),
       map.element,
       measure ? heatLegend("0", measure.format(largest)) : workLegend(steps),
       blameLegend(cells),

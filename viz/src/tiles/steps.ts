@@ -1,5 +1,5 @@
 // The grid steps of a trace, each with the DMAs that it started and the waits that it sat through.
-import type { Trace } from "../data/trace";
+import { isWait, type Trace } from "../data/trace";
 import type { Slice } from "../data/track";
 import { bytes, count, counted } from "../ui/format";
 import { type Term, terms, type workTerms } from "../ui/glossary";
@@ -12,6 +12,7 @@ export interface Step {
   id: string;
   work: keyof typeof workTerms;
   cycles: number;
+  waits: Slice[];
   waited: number;
   transfers: Slice[];
   fetchedBytes: number;
@@ -26,15 +27,27 @@ export interface Measure {
 }
 
 const inCycles = { format: (value: number) => counted(value, "cycle"), label: count };
-export const measures: Measure[] = [
+const cyclesForChips = ({ waits }: Step) =>
+  waits.reduce((sum, { event, start, end }) => sum + (event.cat === "chip_wait" ? end - start : 0), 0);
+const forChips: Measure = { term: terms.waitedForChips, of: cyclesForChips, ...inCycles };
+const measures: Measure[] = [
   { term: terms.cycles, of: (step) => step.cycles, ...inCycles },
   { term: terms.waited, of: (step) => step.waited, ...inCycles },
+  forChips,
   { term: terms.fetched, of: (step) => step.fetchedBytes, format: bytes, label: bytes },
 ];
 
-export function gridSteps(trace: Trace): Step[] {
-  return trace.ofKind("steps").flatMap((track) => {
-    const dmas = trace.beside(track.slice(0), "dma");
+export function measuresOf({ chips }: Trace): Measure[] {
+  return measures.filter((measure) => chips > 1 || measure !== forChips);
+}
+
+/** What another chip's DMA writes is on this core's track, but no step here started it. */
+const isReceived = ({ event }: Slice) => event.args.remote === true && event.cat === "write";
+const isFetch = ({ event }: Slice) => event.cat === "read" && !event.args.remote;
+
+export function gridSteps(trace: Trace, chip: number): Step[] {
+  return trace.ofKind("steps", chip).flatMap((track) => {
+    const [dmas, causes] = ["dma", "causes"].map((kind) => trace.beside(track.slice(0), kind));
     return track.events.map(({ args, cat }, index) => {
       const slice = track.slice(index);
       const stage = trace.stageAt(slice.start);
@@ -42,7 +55,7 @@ export function gridSteps(trace: Trace): Step[] {
       // first step of a window belongs to steps that were left out.
       const opensWindow = index === 0 && args.number !== 0;
       const from = opensWindow ? slice.start : Math.max(trace.startOfStage(stage), track.end[index - 1] ?? 0);
-      const transfers = dmas?.startingIn(from, slice.end) ?? [];
+      const transfers = dmas?.startingIn(from, slice.end).filter((each) => !isReceived(each)) ?? [];
       return {
         slice,
         stage,
@@ -50,15 +63,11 @@ export function gridSteps(trace: Trace): Step[] {
         id: args.indices?.join() ?? "",
         work: cat as Step["work"],
         cycles: slice.end - slice.start,
+        waits: causes?.startingIn(slice.start, slice.end).filter(isWait) ?? [],
         waited: args.waited ?? 0,
         transfers,
-        fetchedBytes: transfers.reduce((sum, { event }) => sum + (event.cat === "read" ? event.args.bytes! : 0), 0),
+        fetchedBytes: transfers.filter(isFetch).reduce((sum, { event }) => sum + event.args.bytes!, 0),
       };
     });
   });
-}
-
-export function waitsOf(trace: Trace, { slice }: Step): Slice[] {
-  const causes = trace.beside(slice, "causes")?.startingIn(slice.start, slice.end) ?? [];
-  return causes.filter(({ event }) => event.args.dma !== undefined);
 }

@@ -9,15 +9,15 @@ import { count, counted } from "../ui/format";
 import { blameTerms } from "../ui/glossary";
 import { live } from "../ui/live";
 import { card, choice, heatLegend } from "../ui/widgets";
-import { blameLegend, blameOfBlock } from "./blame";
+import { blameLegend, blockBlame, originOn } from "./blame";
 import { CellMap } from "./cell_map";
 import { Parts } from "./parts";
 
 /** In the kernel's order of tensors. */
-function transfersByTensor(trace: Trace, stage: number): Map<string, Slice[]> {
+function transfersByTensor(trace: Trace, stage: number, chip: number): Map<string, Slice[]> {
   const byTensor = new Map(Object.keys(trace.metadata.tensors).map((name) => [name, new Array<Slice>()]));
   const { from, to } = trace.spanOf(stage);
-  for (const transfer of trace.ofKind("dma").flatMap((track) => track.startingIn(from, to))) {
+  for (const transfer of trace.ofKind("dma", chip).flatMap((track) => track.startingIn(from, to))) {
     byTensor.get(transfer.event.args.tensor ?? "")?.push(transfer);
   }
   return new Map([...byTensor].filter(([, transfers]) => transfers.length > 0));
@@ -32,13 +32,15 @@ function tensorMap(trace: Trace, tensor: string, transfers: Slice[], menu: Child
   const touches = new Array<number>(total).fill(0);
   for (const part of blocks.flatMap((block) => parts.touchedBy(block))) touches[part]!++;
   const most = Math.max(...touches);
+  const { chip } = transfers[0]!.track.name;
+  const [blameOf, origin] = [blockBlame(trace, chip, tensor), originOn(trace, chip, tensor)];
 
   // By logarithms, so that a part touched once still shows beside one touched a hundred times.
   const heat = (times: number) =>
     times === 0 ? color("background") : heatColor(Math.log1p(3 * times) / Math.log1p(3 * most));
   const cells = touches.map((times, part) => {
     const block = parts.blockOf(part);
-    const blame = blameOfBlock(report, tensor, block);
+    const blame = blameOf(block);
     const name = noun === "page" ? `${tensor}, page ${count(part)}` : `${tensor}${blockText(block)}`;
     return {
       item: part,
@@ -64,6 +66,12 @@ function tensorMap(trace: Trace, tensor: string, transfers: Slice[], menu: Child
       meaning: "How many of this stage's recorded DMAs touched each part. Those of the picked step are outlined.",
     },
     h("div", { class: "toolbar" }, menu, h("span", {}, `${touched}, in ${counted(transfers.length, "DMA")}`)),
+    origin &&
+      h(
+        "p",
+        { class: "quiet" },
+        `Indices are in this chip's share, which begins at ${tensor}[${origin.join(", ")}] of the whole.`,
+      ),
     map.element,
     heatLegend("0", counted(most, "DMA")),
     blameLegend(cells),
@@ -71,8 +79,8 @@ function tensorMap(trace: Trace, tensor: string, transfers: Slice[], menu: Child
 }
 
 /** It opens at an output with wrong values, or else at the tensor with the most DMAs. `marked` reads the address. */
-export function tensorCard(trace: Trace, stage: number, marked: () => Slice[]): Child {
-  const byTensor = transfersByTensor(trace, stage);
+export function tensorCard(trace: Trace, stage: number, chip: number, marked: () => Slice[]): Child {
+  const byTensor = transfersByTensor(trace, stage, chip);
   const names = [...byTensor.keys()];
   const busiest = [...byTensor].sort(([, a], [, b]) => b.length - a.length)[0]?.[0];
   if (busiest === undefined) return undefined;

@@ -1,9 +1,11 @@
 // The Tiles view of one stage: its grid, the parts of a tensor that it touched, and one step's details.
+import { chipMenu, chosenChip } from "../chip";
 import { blamedSteps } from "../data/run";
 import type { Trace } from "../data/trace";
 import type { Slice } from "../data/track";
 import { showSlice } from "../links";
 import { chosenStage, stageMenu } from "../stage";
+import { subjectOf } from "../timeline/waits";
 import { address } from "../ui/address";
 import { color } from "../ui/colors";
 import { type Child, h } from "../ui/dom";
@@ -12,21 +14,27 @@ import { blameTerms, type Term, terms, workTerms } from "../ui/glossary";
 import { live } from "../ui/live";
 import { numeric, table, textual } from "../ui/table";
 import { button, explained, facts, notice, swatch } from "../ui/widgets";
-import { blameOfStep } from "./blame";
+import { type Blame, stepBlame } from "./blame";
 import { gridCard } from "./grid_card";
-import { gridSteps, measures, type Step, waitsOf } from "./steps";
+import { gridSteps, measuresOf, type Step } from "./steps";
 import { tensorCard } from "./tensor_card";
 
 /** "read k[0, 256:512, 0:128]" */
 const blockName = ({ event }: Slice) => `${event.name}${event.args.block ?? ""}`;
 
-function stepDetails(trace: Trace, step: Step): Child {
+/** The DMA of this chip that ended the wait, or else the chip that did. */
+function awaitedName(trace: Trace, wait: Slice): string {
+  const dma = wait.event.cat === "dma_wait" && trace.partnerOf(wait);
+  return dma ? blockName(dma) : subjectOf(wait);
+}
+
+function stepDetails(trace: Trace, step: Step, blame: Blame | undefined): Child {
   const names = trace.metadata.stages[step.stage]!.grid;
   const place = step.indices.map((index, i) => `${names[i]?.name ?? "?"} = ${String(index)}`).join(", ");
-  const [waits, blame] = [waitsOf(trace, step), blameOfStep(trace, step)];
+  const { waits } = step;
   const pick = (slice: Slice) => showSlice(trace, slice);
   const waitColumns = [
-    textual<Slice>("Waited for", (wait) => blockName(trace.partnerOf(wait) ?? wait)),
+    textual<Slice>("Waited for", (wait) => awaitedName(trace, wait)),
     numeric<Slice>(terms.cycles, ({ start, end }) => end - start, count),
   ];
   const transferColumns = [
@@ -40,7 +48,7 @@ function stepDetails(trace: Trace, step: Step): Child {
       ["Work", explained(workTerms[step.work])],
       ["Ran on", step.slice.track.name.process],
       [terms.flops, flops(step.slice.event.args.flops ?? 0)],
-      ...measures.map(({ term, of, format }): [Term, string] => [term, format(of(step))]),
+      ...measuresOf(trace).map(({ term, of, format }): [Term, string] => [term, format(of(step))]),
     ]),
     button("Show in timeline", () => pick(step.slice)),
     waits.length > 0 && table("waits", waitColumns, waits, { pick }),
@@ -48,24 +56,34 @@ function stepDetails(trace: Trace, step: Step): Child {
   ];
 }
 
-/** Until others are chosen, it shows the stage and the step that faulted or wrote the worst value, or else the first. */
+/** Until others are chosen, it shows the chip, stage and step that faulted or wrote the worst value, or else the first. */
 export function tilesView(trace: Trace): Child {
   const { stages, report } = trace.metadata;
-  const allSteps = gridSteps(trace);
   const [blamed] = blamedSteps({ report: report ?? undefined, trace });
+  const chip = chosenChip(trace) ?? blamed?.chip ?? 0;
+  const allSteps = gridSteps(trace, chip);
   const blamedStage = stages.findIndex(({ name }) => name === (blamed?.stage ?? name));
   const stage = chosenStage(stages) ?? (blamed ? blamedStage : (allSteps[0]?.stage ?? 0));
-  const menu = stages.length > 1 && h("div", { class: "toolbar" }, stageMenu(stages, stage));
+  const menus = [stageMenu(stages, stage), chipMenu(trace, chip)];
+  const menu = menus.some(Boolean) && h("div", { class: "toolbar" }, menus);
 
   const steps = allSteps.filter((step) => step.stage === stage);
-  if (steps.length === 0) return [menu, notice("note", "The trace holds no grid step of this stage.")];
+  if (steps.length === 0) {
+    const tensors = h(
+      "div",
+      { class: "cards maps" },
+      tensorCard(trace, stage, chip, () => []),
+    );
+    return [menu, notice("note", "The trace holds no grid step of this stage."), tensors];
+  }
   const byId = new Map(steps.map((step) => [step.id, step]));
   const opening = (stage === blamedStage && blamed && byId.get(blamed.indices.join())) || steps[0]!;
   const picked = () => byId.get(address.get("step") ?? "") ?? opening;
 
+  const blameOf = stepBlame(trace, chip);
   const cards = [
-    gridCard(steps, stages[stage]!.grid, picked, (step) => blameOfStep(trace, step)),
-    tensorCard(trace, stage, () => picked().transfers),
+    gridCard(steps, stages[stage]!.grid, measuresOf(trace), picked, blameOf),
+    tensorCard(trace, stage, chip, () => picked().transfers),
   ];
   const details = h("aside", { class: "details part", "aria-label": "Step", "aria-live": "polite" });
   return [
@@ -74,7 +92,7 @@ export function tilesView(trace: Trace): Child {
       "div",
       { class: "tiles full" },
       h("div", { class: "cards maps" }, cards),
-      live(details, () => stepDetails(trace, picked())),
+      live(details, () => stepDetails(trace, picked(), blameOf(picked()))),
     ),
   ];
 }

@@ -65,10 +65,18 @@ function blur(covered: Float32Array, columns: number): void {
   }
 }
 
-/** `width` and `height` are in the device's pixels. */
-export function densityImage(track: Track, span: Span, width: number, height: number, matches?: Uint8Array): ImageData {
+/** The mean of `tracks`, which have the same channels. `width` and `height` are in the device's pixels. */
+export function densityImage(
+  tracks: Track[],
+  span: Span,
+  width: number,
+  height: number,
+  matches?: Uint8Array,
+): ImageData {
+  const [track, ...others] = tracks as [Track, ...Track[]];
   const [first, end] = track.between(span.from, span.to);
   const covered = coverage(track, span, width, matches);
+  for (const other of others) coverage(other, span, width, matches).forEach((share, i) => (covered[i]! += share));
   if (end - first > 2 * width && !matches) blur(covered, width);
   const colors = [...track.channels, "dimmed"].map((name) => paint(name).pixel);
   const image = new ImageData(width, height);
@@ -77,7 +85,7 @@ export function densityImage(track: Track, span: Span, width: number, height: nu
     let stacked = 0;
     let row = 0;
     for (let k = 0; k < colors.length; k++) {
-      stacked += covered[k * (width + 1) + column]!;
+      stacked += covered[k * (width + 1) + column]! / tracks.length;
       const top = stacked < 1e-4 ? 0 : Math.max(1, Math.round(Math.min(stacked, 1) * height));
       for (; row < top; row++) pixels[(height - 1 - row) * width + column] = colors[k]!;
     }

@@ -1,28 +1,43 @@
 // What is known of one slice: in short for the tooltip, and in full for the side panel.
 import { causes, type Unit } from "../data/report";
-import type { Trace } from "../data/trace";
+import { isWait, type Trace } from "../data/trace";
 import type { Slice, Track } from "../data/track";
 import { showInstruction } from "../links";
 import { color } from "../ui/colors";
 import { type Child, h } from "../ui/dom";
 import { bandwidth, bytes, count, counted, duration, flops } from "../ui/format";
-import { causeTerms, spaceTerms, type Term, terms, transferTerms, unitTerms, workTerms } from "../ui/glossary";
-import { button, explained, facts, legend, meters, swatch } from "../ui/widgets";
+import {
+  causeTerms,
+  linkTerms,
+  spaceTerms,
+  type Term,
+  terms,
+  transferTerms,
+  unitTerms,
+  workTerms,
+} from "../ui/glossary";
+import { button, causeLegend, explained, facts, legend, meters, swatch } from "../ui/widgets";
+import type { Entry } from "./rows";
 
 const trackMeanings: Partial<Record<string, string>> = {
   stages: "One slice for each kernel launch.",
   steps: "One slice for each step of the grid: computed, masked or skipped.",
   causes: "Each run of straight-line code and each wait, divided by the causes of its cycles.",
   dma: "Each DMA, from its issue to its last byte.",
+  link: "One direction of a link. Each slice is a remote DMA, for as long as it holds the link.",
   "HBM GB/s": "The HBM bandwidth in use. Reads and writes share it.",
   "VMEM KiB": "The space that the stage's buffers and spills take on each core.",
   "VMEM GB/s": "The rate of the core's loads and stores, as a mean over each run of straight-line code.",
 };
 
-export function trackTip({ name }: Track): string {
+function trackMeaning({ name }: Track): string {
   const unit = (unitTerms as Partial<Record<string, Term>>)[name.kind];
   if (unit) return `${unit.meaning}\nA slice lasts from an instruction's first operation to its last result.`;
   return trackMeanings[name.kind] ?? trackMeanings[name.title] ?? name.title;
+}
+
+export function trackTip({ track, isBrief }: Entry): string {
+  return trackMeaning(track) + (isBrief ? `\nClick for all the tracks of chip ${String(track.name.chip)}.` : "");
 }
 
 function title({ event, track }: Slice): string {
@@ -57,6 +72,7 @@ function sliceFacts(trace: Trace, slice: Slice): HTMLElement {
     args.flops !== undefined && [terms.flops, flops(args.flops)],
     args.waited !== undefined && [terms.waited, counted(args.waited, "cycle")],
     args.tensor !== undefined && ["Block", h("code", {}, `${args.tensor}${args.block ?? ""}`)],
+    args.from !== undefined && ["Goes", `from chip ${String(args.from)} to chip ${String(args.to)}`],
     args.bytes !== undefined && ["Size", bytes(args.bytes)],
     args.startup !== undefined && [terms.startup, counted(args.startup, "cycle")],
     args.bytes !== undefined && flowing > 0 && ["Rate", bandwidth(args.bytes / flowing)],
@@ -94,7 +110,7 @@ function origin(trace: Trace, slice: Slice): Child {
 
 export function sliceDetails(trace: Trace, slice: Slice, show: (slice: Slice) => void): Child {
   const partner = trace.partnerOf(slice);
-  const partnerLabel = slice.track.name.kind === "dma" ? "Go to the wait it ends" : "Go to the awaited DMA";
+  const partnerLabel = isWait(slice) ? "Go to the awaited DMA" : "Go to the wait it ends";
   return [
     h("h2", {}, !slice.track.isCounter && swatch(color(slice.event.cat)), title(slice)),
     sliceFacts(trace, slice),
@@ -104,7 +120,7 @@ export function sliceDetails(trace: Trace, slice: Slice, show: (slice: Slice) =>
   ];
 }
 
-export function timelineHelp(): Child {
+export function timelineHelp({ metadata, chips }: Trace): Child {
   const keys = (...names: string[]) => names.map((name) => h("kbd", {}, name));
   return [
     h("h2", {}, "Click a slice for its details"),
@@ -118,11 +134,11 @@ export function timelineHelp(): Child {
       ["Clear", keys("Esc")],
     ]),
     h("h3", {}, "Units and causes"),
-    legend(causeTerms),
+    causeLegend(metadata.report),
     h("h3", {}, "Grid steps"),
     legend(workTerms),
     h("h3", {}, "Memory"),
-    legend({ ...transferTerms, ...spaceTerms }),
+    legend({ ...transferTerms, ...(chips > 1 && linkTerms), ...spaceTerms }),
     h(
       "p",
       { class: "quiet" },

@@ -1,18 +1,18 @@
 // Stacks the tracks from top to bottom, and finds what lies under a point.
 import type { Slice, Track } from "../data/track";
+import type { Entry } from "./rows";
 import type { Viewport } from "./viewport";
 
 export const rulerHeight = 26;
 const [headingHeight, fullLane, trackGap] = [24, 16, 7];
 const [counterHeight, causesHeight, foldedHeight] = [28, 44, 7 * fullLane];
 
-export interface Row {
-  track: Track;
+export interface Row extends Entry {
   /** From the top of all rows, which may be scrolled out of view. */
   top: number;
   height: number;
   laneHeight: number;
-  /** The name of the core or chip, above its first track. */
+  /** Of its section, above the first track in that. */
   heading: string | undefined;
 }
 
@@ -21,8 +21,8 @@ export function folds(track: Track): boolean {
   return track.lanes * fullLane > foldedHeight;
 }
 
-function heightOf(track: Track, isUnfolded: boolean): number {
-  if (track.weights) return track.isCounter ? counterHeight : causesHeight;
+function heightOf({ track, isBrief }: Entry, isUnfolded: boolean): number {
+  if (track.weights && !isBrief) return track.isCounter ? counterHeight : causesHeight;
   return folds(track) && !isUnfolded ? foldedHeight : track.lanes * fullLane;
 }
 
@@ -31,15 +31,15 @@ export class Layout {
   readonly height: number = rulerHeight;
 
   constructor(
-    tracks: Track[],
+    entries: Entry[],
     readonly unfolded: ReadonlySet<Track>,
   ) {
-    for (const track of tracks) {
-      const { process } = track.name;
-      const heading = process === this.rows.at(-1)?.track.name.process ? undefined : process;
+    for (const entry of entries) {
+      const { track, section } = entry;
+      const heading = section === this.rows.at(-1)?.section ? undefined : section;
       const top = this.height + (heading === undefined ? 0 : headingHeight);
-      const height = heightOf(track, unfolded.has(track));
-      this.rows.push({ track, top, height, laneHeight: height / track.lanes, heading });
+      const height = heightOf(entry, unfolded.has(track));
+      this.rows.push({ ...entry, top, height, laneHeight: height / track.lanes, heading });
       this.height = top + height + trackGap;
     }
   }
@@ -48,14 +48,14 @@ export class Layout {
     return this.rows.find(({ top, height }) => y >= top && y < top + height);
   }
 
-  rowOf(track: Track): Row {
-    return this.rows.find((row) => row.track === track)!;
+  has(track: Track): boolean {
+    return this.rows.some((row) => row.track === track);
   }
 
-  /** The top of the slice's lane. */
-  topOf({ track, index }: Slice): number {
-    const { top, laneHeight } = this.rowOf(track);
-    return top + track.lane[index]! * laneHeight;
+  /** Undefined if the slice's track is not shown. */
+  laneOf({ track, index }: Slice): { top: number; height: number } | undefined {
+    const row = this.rows.find((each) => each.track === track);
+    return row && { top: row.top + track.lane[index]! * row.laneHeight, height: row.laneHeight };
   }
 
   /** A slice too thin to hit exactly counts within two pixels. */

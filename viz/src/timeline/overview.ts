@@ -5,6 +5,9 @@ import { Canvas } from "./canvas";
 import { densityImage } from "./density";
 import type { Viewport } from "./viewport";
 
+/** More cores than this are drawn as their mean. */
+const mostBands = 2;
+
 export class Overview {
   readonly canvas = new Canvas(() => this.draw());
   private cache: { key: string; images: ImageData[] } = { key: "", images: [] };
@@ -17,7 +20,8 @@ export class Overview {
     const { element } = this.canvas;
     element.className = "overview";
     element.setAttribute("aria-label", "Overview");
-    element.dataset.tip = "The causes of the recorded cycles. Drag to choose a part, or click to move there.";
+    const whose = cores.length > mostBands ? ", as a mean of the cores" : "";
+    element.dataset.tip = `The causes of the recorded cycles${whose}. Drag to choose a part, or click to move there.`;
 
     let pressedAt = 0;
     const isDrag = (event: PointerEvent) => Math.abs(event.offsetX - pressedAt) > 3;
@@ -47,9 +51,10 @@ export class Overview {
     const { context, width, height } = canvas;
     const key = [canvas.element.width, paint("surface").css].join();
     if (this.cache.key !== key) this.cache = { key, images: [] };
-    cores.forEach((track, i) => {
-      canvas.putImage(0, (i * height) / cores.length, width, height / cores.length, (w, h) => {
-        return (this.cache.images[i] ??= densityImage(track, view.whole, w, h));
+    const bands = cores.length > mostBands ? [cores] : cores.map((track) => [track]);
+    bands.forEach((tracks, i) => {
+      canvas.putImage(0, (i * height) / bands.length, width, height / bands.length, (w, h) => {
+        return (this.cache.images[i] ??= densityImage(tracks, view.whole, w, h));
       });
     });
 

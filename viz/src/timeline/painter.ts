@@ -48,7 +48,7 @@ function paintTrack(canvas: Canvas, { view, matches }: Scene, { track, top, heig
     // An unfolded track may be far taller than the canvas.
     const shown = Math.min(height, canvas.height);
     canvas.putImage(gutter, top + height - shown, view.width, shown, (w, h) =>
-      densityImage(track, view, w, h, matched),
+      densityImage([track], view, w, h, matched),
     );
   }
   if (isDense || track.isCounter) return;
@@ -83,9 +83,14 @@ function paintSelection(context: CanvasRenderingContext2D, scene: Scene): void {
   const { view, layout, scrollTop, selected, partner } = scene;
   const clamped = (cycle: number) => Math.max(0, Math.min(view.x(cycle), gutter + view.width + 8));
   const boxes = [selected, partner].flatMap((slice) => {
-    if (!slice) return [];
-    const { laneHeight } = layout.rowOf(slice.track);
-    return { left: clamped(slice.start), right: clamped(slice.end), top: layout.topOf(slice) - scrollTop, laneHeight };
+    const lane = slice && layout.laneOf(slice);
+    if (!lane) return [];
+    return {
+      left: clamped(slice.start),
+      right: clamped(slice.end),
+      top: lane.top - scrollTop,
+      laneHeight: lane.height,
+    };
   });
   context.strokeStyle = paint("text").css;
   context.lineWidth = 2;
@@ -99,7 +104,7 @@ function paintSelection(context: CanvasRenderingContext2D, scene: Scene): void {
   context.stroke();
 }
 
-function paintName({ context, width }: Canvas, { layout }: Scene, { track, top, height, heading }: Row): void {
+function paintName({ context, width }: Canvas, { layout }: Scene, { track, title, top, height, heading }: Row): void {
   if (heading !== undefined) {
     context.fillStyle = paint("background").css;
     context.fillRect(0, top - 24, width, 20);
@@ -108,7 +113,7 @@ function paintName({ context, width }: Canvas, { layout }: Scene, { track, top, 
   }
   const y = Math.min(Math.max(top, rulerHeight) + 9, top + height - 8);
   context.fillStyle = paint("text").css;
-  context.fillText(track.name.title, 22, y, gutter - 26);
+  context.fillText(title, 22, y, gutter - 26);
   context.fillStyle = paint("muted").css;
   if (folds(track)) context.fillText(layout.unfolded.has(track) ? "▾" : "▸", 9, y);
   if (track.isCounter) context.fillText(`0 to ${count(track.peak)}`, 22, y + 13);

@@ -1,8 +1,8 @@
 // How the wheel, a drag, a click and hovering act on the tracks.
-import type { Slice, Track } from "../data/track";
+import type { Slice } from "../data/track";
 import { hideTip, showTip } from "../ui/tooltip";
 import { sliceTip, trackTip } from "./details";
-import { folds, type Layout, rulerHeight } from "./layout";
+import { type Layout, type Row, rulerHeight } from "./layout";
 import { gutter, type Viewport, zoomStep } from "./viewport";
 
 export interface Tracks {
@@ -13,7 +13,8 @@ export interface Tracks {
   /** Called after `view` has changed. */
   moved: () => void;
   select: (slice: Slice | undefined) => void;
-  toggleFold: (track: Track) => void;
+  /** Called for a click on a track's name. */
+  open: (row: Row) => void;
 }
 
 /** Returns a function that gives the cycle under the pointer, while it is over the tracks. */
@@ -50,16 +51,16 @@ export function listenToPointer(tracks: Tracks): () => number | undefined {
       return;
     }
     const [row, slice] = [rowAt(event), sliceAt(event)];
-    const tip = event.offsetX < gutter ? row && trackTip(row.track) : slice && sliceTip(slice);
+    const tip = event.offsetX < gutter ? row && trackTip(row) : slice && sliceTip(slice);
     if (tip) showTip(tip, event.clientX, event.clientY);
     else hideTip();
   });
   canvas.addEventListener("pointerleave", () => (pointerX = undefined));
   canvas.addEventListener("click", (event) => {
     if (dragged > 3) return;
-    const track = rowAt(event)?.track;
+    const row = rowAt(event);
     if (event.offsetX >= gutter) tracks.select(sliceAt(event));
-    else if (track && folds(track)) tracks.toggleFold(track);
+    else if (row) tracks.open(row);
   });
   return () => (pointerX === undefined ? undefined : view.cycleAt(pointerX));
 }

@@ -21,7 +21,7 @@ function sharedSliceOf(trace: Trace, id: InstructionId): number | undefined {
   if (totalCycles(trace.instruction(id)?.cycles_by_cause ?? {}) === 0) return undefined;
   const { from, to } = trace.spanOf(id.stage);
   let nearest = -1;
-  for (const track of trace.tracks.filter(({ name }) => name.kind !== "causes" && name.kind !== "dma")) {
+  for (const track of trace.tracks.filter(({ name }) => !["causes", "dma", "link"].includes(name.kind))) {
     for (const { event } of track.startingIn(from, to)) {
       const { pc = -1 } = event.args;
       if (pc <= id.pc) nearest = Math.max(nearest, pc);
@@ -69,9 +69,9 @@ export class Search {
   /** In order of time. */
   readonly found: Slice[] = [];
 
-  constructor(trace: Trace, query: string, within: Span) {
+  constructor(trace: Trace, query: string, within: Span, tracks = trace.tracks) {
     const isMatch = matcher(trace, query);
-    for (const track of trace.tracks.filter(({ isCounter }) => !isCounter)) {
+    for (const track of tracks.filter(({ isCounter }) => !isCounter)) {
       const matched = new Uint8Array(track.events.length);
       const [first, end] = track.between(within.from, within.to);
       for (let i = first; i < end; i++) {

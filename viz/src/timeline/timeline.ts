@@ -1,4 +1,5 @@
 // The Timeline view of one stage or of the whole run: what it reads from the address, and how the keys change that.
+import { chipChange, chipMenu, chosenChip } from "../chip";
 import type { Span, Trace } from "../data/trace";
 import type { Slice, Track } from "../data/track";
 import { chosenStage, stageMenu } from "../stage";
@@ -9,10 +10,11 @@ import { live } from "../ui/live";
 import { button, notice } from "../ui/widgets";
 import { Canvas } from "./canvas";
 import { sliceDetails, timelineHelp } from "./details";
-import { Layout, rulerHeight } from "./layout";
+import { folds, Layout, type Row, rulerHeight } from "./layout";
 import { Overview } from "./overview";
 import { paintTimeline } from "./painter";
 import { listenToPointer } from "./pointer";
+import { entriesOf, tracksOf } from "./rows";
 import { Search } from "./search";
 import { gutter, Viewport, zoomStep } from "./viewport";
 import { longestWaits } from "./waits";
@@ -40,11 +42,12 @@ class TimelineView {
   constructor(
     private readonly trace: Trace,
     whole: Span,
+    private readonly chip: number | undefined,
   ) {
     const { canvas, scroller } = this;
     const moved = () => address.adjust(this.viewChange());
     this.view = new Viewport(whole);
-    this.overview = new Overview(trace.ofKind("causes"), this.view, moved);
+    this.overview = new Overview(trace.ofKind("causes", chip), this.view, moved);
     this.followAddress();
     this.listenToKeys();
     this.pointedCycle = listenToPointer({
@@ -54,7 +57,7 @@ class TimelineView {
       layout: () => this.layout,
       moved,
       select: (slice) => address.go(this.selection(slice)),
-      toggleFold: (track) => this.toggleFold(track),
+      open: (row) => this.open(row),
     });
     canvas.element.addEventListener("dblclick", () => this.press("f"));
     scroller.addEventListener("scroll", () => canvas.redraw());
@@ -67,20 +70,23 @@ class TimelineView {
   }
 
   private followAddress(): void {
-    const { element, trace, view } = this;
+    const { element, trace, view, chip } = this;
     const follow = (read: () => void) =>
       watch(element, () => {
         read();
         this.redraw();
       });
     follow(() => {
-      const numbers = address.get("unfolded")?.split(",").map(Number) ?? [];
-      this.layout = new Layout(trace.tracks, new Set(numbers.flatMap((i) => trace.tracks[i] ?? [])));
-    });
-    follow(() => {
       const query = address.get("search") ?? "";
       if (this.query.value !== query) this.query.value = query;
-      this.search = query.trim() === "" ? undefined : new Search(trace, query.trim(), view.whole);
+      this.search =
+        query.trim() === "" ? undefined : new Search(trace, query.trim(), view.whole, tracksOf(trace, chip));
+    });
+    follow(() => {
+      const numbers = address.get("unfolded")?.split(",").map(Number) ?? [];
+      const matches = address.get("search") ? this.search?.matches : undefined;
+      const entries = entriesOf(trace, chip, (track) => matches?.get(track)?.includes(1) ?? false);
+      this.layout = new Layout(entries, new Set(numbers.flatMap((i) => trace.tracks[i] ?? [])));
     });
     follow(() => (this.scrollTarget = this.selected));
     follow(() => {
@@ -99,6 +105,7 @@ class TimelineView {
       "div",
       { class: "toolbar" },
       stageMenu(this.trace.metadata.stages),
+      chipMenu(this.trace),
       this.query,
       button("Previous", () => this.moveToMatch(-1), "The match before (Shift+Enter)"),
       button("Next", () => this.moveToMatch(1), "The next match (Enter)"),
@@ -116,8 +123,8 @@ class TimelineView {
       "aside",
       { class: "details" },
       live(details, () => this.selected && sliceDetails(trace, this.selected, show)),
-      longestWaits(trace, this.view.whole, show, () => this.selected),
-      h("section", { class: "part" }, timelineHelp()),
+      longestWaits(trace.ofKind("causes", this.chip), this.view.whole, show, () => this.selected),
+      h("section", { class: "part" }, timelineHelp(trace)),
     );
   }
 
@@ -131,8 +138,9 @@ class TimelineView {
     view.width = Math.max(canvas.width - gutter, 1);
     this.spacer.style.height = `${String(Math.max(layout.height - canvas.height, 0))}px`;
     this.range.textContent = `cycles ${count(view.from)} to ${count(view.to)}`;
-    if (this.scrollTarget) {
-      const top = layout.topOf(this.scrollTarget) - scroller.scrollTop;
+    const lane = this.scrollTarget && layout.laneOf(this.scrollTarget);
+    if (lane) {
+      const top = lane.top - scroller.scrollTop;
       if (top < rulerHeight || top > canvas.height - 12) scroller.scrollTop += top - canvas.height / 2;
       this.scrollTarget = undefined;
     }
@@ -157,9 +165,10 @@ class TimelineView {
     return { ...this.viewChange(), slice: slice && this.trace.idOf(slice) };
   }
 
+  /** A slice on a track that is not shown takes the view to its chip. */
   private revealing(slice: Slice): Changes {
     this.view.reveal(slice);
-    return this.selection(slice);
+    return { ...(!this.layout.has(slice.track) && chipChange(slice.track.name.chip)), ...this.selection(slice) };
   }
 
   private moveToMatch(step: 1 | -1): void {
@@ -170,7 +179,8 @@ class TimelineView {
   /** Moves along the selected track, or to the nearest slice in time on another. */
   private moveSelection(slices: number, tracks: number): void {
     const { selected, trace, view } = this;
-    const track = selected ? trace.tracks[trace.tracks.indexOf(selected.track) + tracks] : trace.ofKind("causes")[0];
+    const shown = this.layout.rows.map(({ track }) => track);
+    const track = selected ? shown[shown.indexOf(selected.track) + tracks] : trace.ofKind("causes", this.chip)[0];
     if (!track) return;
     const cycle = selected?.start ?? view.from;
     const index = selected && tracks === 0 ? selected.index + slices : track.between(cycle, cycle)[0];
@@ -178,6 +188,11 @@ class TimelineView {
     const slice = track.slice(Math.max(0, Math.min(Math.max(index, first), end - 1)));
     const isLong = track.isCounter || track.name.kind === "stages";
     address.adjust(isLong || first >= end ? this.selection(slice) : this.revealing(slice));
+  }
+
+  private open({ track, isBrief }: Row): void {
+    if (isBrief) address.go(chipChange(track.name.chip));
+    else if (folds(track)) this.toggleFold(track);
   }
 
   private toggleFold(track: Track): void {
@@ -244,6 +259,6 @@ class TimelineView {
 export function timelineView(trace: Trace): Child {
   const { stages } = trace.metadata;
   const span = trace.spanOf(chosenStage(stages));
-  if (span.to > span.from) return new TimelineView(trace, span).element;
+  if (span.to > span.from) return new TimelineView(trace, span, chosenChip(trace)).element;
   return [stageMenu(stages), notice("warning", "No cycle of this part of the run lies in the trace.")];
 }

@@ -1,6 +1,6 @@
-// The waits for DMAs that blocked a core the longest.
-import type { Span, Trace } from "../data/trace";
-import type { Slice } from "../data/track";
+// The waits that blocked a core the longest.
+import { isWait, type Span } from "../data/trace";
+import type { Slice, Track } from "../data/track";
 import { h } from "../ui/dom";
 import { count, counted } from "../ui/format";
 import { terms } from "../ui/glossary";
@@ -10,31 +10,42 @@ const mostWaits = 8;
 
 const lengthOf = ({ start, end }: Slice) => end - start;
 
+/** "k", "chip 3" */
+export function subjectOf({ event }: Slice): string {
+  return event.name.replace(/^wait( for )?/, "") || (event.args.dma ? "a copy" : "a signal");
+}
+
+const chipColumn = numeric<Slice>("Chip", ({ track }) => track.name.chip, count);
 const columns = [
-  textual<Slice>("For", ({ event }) => event.name.replace(/^wait( for )?/, "") || "a copy"),
+  textual("For", subjectOf),
   numeric<Slice>("At cycle", ({ start }) => start, count),
   numeric(terms.cycles, lengthOf, count),
 ];
 
 export function longestWaits(
-  trace: Trace,
+  cores: Track[],
   { from, to }: Span,
   pick: (wait: Slice) => void,
   picked: () => Slice | undefined,
 ): HTMLElement {
-  const waits = trace
-    .ofKind("causes")
+  const waits = cores
     .flatMap((track) => track.startingIn(from, to))
-    .filter(({ event }) => event.args.dma !== undefined)
+    .filter(isWait)
     .sort((a, b) => lengthOf(b) - lengthOf(a));
   const longest = waits.slice(0, mostWaits);
   const cycles = waits.reduce((sum, wait) => sum + lengthOf(wait), 0);
   const pickedWait = () => longest.find(({ event }) => event === picked()?.event);
+  const isOfOneChip = cores.every(({ name }) => name.chip === cores[0]!.name.chip);
   return h(
     "section",
     { class: "part", "aria-label": "Longest waits" },
     h("h2", {}, "Longest waits"),
-    h("p", { class: "quiet" }, `${counted(waits.length, "wait")} recorded, of ${counted(cycles, "cycle")} in all.`),
-    waits.length > 0 && table("longest", columns, longest, { pick, picked: pickedWait }),
+    h(
+      "p",
+      { class: "quiet" },
+      `${counted(waits.length, "wait")} recorded, of ${counted(cycles, "cycle")} ${isOfOneChip ? "in all" : "on all chips together"}.`,
+    ),
+    waits.length > 0 &&
+      table("longest", isOfOneChip ? columns : [chipColumn, ...columns], longest, { pick, picked: pickedWait }),
   );
 }

@@ -14,6 +14,11 @@ export function rounded(value: number): string {
   return Math.abs(value) >= 99.95 ? count(value) : value.toPrecision(3);
 }
 
+/** A count such as a model's parameters: "8.03 B". */
+export function large(value: number): string {
+  return scaled(value, 1000, ["", "k", "M", "B", "T"]).trim();
+}
+
 export function percent(share: number): string {
   return share > 0 && share < 0.0005 ? "<0.1%" : `${(100 * share).toFixed(1)}%`;
 }

@@ -31,6 +31,10 @@ export const causeTerms = {
   scalar: term("Scalar", "The core ran scalar code: indices, branches and the bookkeeping of grid steps."),
   dma_issue: term("DMA issue", "The core started DMAs, or checked that they had ended."),
   dma_wait: term("DMA wait", "The core was blocked until a DMA ended."),
+  chip_wait: term(
+    "Chip wait",
+    "The core was blocked until another chip, or its own chip's other core, sent, signalled or acknowledged.",
+  ),
 };
 
 export const workTerms = {
@@ -44,7 +48,7 @@ export const workTerms = {
 };
 
 export const blameTerms = {
-  fault: term("Faulted", "The run stopped in this step."),
+  fault: term("Faulted", "The fault arose in this step."),
   wrong: term("Wrong values", "One of the worst elements lies in this block, or was written by this step."),
   suspect: term(
     "Among the wrong values",
@@ -57,15 +61,22 @@ export const transferTerms = {
   write: term("Write", "A DMA to HBM; on a counter, the rate of writing."),
 };
 
+export const linkTerms = {
+  send: term(
+    "Send",
+    "A remote DMA: on its core, from its issue until it has arrived; on a link, while it holds the link.",
+  ),
+};
+
 export const spaceTerms = {
   buffers: term("Buffers", "VMEM taken by the kernel's blocks and scratch."),
   spills: term("Spills", "VMEM taken by values that outlive the vector registers."),
 };
 
 export const terms = {
-  time: term("Time", "The simulated length of the run on this chip."),
+  time: term("Time", "The simulated length of the run, until its last core ends."),
   cycles: term("Cycles", "Clock cycles, each charged to one cause."),
-  stalls: term("Stalls", "The cycles in which the core only waited: for a result (latency) or for a DMA."),
+  stalls: term("Stalls", "The cycles in which the core only waited: for a result (latency), a DMA or another chip."),
   throughput: term("Matrix throughput", "Matrix work executed in a second, without padding. A multiply-add is two."),
   peak: term("Share of peak", "Matrix throughput against the chip's bf16 peak. With int8 or fp8 it can pass 100%."),
   flops: term("Matrix work", "The products' multiplies and adds, without padding."),
@@ -78,10 +89,16 @@ export const terms = {
   utilization: term("Utilization", "The share of each unit's slots that were busy. Units work at the same time."),
   causes: term("Cycles by cause", "Every cycle is charged to the busiest unit, or to what the core waited for."),
   roofline: term("Roofline", "The best throughput that HBM and the matrix units allow, by work for each byte moved."),
-  flow: term("Data flow", "The bytes on each link, and how busy each part was."),
+  flow: term("Data flow", "The bytes between HBM, VMEM and the units, and how busy each was."),
   verification: term("Verification", "The outputs against a float64 host reference, or the expected files."),
   gain: term("Gain", "The time with the job's own choices, divided by this time."),
-  waited: term("Waited", "The cycles for which the core was blocked until a DMA ended."),
+  waited: term("Waited", "The cycles for which the core was blocked, by a DMA or by another chip."),
+  waitedForChips: term("Waited for chips", "The cycles for which the core was blocked by another chip or core."),
+  chips: term("Chips", "Each chip's own cycles, on whichever of its cores finished each stage last, and its traffic."),
+  sent: term("Sent", "The bytes that remote DMAs took to other chips, counted once however many links they crossed."),
+  links: term("Links", "Each direction of each link that carried anything, over the whole run."),
+  linkUse: term("Busy", "The share of the run's time for which the link carried a message."),
+  busiestLink: term("Busiest link", "The largest share of the run's time for which any link carried a message."),
   fetched: term(
     "Fetched",
     "The bytes of the reads that the step started. A pipeline fetches for the next step. A core's first step in a stage also counts the reads started before it.",

@@ -1,5 +1,5 @@
 // The small parts that the views are made of.
-import { causes, type CyclesByCause, type Note } from "../data/report";
+import { causes, causesOf, type CyclesByCause, type Note, type Report } from "../data/report";
 import { color, heatColor } from "./colors";
 import { type Child, h } from "./dom";
 import { counted, percent, setting } from "./format";
@@ -74,6 +74,11 @@ export function legend(entries: Record<string, Term>): HTMLElement {
     { class: "legend" },
     Object.entries(entries).map(([key, term]) => h("span", { tip: term.meaning }, swatch(color(key)), term.name)),
   );
+}
+
+/** After a fault there is no report, and it has every cause. */
+export function causeLegend(report: Report | null | undefined): HTMLElement {
+  return legend(Object.fromEntries((report ? causesOf([report]) : causes).map((cause) => [cause, causeTerms[cause]])));
 }
 
 export function heatLegend(low: string, high: string): HTMLElement {
