@@ -132,6 +132,14 @@ TEST_CASE("a wrong kernel fails, and the verdict names its pattern") {
   }
 }
 
+TEST_CASE("gradients pass although the weights of some keys underflow") {
+  driver::Job job = job_from(R"({"kernel": "flash_attention_backward", "seed": 243010, "vmem_limit_mib": "max",
+      "shape": {"batch": 1, "q_heads": 2, "kv_heads": 2, "q_len": 244, "kv_len": 244, "head_dim": 2, "v_head_dim": 256},
+      "inputs": {"q_segment_ids": true, "kv_segment_ids": true, "bias": true}})");
+  job.params = {{"dtype", GENERATE(as<std::string>(), "bf16", "f32")}, {"precision", "highest"}};
+  run_verified(job);
+}
+
 TEST_CASE("degenerate shapes pass, although their terms cancel") {
   Draw draw(GENERATE(range(0, 12)));
   const auto tiny = [&] { return draw.one_of({1, 1, 2, 3, 8, 9}); };

@@ -36,6 +36,9 @@ TEST_CASE("outputs and verdicts are the same on any number of threads") {
       R"("ragged_paged_attention", "shape": {"max_tokens": 200, "max_seqs": 2, )" + cache,
       R"("matmul", )" + tall,
       R"("matmul", "params": {"dtype": "i8"}, )" + tall,
+      R"("matmul", "params": {"weight_dtype": "i4", "activation_dtype": "i8"}, )" + tall,
+      R"("grouped_matmul", "shape": {"m": 1100, "k": 256, "n": 256, "groups": 3})",
+      R"("top_k_routing", "shape": {"rows": 1100, "experts": 128, "k": 2})",
       R"("layer_norm", "shape": {"rows": 500, "cols": 700})",
       R"("adam", "shape": {"rows": 300, "cols": 640})"};
   for (const std::string& job : jobs)

@@ -2,11 +2,16 @@
 #include <algorithm>
 #include <atomic>
 #include <cmath>
+#include <limits>
 
 #include "kernels/reference/attention/attention.hpp"
 
 namespace tpusim::reference {
 namespace {
+
+// A TPU flushes what is below f32's normal numbers to zero. The gradients of a key that no query attends to are made
+// only of such terms, and later factors may lift what they lost above that limit.
+constexpr double flushed_variance = square(std::numeric_limits<float>::min());
 
 // The gradient of a band's products of q and k.
 struct ScoreGradient {
@@ -39,7 +44,7 @@ ScoreGradient propagate(const Band& band, const Scoring& scoring, Matrix d_weigh
       const double shared = d.shared_errors.row(r)[key] = gain * weights[key] * mean_error;
       d.scores.variances.row(r)[key] = (square(gain * excess) * variances[key]) + square(shared) +
                                        square(gain * weights[key] * roundoff * terms_of(key)) +
-                                       square(scoring.scale * weights[key] * excess * slope_error);
+                                       square(scoring.scale * weights[key] * excess * slope_error) + flushed_variance;
       row[key] = gain * weights[key] * excess;
     }
   }
@@ -62,6 +67,7 @@ Band as_rebuilt(Band band) {
     const View weights = band.weights.values.view().row_range(r, 1);
     accumulate(band.weights.variances.row(r), 0, squares(weights, logit_roundoff * band.log_sums[r]).values());
   }
+  for (double& variance : band.weights.variances.values()) variance += flushed_variance;
   return band;
 }
 
