@@ -90,8 +90,11 @@ Value upstream_call(const Context& context, const Values& arguments) {
 }
 
 Value upstream_requires(const Context& context, const Values& arguments) {
-  if (!arguments[0].constant_truth("the condition"))
-    context.compiled.upstream_refusals.push_back(arguments[1].text("the reason"));
+  if (arguments[0].constant_truth("the condition")) return {};
+  // Several stages may break one rule.
+  std::vector<std::string>& refusals = context.compiled.upstream_refusals;
+  const std::string reason = arguments[1].text("the reason");
+  if (std::ranges::find(refusals, reason) == refusals.end()) refusals.push_back(reason);
   return {};
 }
 

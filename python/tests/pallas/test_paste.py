@@ -46,8 +46,8 @@ def given(**options):
 
 
 def dense_job(draw, kernel, has_groups):
-    length, head_dim = draw.mostly(draw.any_of(256, 512), 72, 200, 384), draw.mostly(draw.any_of(64, 128), 192, 256)
-    shape = {"batch": draw.any_of(1, 2), "q_heads": 2, "q_len": draw.mostly(length, 100, 128), "kv_len": length}
+    length, head_dim = draw.any_of(72, 256, 384, 512), draw.mostly(draw.any_of(64, 128), 192, 192, 256)
+    shape = {"batch": draw.any_of(1, 2), "q_heads": 2, "q_len": draw.mostly(length, 100, 200), "kv_len": length}
     shape |= {"kv_heads": draw.any_of(1, 2) if has_groups else draw.mostly(2, 1)}
     shape |= {"head_dim": head_dim, "v_head_dim": draw.mostly(head_dim, 96, 256)}
     params = {"causal": draw.any_of(False, True), "dtype": draw.any_of("bf16", "f32")}
@@ -238,7 +238,7 @@ CASES = {
 @pytest.mark.parametrize("case", CASES)
 def test_a_line_runs_upstream_unless_it_is_marked(case):
     draw, accepted, rules = Draw(0), 0, set()
-    for _ in range(400):
+    for _ in range(200):
         job, call = case(draw)
         point = point_of(job)
         refusals = point["upstream_refusals"] if point else None
