@@ -1,7 +1,7 @@
 find_package(Eigen3 REQUIRED NO_MODULE)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
-find_package(Boost CONFIG REQUIRED COMPONENTS iostreams program_options)
+find_package(Boost CONFIG REQUIRED COMPONENTS program_options)
 find_package(ZLIB REQUIRED)
 find_package(Iconv REQUIRED)
 find_package(Threads REQUIRED)

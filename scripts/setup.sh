@@ -2,7 +2,7 @@
 # What ./tpusim and ./check share: installing packages, and building. Run from the project's root.
 
 debian_packages=(g++ cmake ninja-build pkg-config ccache libsystemc-dev libeigen3-dev libboost-program-options-dev
-  libboost-iostreams-dev nlohmann-json3-dev libfmt-dev zlib1g-dev libzip-dev libcsv-dev)
+  nlohmann-json3-dev libfmt-dev zlib1g-dev libzip-dev libcsv-dev)
 homebrew_packages=(cmake ninja pkg-config ccache systemc eigen boost nlohmann-json fmt libzip libcsv node)
 
 cores=$(getconf _NPROCESSORS_ONLN)

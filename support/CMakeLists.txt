@@ -1,3 +1,3 @@
 tpusim_component(support USES fmt::fmt nlohmann_json::nlohmann_json
-  PRIVATE Boost::iostreams Iconv::Iconv libcsv ZLIB::ZLIB Threads::Threads)
+  PRIVATE Iconv::Iconv libcsv ZLIB::ZLIB Threads::Threads)
 target_compile_definitions(support PUBLIC TPUSIM_VERSION="${PROJECT_VERSION}")

@@ -2,10 +2,9 @@
 
 #include <zlib.h>
 
-#include <boost/iostreams/concepts.hpp>
-#include <boost/iostreams/filter/gzip.hpp>
 #include <cerrno>
 #include <cstring>
+#include <new>
 #include <utility>
 
 #include "support/error.hpp"
@@ -17,26 +16,41 @@ constexpr unsigned piece_bytes = 1U << 16;
 
 }  // namespace
 
-// Boost's compressor, and the device that it writes to.
-struct GzipWriter::Stream : boost::iostreams::sink {
-  static constexpr int level = 3;
+struct GzipWriter::Stream : z_stream {
+  // With these arguments, zlib can fail only for lack of memory.
+  explicit Stream(ByteSink sink) : z_stream{}, output(std::move(sink)) {
+    constexpr int level = 3;
+    constexpr int with_gzip_header = 16;
+    if (deflateInit2(this, level, Z_DEFLATED, MAX_WBITS + with_gzip_header, 8, Z_DEFAULT_STRATEGY) != Z_OK)
+      throw std::bad_alloc();
+  }
+  ~Stream() { deflateEnd(this); }
 
-  std::streamsize write(const char* bytes, std::streamsize size) const {
-    output({bytes, static_cast<size_t>(size)});
-    return size;
+  void pack(std::string_view bytes, int flush) {
+    next_in = reinterpret_cast<Bytef*>(const_cast<char*>(bytes.data()));
+    avail_in = static_cast<uInt>(bytes.size());
+    do {
+      next_out = reinterpret_cast<Bytef*>(piece.data());
+      avail_out = piece_bytes;
+      deflate(this, flush);
+      if (avail_out < piece_bytes) output({piece.data(), piece_bytes - avail_out});
+    } while (avail_out == 0);
   }
 
   ByteSink output;
-  boost::iostreams::gzip_compressor compressor{level, piece_bytes};
+  std::string piece = std::string(piece_bytes, '\0');
 };
 
-GzipWriter::GzipWriter(ByteSink sink) : stream_(std::make_unique<Stream>()) { stream_->output = std::move(sink); }
+GzipWriter::GzipWriter(ByteSink sink) : stream_(std::make_unique<Stream>(std::move(sink))) {}
 
 GzipWriter::~GzipWriter() = default;
 
-void GzipWriter::write(std::string_view bytes) { stream_->compressor.write(*stream_, bytes.data(), std::ssize(bytes)); }
+void GzipWriter::write(std::string_view bytes) {
+  for (size_t done = 0; done < bytes.size(); done += piece_bytes)
+    stream_->pack(bytes.substr(done, piece_bytes), Z_NO_FLUSH);
+}
 
-void GzipWriter::finish() { stream_->compressor.close(*stream_, std::ios::out); }
+void GzipWriter::finish() { stream_->pack({}, Z_FINISH); }
 
 GzipReader::GzipReader(const std::filesystem::path& file, ByteSink observer)
     : name_(file.string()),

@@ -69,7 +69,7 @@ Interpreter::Module& Interpreter::load_module(SourceFile file) {
   if (!is_new && !module.is_loaded) refuse("{} imports itself; move what the files share to a third", file.name);
   if (!is_new) return module;
   module.statements = parse(sources_, sources_.add(std::move(file)));
-  for (const Statement& statement : module.statements) {
+  for (const Statement& statement : *module.statements) {
     if (statement.kind == Statement::Kind::kernel) continue;
     if (run(statement, module.scope)) refuse("`return` must stand in a function");
     if (builder().stage() != Stage() || !builder().block().empty() || !compiled_.program.tensors.empty()) {
@@ -90,7 +90,7 @@ void Interpreter::import(const Statement& statement, Scope& scope) {
 }
 
 void Interpreter::find_kernel(Module& module) {
-  for (const Statement& statement : module.statements) {
+  for (const Statement& statement : *module.statements) {
     if (statement.kind != Statement::Kind::kernel) continue;
     if (kernel_ != nullptr)
       sources_.refuse_at(statement.location, "a file holds one kernel; chain several with `stage NAME:`");

@@ -31,7 +31,7 @@ class Interpreter {
   using Returned = std::optional<Value>;  // empty if the statements ran to their end
 
   struct Module {
-    Statements statements;
+    std::shared_ptr<const Statements> statements;
     Scope scope;
     bool is_loaded = false;
   };

@@ -26,19 +26,10 @@ std::string too_deep() {
 
 bool is_reserved(std::string_view word) { return std::ranges::find(reserved_words, word) != reserved_words.end(); }
 
-const Token& ExpressionParser::peek(size_t ahead) const {
-  return tokens_[std::min(position_ + ahead, tokens_.size() - 1)];
-}
-
 const Token& ExpressionParser::next() {
   const Token& token = peek();
   ++position_;
   return token;
-}
-
-bool ExpressionParser::at(std::string_view text, size_t ahead) const {
-  const Token& token = peek(ahead);
-  return (token.kind == Token::Kind::symbol || token.kind == Token::Kind::name) && token.text == text;
 }
 
 bool ExpressionParser::accept(std::string_view text) {
@@ -133,7 +124,8 @@ Expression ExpressionParser::binary(size_t level) {
     return level + 1 == binary_operators.size() ? unary() : binary(level + 1);
   };
   Expression left = operand();
-  while (std::ranges::any_of(binary_operators[level], [&](std::string_view symbol) { return at(symbol); })) {
+  while (std::ranges::any_of(binary_operators[level],
+                             [&](std::string_view symbol) { return !symbol.empty() && at(symbol); })) {
     const Token& symbol = next();
     left = make(Expression::Kind::binary, symbol.location, symbol.text, parts_of(std::move(left), operand()));
   }

@@ -1,6 +1,7 @@
 // A cursor over tokens that parses expressions, with Python's precedence.
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -27,10 +28,16 @@ class ExpressionParser {
   Expression optional_type();
 
  protected:
-  [[nodiscard]] const Token& peek(size_t ahead = 0) const;
+  [[nodiscard]] const Token& peek(size_t ahead = 0) const {
+    return tokens_[std::min(position_ + ahead, tokens_.size() - 1)];
+  }
   const Token& next();
   // For symbols and words.
-  [[nodiscard]] bool at(std::string_view text, size_t ahead = 0) const;
+  [[nodiscard]] bool at(std::string_view text, size_t ahead = 0) const {
+    const Token& token = peek(ahead);
+    return (token.kind == Token::Kind::symbol || token.kind == Token::Kind::name) && token.text[0] == text[0] &&
+           token.text == text;
+  }
   bool accept(std::string_view text);
   void expect(std::string_view text);
   std::string expect_name();

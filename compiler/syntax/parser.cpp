@@ -1,6 +1,7 @@
 #include "compiler/syntax/parser.hpp"
 
 #include <array>
+#include <map>
 #include <optional>
 #include <utility>
 
@@ -257,8 +258,20 @@ class Parser : ExpressionParser {
 
 }  // namespace
 
-std::vector<Statement> parse(const Sources& sources, int file) {
-  return Parser(tokenize(sources.files()[file].text, {file, 1, 1}, sources), sources).file();
+std::shared_ptr<const std::vector<Statement>> parse(const Sources& sources, int file) {
+  // A job is parsed for its signature and then to be compiled, and each point of a sweep is another such job.
+  struct Parsed {
+    std::string text;
+    std::shared_ptr<const std::vector<Statement>> statements;
+  };
+  static auto& latest = *new std::map<int, Parsed>;  // by number; never freed, which would take time
+  const std::string& text = sources.files()[file].text;
+  Parsed& parsed = latest[file];
+  if (parsed.statements == nullptr || parsed.text != text) {
+    std::vector<Statement> statements = Parser(tokenize(text, {file, 1, 1}, sources), sources).file();
+    parsed = {text, std::make_shared<const std::vector<Statement>>(std::move(statements))};
+  }
+  return parsed.statements;
 }
 
 bool is_name(std::string_view word) {

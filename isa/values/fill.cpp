@@ -6,6 +6,7 @@
 #include <array>
 #include <cmath>
 #include <numbers>
+#include <numeric>
 #include <unordered_map>
 
 #include "isa/values/number_format.hpp"
@@ -102,14 +103,16 @@ Tensor draw_integers(const Fill& fill, const Type& type, Random random) {
 // A Fisher-Yates shuffle that remembers only the cards it has moved, so that a few of many cost little.
 std::vector<int32_t> deal(int64_t deck_size, int64_t count, Random random) {
   std::vector<int32_t> dealt(count);
+  // The places that are dealt from are laid out. Of the rest, which may be billions, only those that change are kept.
+  std::vector<int32_t> laid_out(std::min(deck_size, count));
   std::unordered_map<int64_t, int32_t> moved;
-  const auto card = [&](int64_t place) -> int32_t& { return moved.try_emplace(place, place).first->second; };
+  const auto card = [&](int64_t place) -> int32_t& {
+    return place < std::ssize(laid_out) ? laid_out[place] : moved.try_emplace(place, place).first->second;
+  };
   for (int64_t i = 0; i < count; ++i) {
     const int64_t top = i % deck_size;
-    if (top == 0) moved.clear();
-    const int32_t top_card = card(top);
-    dealt[i] = std::exchange(card(top + random.below(deck_size - top, i)), top_card);
-    moved.erase(top);
+    if (top == 0) std::iota(laid_out.begin(), laid_out.end(), 0);
+    dealt[i] = std::exchange(card(top + random.below(deck_size - top, i)), int32_t{laid_out[top]});
   }
   return dealt;
 }
