@@ -35,18 +35,18 @@ class Bundler {
         free_(registers, 0),
         spare_(static_cast<size_t>(chip.vpu.registers / 8)) {}
 
-  int64_t run(std::span<const OpId> order) {
+  int64_t run() {
     // For each edge that reads a value, where the value is read next.
     std::vector<int32_t> read_again(graph_.edge_count());
-    for (auto place = static_cast<int32_t>(order.size()); place-- > 0;) {
-      const std::span edges = graph_.edges(order[place]);
+    for (OpId id = graph_.size(); id-- > 0;) {
+      const std::span edges = graph_.edges(id);
       for (size_t i = edges.size(); i-- > 0;) {
         if (edges[i].is_read)
-          read_again[graph_.first_edge(order[place]) + i] = std::exchange(values_[edges[i].from].next_read, place);
+          read_again[graph_.first_edge(id) + i] = std::exchange(values_[edges[i].from].next_read, id);
       }
     }
-    for (place_ = 0; place_ < std::ssize(order); ++place_) {
-      const OpId id = order[place_];
+    for (OpId id = 0; id < graph_.size(); ++id) {
+      place_ = id;
       if (graph_[id].resource != Resource::load) issue(id, std::span(read_again).subspan(graph_.first_edge(id)));
     }
     ledger_.settle(chip_);
@@ -176,9 +176,8 @@ class Bundler {
 
 }  // namespace
 
-int64_t bundle(const Graph& graph, std::span<const OpId> order, const Chip& chip, int64_t registers,
-               RegionTiming& timing) {
-  return Bundler(graph, chip, registers, timing).run(order);
+int64_t bundle(const Graph& graph, const Chip& chip, int64_t registers, RegionTiming& timing) {
+  return Bundler(graph, chip, registers, timing).run();
 }
 
 }  // namespace tpusim::sim

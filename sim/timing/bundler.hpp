@@ -2,8 +2,6 @@
 // are both the spill space and the extra loads and stores.
 #pragma once
 
-#include <span>
-
 #include "sim/events.hpp"
 #include "sim/timing/graph.hpp"
 
@@ -16,7 +14,6 @@ namespace tpusim::sim {
 // more.
 //
 // `timing` comes with its instructions, and gets their times. Returns the most vregs that are spilled at once.
-int64_t bundle(const Graph& graph, std::span<const OpId> order, const Chip& chip, int64_t registers,
-               RegionTiming& timing);
+int64_t bundle(const Graph& graph, const Chip& chip, int64_t registers, RegionTiming& timing);
 
 }  // namespace tpusim::sim

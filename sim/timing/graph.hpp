@@ -26,8 +26,8 @@ constexpr int32_t load_latency = 1;
 
 struct Edge {
   OpId from = no_op;
-  int32_t delay = 0;     // cycles from that operation's issue to this one's
-  bool is_read = false;  // of that operation's vreg; otherwise the edge only keeps the two in order
+  int32_t delay : 31 = 0;    // cycles from that operation's issue to this one's
+  bool is_read : 1 = false;  // of that operation's vreg; otherwise the edge only keeps the two in order
 };
 
 // Why an operation is in the schedule.
@@ -75,6 +75,18 @@ class Graph {
     operation.edges_end = static_cast<uint32_t>(edges_.size());
     operations_.push_back(operation);
     return size() - 1;
+  }
+  // Adds an operation of another graph. `renamed` gives the ids here of those that it follows.
+  OpId add_copy(const Graph& other, OpId id, std::span<const OpId> renamed) {
+    for (const Edge& edge : other.edges(id)) edges_.emplace_back(edge).from = renamed[edge.from];
+    operations_.emplace_back(other[id]).edges_end = static_cast<uint32_t>(edges_.size());
+    return size() - 1;
+  }
+  // Becomes another graph with its operations in a new order. `renamed` is the inverse of `order`.
+  void reorder(const Graph& other, std::span<const OpId> order, std::span<const OpId> renamed);
+  void reserve_as_for(const Graph& other) {
+    operations_.reserve(other.operations_.size());
+    edges_.reserve(other.edges_.size());
   }
   void clear() {
     operations_.clear();

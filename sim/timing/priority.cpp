@@ -22,76 +22,65 @@ struct Root {
   }
 };
 
-// The longest path to each operation, in cycles.
-std::vector<Cycles> find_depths(const Graph& graph) {
-  std::vector<Cycles> depths(graph.size());
-  for (OpId id = 0; id < graph.size(); ++id) {
-    for (const Edge& edge : graph.edges(id)) depths[id] = std::max(depths[id], depths[edge.from] + edge.delay);
-  }
-  return depths;
-}
+// What lies before and after an operation in the graph.
+struct Standing {
+  Cycles depth = 0;                    // the longest path to it
+  OpId needed_by = after_all_streams;  // the first operation of a stream that needs it, or is it
+  OpId gate = no_op;                   // the last of a stream that it must follow
+  bool is_needed = false;
+  bool has_vector_work = false;  // in itself or in what it waits for
+};
 
-// For each operation, the last of a stream that it must follow. One that lies between two streams waits for the first
-// that needs it, since its result would only take a register until then.
-std::vector<OpId> find_gates(const Graph& graph) {
-  std::vector<OpId> needed_by(graph.size(), after_all_streams);
+void find_needs(const Graph& graph, std::span<Standing> standings) {
   for (OpId id = graph.size(); id-- > 0;) {
-    if (graph[id].purpose == Purpose::stream) needed_by[id] = id;
-    for (const Edge& edge : graph.edges(id)) needed_by[edge.from] = std::min(needed_by[edge.from], needed_by[id]);
-  }
-  std::vector<OpId> gates(graph.size(), no_op);
-  for (OpId id = 0; id < graph.size(); ++id) {
-    OpId& gate = gates[id];
-    if (graph[id].purpose == Purpose::stream) gate = id;
-    for (const Edge& edge : graph.edges(id)) gate = std::max(gate, gates[edge.from]);
-    if (gate != no_op && needed_by[id] != after_all_streams) gate = std::max(gate, needed_by[id]);
-  }
-  return gates;
-}
-
-// An operation that joins two results of streams frees a register, so it does not wait for the store that needs it.
-// Otherwise a long sum of products would keep all its terms.
-std::vector<uint8_t> find_joins(const Graph& graph, std::span<const OpId> gates) {
-  std::vector<uint8_t> is_needed(graph.size());
-  std::vector<uint8_t> feeds_stream(graph.size());
-  std::vector<uint8_t> joins(graph.size());
-  const auto reads_stream = [&](const Edge& edge) { return edge.is_read && gates[edge.from] != no_op; };
-  for (OpId id = graph.size(); id-- > 0;) {
-    const Purpose purpose = graph[id].purpose;
-    if (purpose == Purpose::value && is_needed[id] == 0) continue;
+    Standing& own = standings[id];
+    if (graph[id].purpose == Purpose::stream) own.needed_by = id;
+    if (graph[id].purpose != Purpose::value) own.is_needed = true;
+    if (!own.is_needed) continue;
     for (const Edge& edge : graph.edges(id)) {
-      is_needed[edge.from] = 1;
-      if (purpose == Purpose::stream || feeds_stream[id] != 0) feeds_stream[edge.from] = 1;
+      Standing& earlier = standings[edge.from];
+      earlier.is_needed = true;
+      earlier.needed_by = std::min(earlier.needed_by, own.needed_by);
     }
-    if (purpose == Purpose::value && feeds_stream[id] == 0 && std::ranges::count_if(graph.edges(id), reads_stream) > 1)
-      joins[id] = 1;
   }
-  return joins;
 }
 
-// Scalar work comes first, or last if it waits for vector work.
-std::vector<Root> find_roots(const Graph& graph, std::span<const Cycles> depths) {
-  const std::vector<OpId> gates = find_gates(graph);
-  const std::vector<uint8_t> joins = find_joins(graph, gates);
-  std::vector<uint8_t> has_vector_work(graph.size());  // in itself or in what it waits for
+// Fills in the rest of the standings. Scalar work comes first, or last if it waits for vector work.
+std::vector<Root> find_roots(const Graph& graph, std::span<Standing> standings) {
   std::vector<Root> streams;
   std::vector<Root> effects;
   for (OpId id = 0; id < graph.size(); ++id) {
     const Operation& operation = graph[id];
-    const auto follows_vector_work = [&](const Edge& edge) { return has_vector_work[edge.from] != 0; };
-    if (is_vector_work(operation.resource) || std::ranges::any_of(graph.edges(id), follows_vector_work))
-      has_vector_work[id] = 1;
+    Standing own = standings[id];
+    own.has_vector_work = is_vector_work(operation.resource);
+    if (operation.purpose == Purpose::stream) own.gate = id;
+    int streams_read = 0;
+    for (const Edge& edge : graph.edges(id)) {
+      const Standing& earlier = standings[edge.from];
+      own.depth = std::max(own.depth, earlier.depth + edge.delay);
+      own.gate = std::max(own.gate, earlier.gate);
+      own.has_vector_work |= earlier.has_vector_work;
+      streams_read += edge.is_read && earlier.gate != no_op ? 1 : 0;
+    }
+    // One that lies between two streams waits for the first that needs it, since its result would only take a register
+    // until then.
+    const bool feeds_stream = own.needed_by != after_all_streams;
+    if (own.gate != no_op && feeds_stream) own.gate = std::max(own.gate, own.needed_by);
+    standings[id] = own;
+
     if (operation.purpose == Purpose::stream) {
       streams.push_back({.gate = id, .id = id});
     } else if (is_scalar_work(operation.resource)) {
-      effects.push_back({.gate = has_vector_work[id] != 0 ? after_all_streams : no_op, .id = id});
+      effects.push_back({.gate = own.has_vector_work ? after_all_streams : no_op, .id = id});
     } else if (operation.purpose == Purpose::effect) {
-      effects.push_back({gates[id], operation.place, depths[id], id});
-    } else if (joins[id] != 0) {
-      effects.push_back({gates[id], 1, 0, id});
+      effects.push_back({own.gate, operation.place, own.depth, id});
+    } else if (own.is_needed && !feeds_stream && streams_read > 1) {
+      // It joins two results of streams and so frees a register, and does not wait for the store that needs it.
+      // Otherwise a long sum of products would keep all its terms.
+      effects.push_back({own.gate, 1, 0, id});
     }
   }
-  std::sort(effects.begin(), effects.end());
+  std::stable_sort(effects.begin(), effects.end());  // quicker than sort() on these long rising runs
   std::vector<Root> roots(streams.size() + effects.size());
   std::merge(streams.begin(), streams.end(), effects.begin(), effects.end(), roots.begin());
   return roots;
@@ -101,32 +90,38 @@ std::vector<Root> find_roots(const Graph& graph, std::span<const Cycles> depths)
 
 // A depth-first search from each root. The operand with the longest path goes first, so that the others do not wait in
 // registers.
-std::vector<OpId> by_priority(const Graph& graph) {
-  const std::vector<Cycles> depths = find_depths(graph);
-  const auto goes_later = [&](OpId a, OpId b) { return std::tie(depths[a], b) < std::tie(depths[b], a); };
-  enum class Visit : uint8_t { not_yet, opened, listed };
-  std::vector<Visit> visits(graph.size(), Visit::not_yet);
-  std::vector<OpId> order;
-  order.reserve(graph.size());
+Graph by_priority(const Graph& graph) {
+  std::vector<Standing> standings(graph.size());
+  find_needs(graph, standings);
+  const auto goes_later = [&](OpId a, OpId b) {
+    return std::tie(standings[a].depth, b) < std::tie(standings[b].depth, a);
+  };
+  constexpr OpId not_seen = -1;
+  constexpr OpId opened = -2;
+  std::vector<OpId> ranks(graph.size(), not_seen);
+  Graph ranked;
+  ranked.reserve_as_for(graph);
   std::vector<OpId> stack;
-  for (const Root& root : find_roots(graph, depths)) {
+  for (const Root& root : find_roots(graph, standings)) {
     stack.push_back(root.id);
     while (!stack.empty()) {
       const OpId id = stack.back();
-      if (visits[id] != Visit::not_yet) {
-        if (std::exchange(visits[id], Visit::listed) == Visit::opened) order.push_back(id);
-        stack.pop_back();
-        continue;
+      if (ranks[id] == not_seen) {
+        ranks[id] = opened;
+        const auto first = std::ssize(stack);
+        for (const Edge& edge : graph.edges(id)) {
+          if (ranks[edge.from] == not_seen) stack.push_back(edge.from);
+        }
+        const auto pushed = std::ssize(stack) - first;
+        if (pushed == 2 && goes_later(stack[first + 1], stack[first])) std::swap(stack[first], stack[first + 1]);
+        if (pushed > 2) std::sort(stack.begin() + first, stack.end(), goes_later);
+        if (pushed > 0) continue;
       }
-      visits[id] = Visit::opened;
-      const auto first = std::ssize(stack);
-      for (const Edge& edge : graph.edges(id)) {
-        if (visits[edge.from] == Visit::not_yet) stack.push_back(edge.from);
-      }
-      if (std::ssize(stack) - first > 1) std::sort(stack.begin() + first, stack.end(), goes_later);
+      if (ranks[id] == opened) ranks[id] = ranked.add_copy(graph, id, ranks);
+      stack.pop_back();
     }
   }
-  return order;
+  return ranked;
 }
 
 }  // namespace tpusim::sim

@@ -99,7 +99,7 @@ void spill_huge_tiles(const Stage& stage, const Chip& chip, Footprint& space) {
   });
 }
 
-std::vector<RegionTiming> schedule_stage(const Stage& stage, const Chip& chip, Footprint& space) {
+std::vector<RegionTiming> schedule_stage(const Stage& stage, const Chip& chip, Footprint& space, int64_t& operations) {
   const std::vector<Region> regions = find_regions(stage);
   const CarriedTiles carried = find_carried_tiles(stage, regions, chip);
   const std::vector<bool> is_fetched = find_fetched_buffers(stage);
@@ -118,8 +118,9 @@ std::vector<RegionTiming> schedule_stage(const Stage& stage, const Chip& chip, F
     graph.clear();
     Expansion expansion(chip, stage, carried.homes, graph);
     timing.flops = expand(expansion, region, is_fetched);
-    const int64_t spilled =
-        bundle(graph, interleave(graph, chip), chip, chip.vpu.registers - carried.held_vregs[i], timing);
+    operations += graph.size();
+    interleave(graph, chip);
+    const int64_t spilled = bundle(graph, chip, chip.vpu.registers - carried.held_vregs[i], timing);
     if (info(stage.code[region.end - 1].opcode).cost == Cost::semaphore) append_wait(timing, chip);
 
     space.spill_bytes = std::max(space.spill_bytes, (carried.spilled_vregs[i] + spilled) * vreg_bytes);
@@ -137,7 +138,8 @@ Schedule schedule_program(const Program& program, const Chip& chip) {
     Footprint& space = schedule.footprints.emplace_back(lay_out_buffers(stage, chip));
     spill_huge_tiles(stage, chip, space);
     const bool may_fit = space.vmem_bytes() <= chip.vmem_bytes();
-    schedule.regions.push_back(may_fit ? schedule_stage(stage, chip, space) : std::vector<RegionTiming>());
+    schedule.regions.push_back(may_fit ? schedule_stage(stage, chip, space, schedule.operations)
+                                       : std::vector<RegionTiming>());
   }
   return schedule;
 }

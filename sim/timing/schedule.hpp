@@ -18,6 +18,7 @@ struct Schedule {
   // As find_regions() numbers them. None if a buffer or a tile shows that the stage cannot fit in the chip's VMEM.
   std::vector<std::vector<RegionTiming>> regions;
   std::vector<Footprint> footprints;  // with the spills that the schedule causes
+  int64_t operations = 0;             // on vregs, in all; the time to make the schedule grows with them
 };
 
 // Throws ErrorKind::does_not_fit for a region that is too long for any chip.

@@ -18,15 +18,12 @@ class SlotTable {
   [[nodiscard]] double period() const { return period_; }
 
   // Reserves the first free slot from `earliest` on, which may be a gap before later reservations. Returns its cycle.
-  Cycles take(Cycles earliest) {
+  [[gnu::always_inline]] Cycles take(Cycles earliest) {
     constexpr double rounding = 1e-6;
     const size_t slot =
         first_free(static_cast<size_t>(static_cast<Cycles>(static_cast<double>(earliest) * rate_ + (1 - rounding))));
     const size_t word = slot / bits;
-    if (word >= taken_.size()) {
-      full_.resize(2 * (word / bits + 1));
-      taken_.resize(full_.size() * bits);
-    }
+    if (word >= taken_.size()) grow(word);
     taken_[word] |= uint64_t{1} << slot % bits;
     if (taken_[word] == all) full_[word / bits] |= uint64_t{1} << word % bits;
     return std::max(earliest, static_cast<Cycles>(static_cast<double>(static_cast<Cycles>(slot)) * period_ + rounding));
@@ -35,6 +32,11 @@ class SlotTable {
  private:
   static constexpr size_t bits = 64;
   static constexpr uint64_t all = ~uint64_t{0};
+
+  [[gnu::noinline]] void grow(size_t word) {
+    full_.resize(2 * (word / bits + 1));
+    taken_.resize(full_.size() * bits);
+  }
 
   // The first clear bit from `from` on within its word; else the start of the next word.
   static size_t scan(const std::vector<uint64_t>& words, size_t from) {
