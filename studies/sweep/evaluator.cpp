@@ -14,9 +14,9 @@ namespace {
 
 Json document_of(const Failure& failure) { return {{"error", {{"kind", failure.kind}, {"message", failure.message}}}}; }
 
-Json attempt(const Evaluator::Work& work, const Json& values) {
+Json attempt(const std::function<Json(const Point&)>& work, const Point& point) {
   try {
-    return work(values);
+    return work(point);
   } catch (const Error& error) {
     return error_document(error);
   } catch (const std::bad_alloc&) {
@@ -36,6 +36,7 @@ Json message_of(const Prepared& prepared) {
                {"refusals", prepared.upstream_refusals},
                {"clamped", prepared.clamped}};
   if (prepared.needs_vmem_limit_mib) message["needs"] = *prepared.needs_vmem_limit_mib;
+  if (Json schedule = prepared.schedule.unpack(); !schedule.is_null()) message["schedule"] = std::move(schedule);
   if (prepared.rejection) message.update(document_of(*prepared.rejection));
   return message;
 }
@@ -52,6 +53,7 @@ Prepared prepared_from(const Json& message) {
   message["refusals"].get_to(prepared.upstream_refusals);
   message["clamped"].get_to(prepared.clamped);
   if (message.contains("needs")) prepared.needs_vmem_limit_mib = message["needs"].get<int64_t>();
+  if (message.contains("schedule") && !prepared.rejection) prepared.schedule = PackedJson(message["schedule"]);
   return prepared;
 }
 
@@ -64,7 +66,7 @@ Evaluator::Evaluator(Workload workload, Options options)
 }
 
 void Evaluator::prepare(const std::vector<Point*>& points) const {
-  const Work work = [&](const Json& values) { return message_of(workload_.prepare(values)); };
+  const Task work = [&](const Point& point) { return message_of(workload_.prepare(point.values)); };
   run_here("Compiling", points, work, [](Point& point, const Json& message) {
     point.prepared = prepared_from(message);
     if (point.prepared.rejection) point.result = *point.prepared.rejection;
@@ -98,13 +100,14 @@ void Evaluator::time(const std::vector<Point*>& points) {
 Result Evaluator::verify(const Point& point, const Work& run) {
   Point again{point.values, point.prepared, recall(point, "verified")};
   if (again.has_result()) return again.result;
-  run_here("Verifying the best", {&again}, run, [&](Point& verified, const Json& answer) {
+  const Task work = [&](const Point& each) { return run(each.values); };
+  run_here("Verifying the best", {&again}, work, [&](Point& verified, const Json& answer) {
     settle(verified, "verified", require_result(answer, criteria(), "a point's result"));
   });
   return again.result;
 }
 
-void Evaluator::run_here(const std::string& activity, const std::vector<Point*>& points, const Work& work,
+void Evaluator::run_here(const std::string& activity, const std::vector<Point*>& points, const Task& work,
                          const Take& take) const {
   Phase phase(options_.progress, activity, std::ssize(points));
   const auto finish = [&](size_t task, const Json& answer) {
@@ -113,7 +116,7 @@ void Evaluator::run_here(const std::string& activity, const std::vector<Point*>&
   };
   run_in_workers({.count = points.size(),
                   .time_limit_s = options_.time_limit_s,
-                  .work = [&](size_t task) { return one_line(attempt(work, points[task]->values)); },
+                  .work = [&](size_t task) { return one_line(attempt(work, *points[task])); },
                   .answered = [&](size_t task, const std::string& answer) { finish(task, Json::parse(answer)); },
                   .lost = [&](size_t task, const std::string& reason) { finish(task, document_of(mishap(reason))); }},
                  options_.workers);
@@ -143,6 +146,7 @@ Result Evaluator::recall(const Point& point, std::string_view phase) {
 // Failures are not stored, since their cause may have passed by the next run.
 void Evaluator::settle(Point& point, std::string_view phase, Result result) {
   point.result = std::move(result);
+  point.prepared.schedule = {};
   if (store_ && point.is_ok())
     store_->keep(store_->key_of(phase, point.prepared), one_line(point.timed().report.unpack()));
 }

@@ -42,9 +42,10 @@ class Evaluator {
   Result verify(const Point& point, const Work& run);
 
  private:
+  using Task = std::function<Json(const Point&)>;
   using Take = std::function<void(Point&, const Json& answer)>;
 
-  void run_here(const std::string& activity, const std::vector<Point*>& points, const Work& work,
+  void run_here(const std::string& activity, const std::vector<Point*>& points, const Task& work,
                 const Take& take) const;
   void run_elsewhere(const std::vector<Point*>& points);
 

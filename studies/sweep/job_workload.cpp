@@ -6,6 +6,7 @@
 #include "driver/report/report_json.hpp"
 #include "isa/analysis/footprint.hpp"
 #include "studies/sweep/axes.hpp"
+#include "studies/sweep/carried_schedule.hpp"
 #include "studies/sweep/paste.hpp"
 #include "studies/sweep/store.hpp"
 #include "support/error.hpp"
@@ -80,6 +81,7 @@ Prepared prepare_job(const driver::Job& job, const Json& values) {
   const driver::CompiledJob compiled = driver::compile_job(job);
   check_swept_keys(compiled, values);
   const std::string program = digest(encode_binary(compiled.program));
+  const std::string schedule = pack_schedule(compiled);
   const std::vector<driver::JobFile> files = files_of(compiled);
   return {.identity = program + identity_of(compiled, files),
           .program = program,
@@ -89,7 +91,14 @@ Prepared prepare_job(const driver::Job& job, const Json& values) {
           .upstream_refusals = compiled.upstream_refusals,
           .clamped = clamped_values(compiled, values),
           .needs_vmem_limit_mib = needed_vmem_limit_mib(compiled),
-          .rejection = overflow_of(compiled, vmem_limit_bytes(job))};
+          .rejection = overflow_of(compiled, vmem_limit_bytes(job)),
+          .schedule = schedule.empty() ? PackedJson() : PackedJson(schedule)};
+}
+
+Json time_job(const driver::Job& job, const Prepared& prepared) {
+  driver::CompiledJob compiled = driver::compile_job(job);
+  if (const Json schedule = prepared.schedule.unpack(); schedule.is_string()) unpack_schedule(schedule, compiled);
+  return to_json(make_report(compiled, run(compiled, {.simulation = {.timing_only = true}, .suggest_tiling = false})));
 }
 
 }  // namespace
@@ -102,11 +111,7 @@ driver::Job job_at(driver::Job job, const Json& values) {
 Workload job_workload(const driver::Job& job) {
   return {.criteria = kernel_criteria(),
           .prepare = [&job](const Json& values) { return prepare_job(job_at(job, values), values); },
-          .time =
-              [&job](const Json& values) {
-                return to_json(
-                    report_of(job_at(job, values), {.simulation = {.timing_only = true}, .suggest_tiling = false}));
-              }};
+          .time = [&job](const Point& point) { return time_job(job_at(job, point.values), point.prepared); }};
 }
 
 }  // namespace tpusim::sweep

@@ -21,9 +21,10 @@ transformer::ModelFile model_at(transformer::ModelFile file, const Json& values)
 }
 
 Workload model_workload(const transformer::ModelFile& file) {
-  return {.criteria = model_criteria(),
-          .prepare = [&file](const Json& values) { return prepare_model(read_model_job(model_at(file, values))); },
-          .time = [&file](const Json& values) { return to_json(report_of(read_model_job(model_at(file, values)))); }};
+  return {
+      .criteria = model_criteria(),
+      .prepare = [&file](const Json& values) { return prepare_model(read_model_job(model_at(file, values))); },
+      .time = [&file](const Point& point) { return to_json(report_of(read_model_job(model_at(file, point.values)))); }};
 }
 
 }  // namespace tpusim::sweep

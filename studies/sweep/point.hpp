@@ -64,6 +64,7 @@ struct Prepared {
   std::map<std::string, int64_t> clamped;       // swept keys that exceed their dimension, and the size that they run at
   std::optional<int64_t> needs_vmem_limit_mib;  // if the VMEM limit rules it out, and the chip's capacity would not
   std::optional<Failure> rejection;             // if it cannot run
+  PackedJson schedule;                          // a text from pack_schedule(), until the point is timed; or null
 
   // The first line to paste, or "".
   [[nodiscard]] std::string upstream_call() const { return paste_lines.empty() ? "" : paste_lines.front().text; }

@@ -8,6 +8,9 @@
 #ifdef __linux__
 #include <sys/prctl.h>
 #endif
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
 
 #include <algorithm>
 #include <array>
@@ -70,6 +73,11 @@ void set_alarm(double seconds) {
 [[noreturn]] void serve(const Tasks& tasks, const Descriptor& socket) noexcept {
 #ifdef __linux__
   prctl(PR_SET_PDEATHSIG, SIGKILL);  // elsewhere, an orphan ends after its task
+#endif
+#ifdef __GLIBC__
+  // What one task frees is kept for the next, which would otherwise take a page fault for every 4 KiB of it.
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  mallopt(M_TRIM_THRESHOLD, 128 << 20);
 #endif
   for (const int signal : {SIGALRM, SIGABRT, SIGSEGV, SIGTERM}) std::signal(signal, SIG_DFL);
   for (size_t task = 0; receive_bytes(socket, &task, sizeof(task));) {

@@ -7,11 +7,11 @@
 
 namespace tpusim::sweep {
 
-// Each function takes the values of one point, runs in a worker process, and may throw an Error.
+// Each function is for one point, runs in a worker process, and may throw an Error.
 struct Workload {
   Criteria criteria;
   std::function<Prepared(const Json& values)> prepare;
-  std::function<Json(const Json& values)> time;  // gives a report
+  std::function<Json(const Point& prepared)> time;  // gives a report
 };
 
 }  // namespace tpusim::sweep
