@@ -97,8 +97,48 @@ struct LinkUse {
 struct Wait {
   int instruction = 0;
   Cause cause = Cause::dma_wait;
-  int64_t transfer = 0;  // the Transfer or Send that ended it; 0 for a signal
-  int other_core = 0;    // that ended a `chip_wait`
+  int64_t transfer = 0;     // the Transfer or Send that ended it; 0 for a signal
+  int other_core = 0;       // that ended a `chip_wait`
+  bool is_endless = false;  // nothing ended it, and the run has failed
+};
+
+struct Traffic {
+  int64_t read_bytes = 0;
+  int64_t write_bytes = 0;
+
+  [[nodiscard]] int64_t moved_bytes() const { return read_bytes + write_bytes; }
+  Traffic& operator+=(const Traffic& other) {
+    read_bytes += other.read_bytes;
+    write_bytes += other.write_bytes;
+    return *this;
+  }
+};
+
+// One core's performance counters, over a stage.
+struct Tally {
+  struct Waits {
+    Cycles for_dmas = 0;
+    Cycles for_chips = 0;
+  };
+
+  int64_t steps = 0;
+  int64_t repeated_steps = 0;        // of those, how many were replayed
+  std::vector<int64_t> region_runs;  // by region
+  std::vector<Waits> waits;          // by instruction
+  int64_t hbm_transfers = 0;
+  std::vector<Traffic> hbm;  // by tensor
+  Traffic vmem;              // by DMAs
+
+  void count(const Transfer& transfer) {
+    const bool uses_hbm = transfer.tensor >= 0;
+    if (uses_hbm) {
+      (transfer.is_write ? hbm[transfer.tensor].write_bytes : hbm[transfer.tensor].read_bytes) += transfer.bytes;
+      ++hbm_transfers;
+    }
+    if (!transfer.uses_vmem) return;
+    if (transfer.is_write || !uses_hbm) vmem.read_bytes += transfer.bytes;
+    if (!transfer.is_write) vmem.write_bytes += transfer.bytes;
+  }
 };
 
 // Times are cycles from the start of the run. One core's steps, regions and waits arrive in order and do not overlap.
@@ -106,9 +146,16 @@ class Listener {
  public:
   virtual ~Listener() = default;
 
+  // Whether it hears of each step, region, transfer and wait. A run is much faster if no listener does.
+  [[nodiscard]] virtual bool follows_details() const { return true; }
+
   // Comes just before stage_began().
   virtual void vmem_allocated(int64_t /*buffer_bytes*/, int64_t /*spill_bytes*/, Cycles /*now*/) {}
   virtual void stage_began(int /*stage*/, Cycles /*now*/) {}
+  // Comes often enough to show progress: this many more grid steps have begun, which may be none.
+  virtual void advanced(int64_t /*steps*/) {}
+  // Comes for each core that ran, just before stage_ended(). `timings` is by region, and stays valid until then.
+  virtual void counted(int /*core*/, const Tally& /*tally*/, std::span<const RegionTiming> /*timings*/) {}
   // `last_core` finished last, so its regions and waits account for every cycle of the stage.
   virtual void stage_ended(int /*stage*/, int /*last_core*/, Cycles /*now*/) {}
   // Comes before the region that holds the `step` instruction.

@@ -26,6 +26,27 @@ void check_all_written(Run& run, Cycles end) {
   }
 }
 
+Cycles run_to_end(Run& run) {
+  const Cycles end = run_stages(run);
+  run.hbm.collect_outputs();
+  if (run.options.check) check_all_written(run, end);
+  return end;
+}
+
+// Replayed steps find that there is a fault, but do not keep all that its message tells. So the run is made again
+// without them, and fails in the same way as if there had been none.
+void fault_without_repeats(Run& run) {
+  Options options = run.options;
+  options.shortcuts.repeats_steps = false;
+  Run again{run.program, run.chip, run.schedule, options, run.tensors};
+  try {
+    run_to_end(again);
+  } catch (const Error&) {
+    for (const Warning& warning : again.warnings.list()) run.tell(&Listener::warned, warning);
+    throw;
+  }
+}
+
 // With values, a runaway loop over large tiles would take hours to spend its budget. So the scalar program runs alone
 // first, if it can. Any other fault is left to the real run, which may meet an earlier one and prints what comes before
 // it.
@@ -40,6 +61,7 @@ void rehearse(const Run& run) {
   }
   Options options = run.options;
   options.timing_only = true;
+  options.shortcuts.repeats_steps = false;
   Run rehearsal{program, run.chip, run.schedule, options, tables};
   try {
     run_stages(rehearsal);
@@ -62,12 +84,11 @@ Cycles simulate(const Program& program, const Chip& chip, const Schedule& schedu
     for (const Warning& warning : run.warnings.list()) run.tell(&Listener::warned, warning);
   };
   try {
-    const Cycles now = run_stages(run);
-    run.hbm.collect_outputs();
-    if (options.check) check_all_written(run, now);
+    const Cycles now = run_to_end(run);
     tell_warnings();
     return now;
-  } catch (const Error&) {
+  } catch (const Error& error) {
+    if (run.has_repeated_steps && error.kind() == ErrorKind::fault) fault_without_repeats(run);
     tell_warnings();
     throw;
   }

@@ -27,15 +27,10 @@ void count_products(const Stage& stage, const sim::RegionTiming& region, int64_t
 
 }  // namespace
 
-Traffic& Traffic::operator+=(const Traffic& other) {
-  read_bytes += other.read_bytes;
-  write_bytes += other.write_bytes;
-  return *this;
-}
-
 Totals& Totals::operator+=(const Totals& other) {
   cycles += other.cycles;
   grid_steps += other.grid_steps;
+  repeated_steps += other.repeated_steps;
   flops += other.flops;
   for (const auto& [weights, rows] : other.product_rows) product_rows[weights] += rows;
   add_times(causes, other.causes, 1);
@@ -59,37 +54,55 @@ void CounterListener::stage_began(int stage, Cycles now) {
   counters.start = now;
   counters.hbm.resize(program_.tensors.size());
   counters.instructions.resize(stage_->code.size());
-  cores_.assign(sim::core_number(program_.chips(), 0), {.waits = std::vector<Waits>(stage_->code.size())});
+  cores_.assign(sim::core_number(program_.chips(), 0), {});
+}
+
+void CounterListener::counted(int core, const sim::Tally& tally, std::span<const sim::RegionTiming> timings) {
+  cores_[core] = tally;
+  timings_ = timings;
 }
 
 sim::CyclesByCause CounterListener::count_core(int core) {
+  const sim::Tally& tally = cores_[core];
   StageCounters& stage = counters_.stages.back();
-  sim::CyclesByCause causes{};
-  for (const auto& [timing, runs] : cores_[core].regions) {
-    if (timing == nullptr) continue;
-    stage.flops += timing->flops * runs;
-    counters_.chips[sim::chip_of(core)].flops += timing->flops * runs;
-    count_products(*stage_, *timing, runs, stage);
-    stage.vmem += {timing->vmem_read_bytes * runs, timing->vmem_write_bytes * runs};
-    add_times(stage.busy, timing->busy, runs);
-    add_times(causes, timing->causes, runs);
+  ChipCounters& chip = counters_.chips[sim::chip_of(core)];
+  stage.grid_steps += tally.steps;
+  stage.repeated_steps += tally.repeated_steps;
+  stage.hbm_transfers += tally.hbm_transfers;
+  stage.vmem += tally.vmem;
+  for (size_t tensor = 0; tensor < tally.hbm.size(); ++tensor) {
+    stage.hbm[tensor] += tally.hbm[tensor];
+    chip.hbm += tally.hbm[tensor];
   }
-  for (const Waits& waits : cores_[core].waits) {
+  sim::CyclesByCause causes{};
+  for (size_t region = 0; region < tally.region_runs.size(); ++region) {
+    const int64_t runs = tally.region_runs[region];
+    if (runs == 0) continue;
+    const sim::RegionTiming& timing = timings_[region];
+    stage.flops += timing.flops * runs;
+    chip.flops += timing.flops * runs;
+    count_products(*stage_, timing, runs, stage);
+    stage.vmem += {timing.vmem_read_bytes * runs, timing.vmem_write_bytes * runs};
+    add_times(stage.busy, timing.busy, runs);
+    add_times(causes, timing.causes, runs);
+  }
+  for (const sim::Tally::Waits& waits : tally.waits) {
     causes[dma_wait] += waits.for_dmas;
     causes[chip_wait] += waits.for_chips;
   }
   return causes;
 }
 
-void CounterListener::charge_instructions(const Core& core) {
+void CounterListener::charge_instructions(const sim::Tally& tally) {
   std::vector<sim::CyclesByCause>& instructions = counters_.stages.back().instructions;
-  for (const auto& [timing, runs] : core.regions) {
-    for (size_t i = 0; timing != nullptr && i < timing->instructions.size(); ++i)
-      add_times(instructions[timing->first_instruction + i], timing->instructions[i].causes, runs);
+  for (size_t region = 0; region < tally.region_runs.size(); ++region) {
+    const sim::RegionTiming& timing = timings_[region];
+    for (size_t i = 0; i < timing.instructions.size(); ++i)
+      add_times(instructions[timing.first_instruction + i], timing.instructions[i].causes, tally.region_runs[region]);
   }
-  for (size_t i = 0; i < instructions.size(); ++i) {
-    instructions[i][dma_wait] += core.waits[i].for_dmas;
-    instructions[i][chip_wait] += core.waits[i].for_chips;
+  for (size_t i = 0; i < tally.waits.size(); ++i) {
+    instructions[i][dma_wait] += tally.waits[i].for_dmas;
+    instructions[i][chip_wait] += tally.waits[i].for_chips;
   }
 }
 
@@ -103,31 +116,6 @@ void CounterListener::stage_ended(int /*index*/, int last_core, Cycles now) {
     if (chip == sim::chip_of(last_core)) stage.causes = cores[sim::within_chip(last_core)];
   }
   charge_instructions(cores_[last_core]);
-}
-
-void CounterListener::step_began(int /*core*/, std::span<const int32_t> /*indices*/, Cycles /*now*/) {
-  ++counters_.stages.back().grid_steps;
-}
-
-void CounterListener::region_ran(int core, int region, const sim::RegionTiming& timing, Cycles /*start*/) {
-  std::vector<RegionRuns>& regions = cores_[core].regions;
-  if (region >= std::ssize(regions)) regions.resize(region + 1);
-  regions[region].timing = &timing;
-  ++regions[region].runs;
-}
-
-void CounterListener::transfer_finished(const sim::Transfer& transfer) {
-  StageCounters& stage = counters_.stages.back();
-  const bool uses_hbm = transfer.tensor >= 0;
-  if (uses_hbm) {
-    const auto direction = transfer.is_write ? &Traffic::write_bytes : &Traffic::read_bytes;
-    stage.hbm[transfer.tensor].*direction += transfer.bytes;
-    counters_.chips[sim::chip_of(transfer.core)].hbm.*direction += transfer.bytes;
-    ++stage.hbm_transfers;
-  }
-  if (!transfer.uses_vmem) return;
-  if (transfer.is_write || !uses_hbm) stage.vmem.read_bytes += transfer.bytes;
-  if (!transfer.is_write) stage.vmem.write_bytes += transfer.bytes;
 }
 
 void CounterListener::link_used(const sim::Send& send, const sim::LinkUse& use) {
@@ -144,11 +132,6 @@ void CounterListener::send_finished(const sim::Send& send) {
   if (sim::chip_of(send.core) == sim::chip_of(send.target_core)) return;
   counters_.chips[sim::chip_of(send.core)].sent_bytes += send.bytes;
   counters_.chips[sim::chip_of(send.target_core)].received_bytes += send.bytes;
-}
-
-void CounterListener::waited(int core, const sim::Wait& wait, Cycles from, Cycles to) {
-  Waits& waits = cores_[core].waits[wait.instruction];
-  (wait.cause == sim::Cause::chip_wait ? waits.for_chips : waits.for_dmas) += to - from;
 }
 
 void CounterListener::warned(const Warning& warning) { counters_.warnings.push_back(warning); }

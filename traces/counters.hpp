@@ -13,13 +13,7 @@
 
 namespace tpusim::traces {
 
-struct Traffic {
-  int64_t read_bytes = 0;
-  int64_t write_bytes = 0;
-
-  [[nodiscard]] int64_t moved_bytes() const { return read_bytes + write_bytes; }
-  Traffic& operator+=(const Traffic& other);
-};
+using sim::Traffic;
 
 // Of a product's right operand, which a matrix unit holds.
 struct WeightShape {
@@ -33,6 +27,7 @@ struct WeightShape {
 struct Totals {
   Cycles cycles = 0;
   int64_t grid_steps = 0;
+  int64_t repeated_steps = 0;  // that the simulator replayed, which makes no difference to the rest
   int64_t flops = 0;
   std::map<WeightShape, int64_t> product_rows;   // how many rows met weights of each shape
   sim::CyclesByCause causes{};                   // on the core that finished last; they sum to `cycles`
@@ -79,40 +74,24 @@ class CounterListener final : public sim::Listener {
       : program_(program), counters_{.chips = std::vector<ChipCounters>(program.chips())} {}
   [[nodiscard]] Counters take() { return std::move(counters_); }
 
+  [[nodiscard]] bool follows_details() const override { return false; }
   void stage_began(int stage, Cycles now) override;
   void stage_ended(int index, int last_core, Cycles now) override;
-  void step_began(int core, std::span<const int32_t> indices, Cycles now) override;
-  void region_ran(int core, int region, const sim::RegionTiming& timing, Cycles start) override;
-  void transfer_finished(const sim::Transfer& transfer) override;
+  void counted(int core, const sim::Tally& tally, std::span<const sim::RegionTiming> timings) override;
   void link_used(const sim::Send& send, const sim::LinkUse& use) override;
   void send_finished(const sim::Send& send) override;
-  void waited(int core, const sim::Wait& wait, Cycles from, Cycles to) override;
   void warned(const Warning& warning) override;
 
  private:
-  // A region's timing is the same each time it runs, so only its runs are counted, and multiplied out when the stage
-  // ends.
-  struct RegionRuns {
-    const sim::RegionTiming* timing = nullptr;
-    int64_t runs = 0;
-  };
-  struct Waits {
-    Cycles for_dmas = 0;
-    Cycles for_chips = 0;
-  };
-  struct Core {
-    std::vector<RegionRuns> regions;
-    std::vector<Waits> waits;  // by instruction
-  };
-
   // Adds its work to the stage's, and returns its own cycles.
   sim::CyclesByCause count_core(int core);
-  void charge_instructions(const Core& core);
+  void charge_instructions(const sim::Tally& tally);
 
   const Program& program_;
   Counters counters_;
   const Stage* stage_ = nullptr;
-  std::vector<Core> cores_;
+  std::vector<sim::Tally> cores_;
+  std::span<const sim::RegionTiming> timings_;
 };
 
 }  // namespace tpusim::traces

@@ -29,15 +29,9 @@ void SimulationProgress::stage_began(int stage, Cycles /*now*/) {
 
 void SimulationProgress::stage_ended(int /*stage*/, int /*last_core*/, Cycles /*now*/) { phase_.reset(); }
 
-void SimulationProgress::step_began(int /*core*/, std::span<const int32_t> /*indices*/, Cycles /*now*/) {
-  if (std::exchange(is_in_step_, true)) phase_->advance();
-}
-
-// A step may hold a long loop, during which the time shown should still move.
-void SimulationProgress::region_ran(int /*core*/, int /*region*/, const sim::RegionTiming& /*timing*/,
-                                    Cycles /*start*/) {
-  constexpr int64_t regions_between_signs = 64;
-  if (++regions_ % regions_between_signs == 0) phase_->advance(0);
+// The step that has just begun is not done yet.
+void SimulationProgress::advanced(int64_t steps) {
+  phase_->advance(steps > 0 && !std::exchange(is_in_step_, true) ? steps - 1 : steps);
 }
 
 }  // namespace tpusim::driver

@@ -3,7 +3,6 @@
 
 #include <cstdint>
 #include <optional>
-#include <span>
 
 #include "isa/program.hpp"
 #include "sim/events.hpp"
@@ -16,10 +15,10 @@ class SimulationProgress final : public sim::Listener {
   // The first stage's phase begins at once, so that it covers the simulator's set-up. `program` must outlive this.
   SimulationProgress(const Program& program, bool timing_only, Progress progress);
 
+  [[nodiscard]] bool follows_details() const override { return false; }
   void stage_began(int stage, Cycles now) override;
   void stage_ended(int stage, int last_core, Cycles now) override;
-  void step_began(int core, std::span<const int32_t> indices, Cycles now) override;
-  void region_ran(int core, int region, const sim::RegionTiming& timing, Cycles start) override;
+  void advanced(int64_t steps) override;
 
  private:
   void begin(int stage);
@@ -29,7 +28,6 @@ class SimulationProgress final : public sim::Listener {
   Progress progress_;
   std::optional<Phase> phase_;
   bool is_in_step_ = false;
-  int64_t regions_ = 0;
 };
 
 }  // namespace tpusim::driver

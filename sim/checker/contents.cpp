@@ -31,29 +31,22 @@ void ContentsChecker::reset(const Stage& stage) {
   is_uninitialised_.assign(stage.tile_types.size(), false);
 }
 
-std::span<Contents> ContentsChecker::copies_under(const Place& place) {
-  Copies& copies = buffers_[place.view->index];
-  if (copies.contents.size() == 1) return copies.contents;
-  const int64_t element = bit_size(place.view->whole.dtype);
-  const int64_t first = place.first_element() * element / copies.bits_each;
-  const int64_t last = place.last_element() * element / copies.bits_each;
-  return std::span(copies.contents).subspan(first, last - first + 1);
+Contents ContentsChecker::of(const Corners& place) { return std::ranges::max(copies_under(place)); }
+
+void ContentsChecker::released(const Corners& place) { std::ranges::fill(copies_under(place), Contents::untouched); }
+
+void ContentsChecker::summarise(std::vector<int64_t>& summary) const {
+  for (const Copies& copies : buffers_) {
+    for (const Contents copy : copies.contents) summary.push_back(static_cast<int64_t>(copy));
+  }
 }
-
-Contents ContentsChecker::of(const Place& place) { return std::ranges::max(copies_under(place)); }
-
-void ContentsChecker::written(const Place& place, Contents contents) {
-  for (Contents& copy : copies_under(place)) copy = std::max(copy, contents);
-}
-
-void ContentsChecker::released(const Place& place) { std::ranges::fill(copies_under(place), Contents::untouched); }
 
 bool ContentsChecker::is_uninitialised(const Operand& operand) const {
   const auto* tile = std::get_if<TileRegister>(&operand);
   return tile != nullptr && is_uninitialised_[tile->id];
 }
 
-void ContentsChecker::loaded(const Instruction& load, const Place& place) {
+void ContentsChecker::loaded(const Instruction& load, const Corners& place) {
   is_uninitialised_[std::get<TileRegister>(load.operands.front()).id] = of(place) != Contents::defined;
 }
 
@@ -68,7 +61,7 @@ void ContentsChecker::computed(const Instruction& instruction) {
                                                      [&](const Operand& source) { return is_uninitialised(source); });
 }
 
-void ContentsChecker::stored(const Instruction& store, const Place& place) {
+void ContentsChecker::stored(const Instruction& store, const Corners& place) {
   written(place, is_uninitialised(store.operands[1]) ? Contents::uninitialised : Contents::defined);
 }
 

@@ -24,16 +24,20 @@ class ContentsChecker {
   void reset(const Stage& stage);
 
   // The contents of a place in VMEM or SMEM. If it spans several copies of a buffer, the most defined one counts.
-  [[nodiscard]] Contents of(const Place& place);
-  void written(const Place& place, Contents contents = Contents::defined);
+  [[nodiscard]] Contents of(const Corners& place);
+  void written(const Corners& place, Contents contents = Contents::defined) {
+    for (Contents& copy : copies_under(place)) copy = std::max(copy, contents);
+  }
   void written_anywhere(const View& view) { std::ranges::fill(buffers_[view.index].contents, Contents::defined); }
-  void released(const Place& place);
+  void released(const Corners& place);
+  // Appends what it knows of the buffers.
+  void summarise(std::vector<int64_t>& summary) const;
 
   // Tile instructions. A tile that is not followed counts as defined.
-  void loaded(const Instruction& load, const Place& place);
+  void loaded(const Instruction& load, const Corners& place);
   void loaded_strays(const Instruction& load);
   void computed(const Instruction& instruction);
-  void stored(const Instruction& store, const Place& place);
+  void stored(const Instruction& store, const Corners& place);
 
  private:
   struct Copies {
@@ -41,7 +45,14 @@ class ContentsChecker {
     std::vector<Contents> contents;
   };
 
-  std::span<Contents> copies_under(const Place& place);
+  std::span<Contents> copies_under(const Corners& place) {
+    Copies& copies = buffers_[place.view->index];
+    if (copies.contents.size() == 1) return copies.contents;
+    const int64_t element = bit_size(place.view->whole.dtype);
+    const int64_t first = place.first * element / copies.bits_each;
+    const int64_t last = place.last * element / copies.bits_each;
+    return std::span(copies.contents).subspan(first, last - first + 1);
+  }
   [[nodiscard]] bool is_uninitialised(const Operand& operand) const;
 
   const Stage* stage_ = nullptr;

@@ -9,53 +9,43 @@
 namespace tpusim::sim {
 namespace {
 
-// Up to this many DMAs or semaphores, visiting each is quicker than keeping an index.
-constexpr int64_t few = 32;
-
-bool are_of_one_kind(const Copy& one, const Copy& other) {
-  const auto kind = [](const Copy& copy) {
-    return std::pair(copy.source.view->space == Space::hbm, copy.destination.view->space == Space::hbm);
+bool are_of_one_kind(const RaceChecker::Flight& one, const RaceChecker::Flight& other) {
+  const auto kind = [](const RaceChecker::Flight& flight) {
+    return std::pair(flight.source.view->space == Space::hbm, flight.destination.view->space == Space::hbm);
   };
   return kind(one) == kind(other);
 }
 
 }  // namespace
 
-void RaceChecker::reset(const Program& program, const Stage& stage) {
+void RaceChecker::reset(const Program& program, const Stage& stage, std::span<const TensorUse> uses) {
   *this = {};
   program_ = &program;
   stage_ = &stage;
-  touches_.assign(stage.buffers.size() + program.tensors.size(), 0);
-}
-
-bool RaceChecker::can_change(const Place& place) const {
-  return place.view->space != Space::hbm || program_->tensors[place.view->index].role != Role::input;
+  uses_ = uses;
+  buffer_count_ = stage.buffers.size();
+  hulls_.resize(buffer_count_ + uses.size());
 }
 
 std::string RaceChecker::describe(const Flight& flight) const {
-  const std::string line = program_->describe(stage_->code[flight.copy.instruction].source);
+  const std::string line = program_->describe(stage_->code[flight.instruction].source);
   return fmt::format(
-      "the DMA from {} to {} (started at {}cycle {})", sim::describe(*program_, *stage_, flight.copy.source),
-      sim::describe(*program_, *stage_, flight.copy.destination), line.empty() ? "" : line + ", ", flight.started);
+      "the DMA from {} to {} (started at {}cycle {})", sim::describe(*program_, *stage_, flight.source.place()),
+      sim::describe(*program_, *stage_, flight.destination.place()), line.empty() ? "" : line + ", ", flight.started);
 }
 
 void RaceChecker::add_to_index(const Flight& flight) {
   ++indexed_;
-  for (const Place* place : {&flight.copy.source, &flight.copy.destination}) {
-    if (!can_change(*place)) continue;
-    const bool is_write = place == &flight.copy.destination;
-    index_[memory_of(*place)][is_write ? 1 : 0].insert({*place, flight.copy.semaphore, flight.serial});
+  for (const Corners* end : {&flight.source, &flight.destination}) {
+    if (!can_change(*end->view)) continue;
+    const bool is_write = end == &flight.destination;
+    index_[memory_of(*end->view)][is_write ? 1 : 0].insert({end->place(), flight.semaphore, flight.serial});
   }
 }
 
-bool RaceChecker::may_race(const Place& place, const Extent& access) {
-  const auto touches_hull = [&](int semaphore) {
-    return std::ranges::any_of(groups_[semaphore].hulls, [&](const Extent& hull) { return hull.conflicts(access); });
-  };
-  if (std::ssize(busy_) <= few && std::ranges::none_of(busy_, touches_hull)) return false;
-  if (in_flight_ <= few) return true;
+bool RaceChecker::is_in_index(const Place& place, bool is_write) {
   if (index_.empty()) {
-    index_.resize(touches_.size());
+    index_.resize(hulls_.size());
     indexed_ = 0;
     for (const int semaphore : busy_) {
       const Group& group = groups_[semaphore];
@@ -65,61 +55,83 @@ bool RaceChecker::may_race(const Place& place, const Extent& access) {
   const PlaceIndex::IsOver is_over = [this](const PlaceIndex::Entry& entry) {
     return entry.serial <= groups_[entry.semaphore].last_ended;
   };
-  auto& [reads, writes] = index_[access.memory];
-  return writes.overlaps(place, is_over) || (access.is_write && reads.overlaps(place, is_over));
+  auto& [reads, writes] = index_[memory_of(*place.view)];
+  return writes.overlaps(place, is_over) || (is_write && reads.overlaps(place, is_over));
 }
 
-void RaceChecker::search(const Place& place, const Extent& access, std::string_view action) {
-  if (!may_race(place, access)) return;
-  for (const int semaphore : busy_) search_flights(groups_[semaphore], place, access, action);
-}
-
-void RaceChecker::search_flights(const Group& group, const Place& place, const Extent& access,
-                                 std::string_view action) const {
-  const auto races = [&](const Place& other, bool other_writes) {
-    return memory_of(other) == access.memory && extent_of(other, other_writes).conflicts(access) &&
-           overlap(place, other);
+void RaceChecker::search(const Corners& corners, const Extent& access, std::string_view action) {
+  if (in_flight_ > few && !is_in_index(corners.place(), access.is_write)) return;
+  const auto races = [&](const Corners& other, bool other_writes) {
+    return memory_of(*other.view) == memory_of(*corners.view) && extent_of(other, other_writes).conflicts(access) &&
+           overlap(corners.place(), other.place());
   };
-  for (const Flight& flight : std::span(group.flights).subspan(group.ended)) {
-    if (!races(flight.copy.destination, true) && !races(flight.copy.source, false)) continue;
-    fault("race: this {} {} while {} may be in flight; wait for that DMA first", action,
-          sim::describe(*program_, *stage_, place), describe(flight));
+  for (const int semaphore : busy_) {
+    const Group& group = groups_[semaphore];
+    for (const Flight& flight : std::span(group.flights).subspan(group.ended)) {
+      if (!races(flight.destination, true) && !races(flight.source, false)) continue;
+      fault("race: this {} {} while {} may be in flight; wait for that DMA first", action,
+            sim::describe(*program_, *stage_, corners.place()), describe(flight));
+    }
   }
 }
 
-void RaceChecker::cover(Group& group, const Extent& extent) {
-  for (Extent& hull : group.hulls) {
-    if (hull.memory != extent.memory || hull.is_write != extent.is_write) continue;
+inline void RaceChecker::cover(int semaphore, const Corners& place, bool is_write) {
+  const size_t memory = memory_of(*place.view);
+  const Extent extent = extent_of(place, is_write);
+  std::vector<HullPosition>& owned = groups_[semaphore].hulls;
+  for (const HullPosition& at : owned) {
+    if (at.memory != memory || at.is_write != is_write) continue;
+    Hull& hull = hulls_[memory][at.position];
     hull.begin = std::min(hull.begin, extent.begin);
     hull.end = std::max(hull.end, extent.end);
     return;
   }
-  group.hulls.push_back(extent);
-  ++touches_[extent.memory];
+  owned.push_back({memory, is_write, hulls_[memory].size()});
+  hulls_[memory].push_back({extent, semaphore});
 }
 
-void RaceChecker::started(const Copy& copy, Cycles now) {
-  const Place& source = copy.source;
-  const Place& destination = copy.destination;
-  const Extent written = extent_of(destination, true);
-  check(source, false, "DMA reads");
-  if (touches_[written.memory] > 0) search(destination, written, "DMA overwrites");
-  if (memory_of(source) == written.memory && overlap(source, destination)) {
-    fault("race: this DMA copies {} to {}, which overlap; go through another buffer",
-          sim::describe(*program_, *stage_, source), sim::describe(*program_, *stage_, destination));
+void RaceChecker::drop_hulls(Group& group) {
+  for (const HullPosition& gone : group.hulls) {
+    std::vector<Hull>& hulls = hulls_[gone.memory];
+    const Hull& moved = hulls[gone.position] = hulls.back();
+    for (HullPosition& at : groups_[moved.semaphore].hulls) {
+      if (at.memory == gone.memory && at.is_write == moved.is_write) at.position = gone.position;
+    }
+    hulls.pop_back();
   }
-  if (copy.semaphore >= std::ssize(groups_)) groups_.resize(copy.semaphore + 1);
-  Group& group = groups_[copy.semaphore];
+  group.hulls.clear();
+}
+
+void RaceChecker::check_ends_apart(const Flight& flight) const {
+  const Place source = flight.source.place();
+  const Place destination = flight.destination.place();
+  if (!overlap(source, destination)) return;
+  fault("race: this DMA copies {} to {}, which overlap; go through another buffer",
+        sim::describe(*program_, *stage_, source), sim::describe(*program_, *stage_, destination));
+}
+
+void RaceChecker::started(const Flight& flight) {
+  const bool source_can_change = can_change(*flight.source.view);
+  if (source_can_change) check(flight.source, false, "DMA reads");
+  check(flight.destination, true, "DMA overwrites");
+  if (source_can_change && memory_of(*flight.source.view) == memory_of(*flight.destination.view))
+    check_ends_apart(flight);
+
+  if (flight.semaphore >= std::ssize(groups_)) groups_.resize(flight.semaphore + 1);
+  Group& group = groups_[flight.semaphore];
   if (group.flights.empty()) {
     group.busy_position = busy_.size();
-    busy_.push_back(copy.semaphore);
+    group.is_mixed = false;
+    busy_.push_back(flight.semaphore);
+  } else if (!are_of_one_kind(group.flights.back(), flight)) {
+    group.is_mixed = true;
   }
-  group.is_mixed = !group.flights.empty() && (group.is_mixed || !are_of_one_kind(group.flights.back().copy, copy));
-  group.flights.push_back({copy, now, copy.signalled_bytes, ++started_});
+  group.flights.push_back(flight);
+  group.flights.back().serial = ++started_;
   ++in_flight_;
   if (!index_.empty()) add_to_index(group.flights.back());
-  if (can_change(source)) cover(group, extent_of(source, false));
-  if (can_change(destination)) cover(group, written);
+  if (source_can_change) cover(flight.semaphore, flight.source, false);
+  cover(flight.semaphore, flight.destination, true);
 }
 
 void RaceChecker::waited(int semaphore, int64_t bytes) {
@@ -134,7 +146,7 @@ void RaceChecker::waited(int semaphore, int64_t bytes) {
     if (unclaimed > 0) break;
   }
   if (group.claimed == group.ended || (group.is_mixed && group.claimed < flights.size())) return;
-  in_flight_ -= static_cast<int64_t>(group.claimed - group.ended);
+  in_flight_ -= group.claimed - group.ended;
   group.ended = group.claimed;
   group.last_ended = flights[group.ended - 1].serial;
 
@@ -144,11 +156,25 @@ void RaceChecker::waited(int semaphore, int64_t bytes) {
   flights.erase(flights.begin(), flights.begin() + static_cast<ptrdiff_t>(group.ended));
   group.ended = group.claimed = 0;
   if (!flights.empty()) return;
-  for (const Extent& hull : group.hulls) --touches_[hull.memory];
-  group.hulls.clear();
+  drop_hulls(group);
   groups_[busy_.back()].busy_position = group.busy_position;
   busy_[group.busy_position] = busy_.back();
   busy_.pop_back();
+}
+
+void RaceChecker::summarise(const std::vector<bool>& hides_addresses, std::vector<int64_t>& summary) const {
+  std::vector<int> semaphores = busy_;
+  std::sort(semaphores.begin(), semaphores.end());
+  for (const int semaphore : semaphores) {
+    const Group& group = groups_[semaphore];
+    for (const Flight& flight : std::span(group.flights).subspan(group.ended)) {
+      summary.insert(summary.end(), {semaphore, group.is_mixed ? 1 : 0, flight.instruction, flight.unclaimed});
+      for (const Corners& end : {flight.source, flight.destination}) {
+        const bool is_hidden = end.view->space == Space::hbm && hides_addresses[end.view->index];
+        summary.insert(summary.end(), {is_hidden ? 0 : end.first, end.last - end.first});
+      }
+    }
+  }
 }
 
 const RaceChecker::Flight* RaceChecker::find_outstanding() const {

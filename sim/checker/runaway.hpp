@@ -13,6 +13,10 @@ class RunawayChecker {
   void reset(const Stage& stage, int64_t budget);
 
   void began_step();
+  // Whether the grid has that many more steps, and one after them.
+  [[nodiscard]] bool has_room_for(int64_t steps) const { return steps_left_ > static_cast<double>(steps); }
+  // Steps that are known to keep to their budget.
+  void passed(int64_t steps) { steps_left_ -= static_cast<double>(steps); }
   void ran(int instructions) { spent_ += instructions; }
   // A DMA takes the host as long as many scalar instructions do.
   void started_dma() { spent_ += 32; }

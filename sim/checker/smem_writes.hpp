@@ -18,8 +18,8 @@ class SmemWrites {
   void released(const Place& place) { mark(place, false); }
 
   // Of a place that is one element.
-  [[nodiscard]] bool is_written(const Place& element) const {
-    return is_written_[element.view->index][element.first_element() * byte_size(element.view->whole.dtype)] != 0;
+  [[nodiscard]] bool is_written(const Corners& element) const {
+    return is_written_[element.view->index][element.first * byte_size(element.view->whole.dtype)] != 0;
   }
   // The first unwritten element, counted within the place, or -1 if all of it is written.
   [[nodiscard]] int64_t first_unwritten(const Place& place) const;

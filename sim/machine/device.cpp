@@ -17,7 +17,7 @@ TensorCore::TensorCore(const sc_core::sc_module_name& name, int number)
   dma.semaphores(semaphores);
 }
 
-void TensorCore::prepare(const Launch& launch) {
+void TensorCore::prepare(Launch& launch) {
   vmem.launch(launch);
   smem.launch(launch);
   dma.launch(launch);
@@ -26,7 +26,10 @@ void TensorCore::prepare(const Launch& launch) {
 
 Device::Device(const sc_core::sc_module_name& name, int chip)
     : sc_module(name), hbm("hbm", chip), cores{{{"core_0", core_number(chip, 0)}, {"core_1", core_number(chip, 1)}}} {
-  for (TensorCore& core : cores) core.dma.hbm(hbm.socket);
+  for (TensorCore& core : cores) {
+    core.dma.hbm(hbm.socket);
+    core.scalar_core.hbm(hbm);
+  }
 }
 
 void Device::join(RemoteEngine& remote) {

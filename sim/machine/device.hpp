@@ -23,7 +23,7 @@ struct TensorCore : sc_core::sc_module {
   TensorCore(const sc_core::sc_module_name& name, int number);
 
   // Sets up all but the scalar core, which starts at once when it is launched.
-  void prepare(const Launch& launch);
+  void prepare(Launch& launch);
 };
 
 // It has as many cores as any chip. A stage leaves idle those that it does not use.

@@ -5,54 +5,56 @@
 #include <tlm_utils/multi_passthrough_target_socket.h>
 
 #include <array>
-#include <vector>
 
-#include "sim/machine/interfaces.hpp"
+#include "sim/machine/request_queue.hpp"
 
 namespace tpusim::sim {
 
-class Hbm : public sc_core::sc_module {
+class Hbm : public sc_core::sc_module, public sc_core::sc_interface {
  public:
   tlm_utils::multi_passthrough_target_socket<Hbm> socket{"socket"};
 
   SC_HAS_PROCESS(Hbm);
   Hbm(const sc_core::sc_module_name& name, int chip);
 
-  void launch(const Launch& launch);
+  void launch(Launch& launch);
+
+  // For a launch with a lone core: leaps ahead until a semaphore's count has reached the amount, or nothing is left.
+  void run_until(const int64_t& count, int64_t amount);
 
  private:
-  // Times here are fractions of a cycle, or a stream of small transfers would lose bandwidth to rounding.
-  struct Request {
-    double arrival = 0;
-    int64_t order = 0;
-    double work = 0;  // the cycles that it still needs the whole memory for
-    int core = 0;
-    tlm::tlm_generic_payload* payload = nullptr;
+  struct Price {
+    int64_t bytes = 0;
+    int64_t pieces = 0;
+    int64_t mixed_bytes = 0;  // that pay for turning the bus round
+    double startup = 0;
+    double work = 0;
   };
-  using Queue = std::vector<Request>;  // a heap, with the first to arrive in front
-
   struct Completion {
     double time = 0;
     size_t queue = 0;
     double other_progress = 0;  // the work done meanwhile on the other queue's first request
   };
 
-  static bool arrives_later(const Request& one, const Request& other);
-  [[nodiscard]] double startup_cycles(const Place& place, bool is_write) const;
-  double cycles_to_move(const Place& place, bool is_write);
-  tlm::tlm_sync_enum accept(int core, tlm::tlm_generic_payload& payload, tlm::tlm_phase& phase,
+  [[nodiscard]] Price price_of(int64_t bytes, int64_t pieces, int64_t mixed_bytes, bool is_write) const;
+  tlm::tlm_sync_enum accept(int source, tlm::tlm_generic_payload& generic, tlm::tlm_phase& phase,
                             sc_core::sc_time& delay);
   [[nodiscard]] Completion next_completion() const;
   void serve();
-  void respond(const Request& request);
+  void complete(const Completion& completion);
+  void move_values(Payload& payload) const;
+
+  // Completes what is due, and leaps to the next completion for as long as `may_leap()`. Returns the cycles until that
+  // one, or 0 if there is none.
+  template <typename MayLeap>
+  Cycles serve_while(const MayLeap& may_leap);
 
   int chip_;
-  const Launch* launch_ = nullptr;
-  std::array<Queue, 2> queues_;                                        // reads and writes
-  std::array<std::array<double, 2>, max_cores + 1> latest_arrival_{};  // for each core, and for the links
+  Launch* launch_ = nullptr;
+  std::array<RequestQueue, 2> queues_;  // reads and writes
+  std::array<Price, 2> last_prices_;    // of each kind; the next transfer is most often alike
   double served_until_ = 0;
   int64_t read_surplus_ = 0;  // bytes read less bytes written; the smaller stream pays for turning the bus round
-  int64_t accepted_ = 0;
   sc_core::sc_event changed_;
 };
 

@@ -33,20 +33,20 @@ void LocalMemory::launch(const Launch& launch) {
   }
 }
 
-void LocalMemory::transport(tlm::tlm_generic_payload& payload, sc_core::sc_time& /*delay*/) {
-  Descriptor& descriptor = *payload.get_extension<Descriptor>();
-  const Place& place = descriptor.place;
+void LocalMemory::transport(tlm::tlm_generic_payload& generic, sc_core::sc_time& /*delay*/) {
+  Payload& payload = Payload::of(generic);
+  const Place& place = payload.place;
   Tensor& buffer = buffers_[place.view->index];
   payload.set_response_status(tlm::TLM_OK_RESPONSE);
-  if (buffer.bytes.empty() || (payload.is_write() && descriptor.data.empty())) return;
+  if (buffer.bytes.empty() || (payload.is_write() && payload.data.empty())) return;
   if (payload.is_read()) {
-    descriptor.data.resize(place.host_bytes());
-    gather(place, buffer.bytes.data(), buffer.type.dtype, descriptor.data.data());
-    if (descriptor.is_block) poison(place, buffer);
+    payload.data.resize(place.host_bytes());
+    gather(place, buffer.bytes.data(), buffer.type.dtype, payload.data.data());
+    if (payload.is_block) poison(place, buffer);
     return;
   }
-  if (descriptor.uncut && descriptor.uncut->is_inside()) poison(*descriptor.uncut, buffer);
-  scatter(place, descriptor.data.data(), buffer.bytes.data(), buffer.type.dtype);
+  if (payload.uncut && payload.uncut->is_inside()) poison(*payload.uncut, buffer);
+  scatter(place, payload.data.data(), buffer.bytes.data(), buffer.type.dtype);
 }
 
 Tile LocalMemory::load(const Place& place, Registers& registers) const {

@@ -3,6 +3,7 @@
 
 #include <tlm_utils/simple_target_socket.h>
 
+#include <cstring>
 #include <vector>
 
 #include "sim/machine/interfaces.hpp"
@@ -23,6 +24,12 @@ class LocalMemory : public sc_core::sc_module, public TileUnit {
   // One end of a DMA.
   void transport(tlm::tlm_generic_payload& payload, sc_core::sc_time& delay);
   [[nodiscard]] int32_t read_integer(const Place& place) const;
+  // The same for an element of type i32.
+  [[nodiscard]] int32_t read_word(const Corners& element) const {
+    int32_t word = 0;
+    std::memcpy(&word, &buffers_[element.view->index].bytes[element.first * sizeof word], sizeof word);
+    return word;
+  }
   void write_integer(const Place& place, int32_t value);
 
  private:

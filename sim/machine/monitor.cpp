@@ -11,17 +11,13 @@ void Monitor::launch(const Launch& launch) {
   stage_ = &launch.stage;
   sharing_ = &launch.sharing;
   exchanges_ = launch.exchanges.get();
+  uses_ = launch.tensor_uses;
+  checks_ = run_->options.check;
   contents_.reset(*stage_);
   smem_.reset(*stage_);
   suspects_.reset();
-  races_.reset(run_->program, *stage_);
+  races_.reset(run_->program, *stage_, uses_);
   runaway_.reset(*stage_, run_->options.max_instructions_per_step);
-  is_fetched_.assign(run_->program.tensors.size(), false);
-  for (const Instruction& instruction : stage_->code) {
-    if (info(instruction.opcode).cost != Cost::dma_start) continue;
-    const View& source = std::get<View>(instruction.operands.front());
-    if (source.space == Space::hbm) is_fetched_[source.index] = true;
-  }
 }
 
 template <typename Describe>
@@ -46,7 +42,7 @@ void Monitor::blame_promise(int position, int32_t value) {
         value, std::get<int64_t>(stage_->code[position].operands.back()));
 }
 
-void Monitor::follow_scalars(const Instruction& instruction, std::span<const int32_t> scalars) {
+void Monitor::reaches(const Instruction& instruction, std::span<const int32_t> scalars) {
   const std::optional<SuspectScalars::Origin> used = suspects_.follow(instruction, scalars);
   if (!used) return;
   if (stage_->code[used->position].opcode == Opcode::assert_multiple) blame_promise(used->position, used->value);
@@ -55,23 +51,24 @@ void Monitor::follow_scalars(const Instruction& instruction, std::span<const int
 
 void Monitor::follow_contents(const Instruction& access, const Place& place) {
   const bool in_smem = place.view->space == Space::smem;
+  const Corners corners = corners_of(place);
   if (in_smem && !has_result(access.opcode)) smem_.written(place);
   switch (access.opcode) {
-    case Opcode::s_store: contents_.written(place); break;
+    case Opcode::s_store: contents_.written(corners); break;
     case Opcode::s_load:
-      if (!smem_.is_written(place))
+      if (!smem_.is_written(corners))
         suspects_.suspect(std::get<ScalarRegister>(access.operands[0]), {at_.position, place});
       break;
     case Opcode::load:
       if (in_smem && smem_.first_unwritten(place) >= 0) warn_of_unwritten(at_.position, place);
-      if (!run_->options.timing_only) contents_.loaded(access, place);
+      if (!run_->options.timing_only) contents_.loaded(access, corners);
       break;
-    default: contents_.stored(access, place);
+    default: contents_.stored(access, corners);
   }
 }
 
 void Monitor::loads_strays(const Instruction& load, const Place& place) {
-  if (const std::optional<Place> inside = part_inside(place)) races_.check(*inside, false, "reads");
+  if (const std::optional<Place> inside = part_inside(place)) races_.check(corners_of(*inside), false, "reads");
   contents_.loaded_strays(load);
   if (!run_->first_stray_load.empty()) return;
   const std::string line = run_->program.describe(load.source);
@@ -84,7 +81,7 @@ void Monitor::stores_anywhere(const View& view) {
 }
 
 void Monitor::promises_multiple(const Instruction& promise, int32_t value) {
-  if (!run_->options.check || value % std::get<int64_t>(promise.operands.back()) == 0) return;
+  if (!checks_ || value % std::get<int64_t>(promise.operands.back()) == 0) return;
   const auto* scalar = std::get_if<ScalarRegister>(&promise.operands.front());
   if (scalar == nullptr) blame_promise(at_.position, value);
   suspects_.suspect(*scalar, {.position = at_.position, .value = value});
@@ -94,9 +91,9 @@ bool Monitor::accesses(const Instruction& instruction, const Place& place) {
   const bool is_write = !has_result(instruction.opcode);
   const std::string_view action = is_write ? "writes" : "reads";
   if (place.is_inside()) {
-    races_.check(place, is_write, action);
+    races_.check(corners_of(place), is_write, action);
     if (exchanges_ != nullptr) exchanges_->accessed(at_, place, is_write);
-    if (run_->options.check) follow_contents(instruction, place);
+    if (checks_) follow_contents(instruction, place);
     return true;
   }
   if (stage_->unchecked_loads && !is_write && place.view->space == Space::vmem) {
@@ -113,14 +110,20 @@ bool Monitor::accesses(const Instruction& instruction, const Place& place) {
 
 void Monitor::starts(const Copy& copy, const Counter& counter) {
   runaway_.started_dma();
-  if (!run_->options.check) return;
+  if (!checks_) return;
   if (exchanges_ != nullptr) exchanges_->copied(at_, copy, counter);
-  if (!sharing_->is_shared(*counter.place.view)) races_.started(copy, at_.cycle());
+  if (!sharing_->is_shared(*counter.place.view)) {
+    races_.started({corners_of(copy.source), corners_of(copy.destination), copy.instruction, copy.semaphore,
+                    at_.cycle(), copy.signalled_bytes});
+  }
+  note_write(copy);
+}
 
+void Monitor::note_write(const Copy& copy) {
   const Place& place = copy.destination;
   if (place.view->space != Space::hbm) return;
   // A stage that reads the tensor too can carry a block's contents from one visit to the next.
-  const bool is_final = copy.is_block && !is_fetched_[place.view->index];
+  const bool is_final = copy.is_block && !uses_[place.view->index].is_read;
   const auto problem = outputs().note_write(place, {stage_, at_.core, is_final, at_.cycle()});
   if (!problem) return;
   // Upstream kernels declare their scratch as outputs of one block, which every core then writes. The importer makes
@@ -135,7 +138,7 @@ void Monitor::starts(const Copy& copy, const Counter& counter) {
 std::optional<std::string> Monitor::find_garbage(const Copy& copy, const std::byte* data) {
   const OutputChecker& outputs = this->outputs();
   const bool is_local = copy.source.view->space != Space::hbm;
-  const Contents contents = is_local ? contents_.of(copy.source) : Contents::defined;
+  const Contents contents = is_local ? contents_.of(corners_of(copy.source)) : Contents::defined;
   if (copy.source.view->space == Space::smem) {
     const int64_t element = smem_.first_unwritten(copy.source);
     if (element >= 0) return outputs.describe_uninitialised(*stage_, copy.destination, element);
@@ -156,19 +159,19 @@ std::optional<std::string> Monitor::find_garbage(const Copy& copy, const std::by
 }
 
 void Monitor::carries(const Copy& copy, const std::byte* data) {
-  if (!run_->options.check) return;
+  if (!checks_) return;
   const View& destination = *copy.destination.view;
   if (destination.space != Space::hbm) {
-    contents_.written(copy.destination);
+    contents_.written(corners_of(copy.destination));
     if (destination.space == Space::smem) smem_.written(copy.destination);
     return;
   }
-  const bool is_unstored = copy.is_block && contents_.of(copy.source) == Contents::untouched;
+  const bool is_unstored = copy.is_block && contents_.of(corners_of(copy.source)) == Contents::untouched;
   std::optional<std::string> problem;
   if (run_->program.tensors[destination.index].is_output()) {
     problem = is_unstored ? outputs().describe_unstored(*stage_, copy.destination) : find_garbage(copy, data);
   }
-  if (copy.is_block) contents_.released(copy.source);
+  if (copy.is_block) contents_.released(corners_of(copy.source));
   if (copy.is_block && copy.source.view->space == Space::smem) smem_.released(copy.source);
   if (!problem) return;
   if (!run_->program.lenient) fault("{}", *problem);
@@ -184,6 +187,17 @@ void Monitor::waits(const Place& awaited, const Counter& counter, int64_t promis
           describe(run_->program, *stage_, awaited), describe(run_->program, *stage_, counter.place), promised);
   }
   races_.waited(counter.semaphore, bytes);
+}
+
+void Monitor::summarise(const std::vector<bool>& hides_addresses, std::vector<int64_t>& summary) const {
+  contents_.summarise(summary);
+  races_.summarise(hides_addresses, summary);
+}
+
+void Monitor::repeated(int64_t steps, const Knowledge& at_their_end) {
+  runaway_.passed(steps);
+  contents_ = at_their_end.contents;
+  races_ = at_their_end.races;
 }
 
 void Monitor::sends(const RemoteCopy& remote, const std::byte* data) {
@@ -220,7 +234,7 @@ void Monitor::loops() {
 void Monitor::ends() {
   const RaceChecker::Flight* const flight = races_.find_outstanding();
   if (flight == nullptr) return;
-  at_.position = flight->copy.instruction;
+  at_.position = flight->instruction;
   const View& semaphore = std::get<View>(stage_->code[at_.position].operands.back());
   fault("the kernel ends with {} outstanding: nothing waited for {} of its bytes on the semaphore {}",
         races_.describe(*flight), flight->unclaimed, run_->program.name_of(*stage_, semaphore));

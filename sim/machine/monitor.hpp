@@ -26,23 +26,58 @@ class Monitor {
 
   void launch(const Launch& launch);
 
-  // Comes before each instruction, even one that its guard skips.
-  void reaches(const Instruction& instruction, std::span<const int32_t> scalars) {
-    if (suspects_.any()) follow_scalars(instruction, scalars);
-  }
+  // While it follows a suspect scalar, it must see each instruction before it runs, even one that its guard skips.
+  [[nodiscard]] bool has_suspects() const { return suspects_.any(); }
+  void reaches(const Instruction& instruction, std::span<const int32_t> scalars);
   // A load or store, of a scalar or a tile. Returns false for a place out of bounds that the program may read.
   bool accesses(const Instruction& instruction, const Place& place);
   // A store whose address is not computed, in a run without values.
   void stores_anywhere(const View& view);
   void promises_multiple(const Instruction& promise, int32_t value);
   void computes(const Instruction& instruction) {
-    if (run_->options.check) contents_.computed(instruction);
+    if (checks_) contents_.computed(instruction);
   }
   void starts(const Copy& copy, const Counter& counter);
   // `data` is null if it is still in HBM, or values are not simulated.
   void carries(const Copy& copy, const std::byte* data);
   // `promised` is what the semaphore's copies will bring.
   void waits(const Place& awaited, const Counter& counter, int64_t promised);
+
+  // The same checks for decoded views that lie inside their buffers, in a stage whose cores share nothing.
+  void accesses_vmem(const Instruction& access, const Corners& place) {
+    if (!checks_) return;
+    const bool is_write = access.opcode != Opcode::load;
+    races_.check(place, is_write, is_write ? "writes" : "reads");
+    if (is_write) contents_.stored(access, place);
+  }
+  // Returns false if the load is suspect, and must go through accesses().
+  bool loads_scalar(const Corners& element) {
+    if (!checks_) return true;
+    races_.check(element, false, "reads");
+    return smem_.is_written(element);
+  }
+  void fetches(const Corners& source, const Corners& destination, int semaphore, int64_t bytes) {
+    runaway_.started_dma();
+    if (!checks_) return;
+    races_.started({source, destination, at_.position, semaphore, at_.cycle(), bytes});
+    contents_.written(destination);
+  }
+  void waits(int semaphore, int64_t bytes) { races_.waited(semaphore, bytes); }
+
+  // What it knows of the buffers, which a recording of some steps keeps for their end.
+  struct Knowledge {
+    ContentsChecker contents;
+    RaceChecker races;
+  };
+  [[nodiscard]] Knowledge knowledge() const { return {contents_, races_}; }
+  // Steps that begin with equal summaries and take the same path get the same verdicts.
+  void summarise(const std::vector<bool>& hides_addresses, std::vector<int64_t>& summary) const;
+  [[nodiscard]] bool may_repeat(int64_t steps) const { return runaway_.has_room_for(steps); }
+  // Of all that repeated steps do, only their writes to HBM need checking again.
+  void repeats(const Copy& copy) {
+    if (checks_) note_write(copy);
+  }
+  void repeated(int64_t steps, const Knowledge& at_their_end);
 
   // These faults may depend on what other cores do, so most are found from the launch's log, when the stage has ended.
   void sends(const RemoteCopy& remote, const std::byte* data);
@@ -59,8 +94,8 @@ class Monitor {
  private:
   void follow_contents(const Instruction& access, const Place& place);
   void loads_strays(const Instruction& load, const Place& place);
-  void follow_scalars(const Instruction& instruction, std::span<const int32_t> scalars);
   [[nodiscard]] std::optional<std::string> find_garbage(const Copy& copy, const std::byte* data);
+  void note_write(const Copy& copy);
   void follow_taking(const Counter& counter, int64_t amount);
   [[nodiscard]] OutputChecker& outputs() const { return run_->outputs[chip_of(at_.core)]; }
   void warn_of_unwritten(int position, const Place& place);
@@ -74,10 +109,11 @@ class Monitor {
   const Stage* stage_ = nullptr;
   const Sharing* sharing_ = nullptr;
   ExchangeLog* exchanges_ = nullptr;
+  std::span<const TensorUse> uses_;
+  bool checks_ = false;
   ContentsChecker contents_;
   SmemWrites smem_;
   SuspectScalars suspects_;
-  std::vector<bool> is_fetched_;  // by tensor: whether some DMA of the stage reads it
   RaceChecker races_;
   RunawayChecker runaway_;
 };

@@ -42,7 +42,7 @@ const std::byte* RemoteEngine::start(const RemoteCopy& remote, Cycles when) {
   access(transaction, tlm::TLM_READ_COMMAND);
   may_write(transaction);
   at(when, [this, &transaction] { depart(transaction); });
-  const std::vector<std::byte>& data = transaction.descriptor().data;
+  const std::vector<std::byte>& data = transaction.data;
   return data.empty() ? nullptr : data.data();
 }
 
@@ -50,8 +50,8 @@ bool RemoteEngine::access(Transaction& transaction, tlm::tlm_command command) {
   const Copy& copy = transaction.remote.copy;
   const bool is_write = command == tlm::TLM_WRITE_COMMAND;
   const int core = is_write ? transaction.send.target_core : transaction.send.core;
-  transaction.descriptor().uncut = copy.uncut_destination;
-  const Place& place = transaction.descriptor().place = is_write ? copy.destination : copy.source;
+  transaction.uncut = copy.uncut_destination;
+  const Place& place = transaction.place = is_write ? copy.destination : copy.source;
   transaction.set_command(command);
   sc_core::sc_time delay = sc_core::SC_ZERO_TIME;
   if (place.view->space != Space::hbm) {
@@ -67,7 +67,9 @@ bool RemoteEngine::access(Transaction& transaction, tlm::tlm_command command) {
                         .box = place.box,
                         .bytes = place.bytes(),
                         .issued = current_cycle(*launch_)};
-  launch_->run.tell(&Listener::transfer_issued, transaction.in_hbm);
+  transaction.request(command, place, transaction.in_hbm.issued);
+  launch_->tallies[core].count(transaction.in_hbm);
+  launch_->run.tell_followers(&Listener::transfer_issued, transaction.in_hbm);
   tlm::tlm_phase phase = tlm::BEGIN_REQ;
   hbm[chip_of(core)]->nb_transport_fw(transaction, phase, delay);
   return false;
@@ -102,9 +104,9 @@ void RemoteEngine::may_write(Transaction& transaction) {
 tlm::tlm_sync_enum RemoteEngine::hbm_responded(int /*chip*/, tlm::tlm_generic_payload& payload,
                                                tlm::tlm_phase& /*phase*/, sc_core::sc_time& /*delay*/) {
   auto& transaction = static_cast<Transaction&>(payload);  // NOLINT(*-static-cast-downcast): only these go to HBM
-  transaction.in_hbm.first_byte = transaction.descriptor().first_byte;
+  transaction.in_hbm.first_byte = transaction.first_byte;
   transaction.in_hbm.finished = current_cycle(*launch_);
-  launch_->run.tell(&Listener::transfer_finished, transaction.in_hbm);
+  launch_->run.tell_followers(&Listener::transfer_finished, transaction.in_hbm);
   transaction.is_read() ? may_write(transaction) : may_finish(transaction);
   return tlm::TLM_COMPLETED;
 }

@@ -27,7 +27,7 @@ class RemoteEngine : public sc_core::sc_module, public sc_core::sc_interface {
 
   explicit RemoteEngine(const sc_core::sc_module_name& name);
 
-  void launch(const Launch& launch) { launch_ = &launch; }
+  void launch(Launch& launch) { launch_ = &launch; }
 
   // `when` may lie ahead of SystemC's time. Returns the data, if it was read already and values are simulated.
   const std::byte* start(const RemoteCopy& remote, Cycles when);
@@ -35,9 +35,7 @@ class RemoteEngine : public sc_core::sc_module, public sc_core::sc_interface {
 
  private:
   // One payload serves both ends in turn, and so carries the data from the first to the second.
-  struct Transaction : tlm::tlm_generic_payload {
-    Transaction() { set_extension(new Descriptor); }  // the payload owns its extensions
-    [[nodiscard]] Descriptor& descriptor() const { return *get_extension<Descriptor>(); }
+  struct Transaction : Payload {
     RemoteCopy remote;
     Send send;
     Transfer in_hbm;         // the end that HBM is serving
@@ -56,7 +54,7 @@ class RemoteEngine : public sc_core::sc_module, public sc_core::sc_interface {
                                    sc_core::sc_time& delay);
   [[nodiscard]] Cycles latency(int from_core, int to_core, double hop_us);
 
-  const Launch* launch_ = nullptr;
+  Launch* launch_ = nullptr;
   std::list<Transaction> transactions_;
   Agenda agenda_{"agenda"};
 };

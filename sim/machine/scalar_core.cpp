@@ -1,7 +1,6 @@
 #include "sim/machine/scalar_core.hpp"
 
 #include "isa/values/scalar.hpp"
-#include "sim/machine/work_list.hpp"
 #include "support/error.hpp"
 
 namespace tpusim::sim {
@@ -21,8 +20,10 @@ ScalarCore::ScalarCore(const sc_core::sc_module_name& name, int core) : sc_modul
 void ScalarCore::launch(Launch& launch) {
   launch_ = &launch;
   at_ = {.core = at_.core, .now = launch.start};
-  registers_.reset(launch.stage, launch.lifetimes);
+  tally_ = &launch.tallies[at_.core];
+  registers_.reset(launch.stage, launch.lifetimes, launch.decoded.literals);
   monitor_.launch(launch);
+  recorder_.launch(launch, *tally_);
   launched_.notify(sc_core::SC_ZERO_TIME);
 }
 
@@ -42,10 +43,17 @@ void ScalarCore::main() {
 }
 
 void ScalarCore::run_stage() {
-  for (int region = 0; region < std::ssize(launch_->regions) && !launch_->run.failure;) {
+  // A step may hold a long loop, during which listeners should still hear that the run goes on.
+  constexpr int64_t loops_between_signs = 16;
+  Run& run = launch_->run;
+  const int regions = static_cast<int>(launch_->decoded.regions.size());
+  for (int region = 0; region < regions && !run.failure;) {
+    if (region == recorder_.step_region() && repeat_steps()) continue;
     const int next = run_region(region);
-    monitor_.ran(launch_->regions[region]);
-    if (next <= region) monitor_.loops();
+    if (next <= region) {
+      monitor_.loops();
+      if (++loops_ % loops_between_signs == 0) run.tell(&Listener::advanced, 0);
+    }
     region = next;
   }
   monitor_.ends();
@@ -61,50 +69,98 @@ TileUnit& ScalarCore::unit_of(const Instruction& instruction) {
   }
 }
 
-int ScalarCore::run_region(int region) {
-  const std::vector<Instruction>& code = launch_->stage.code;
-  const auto is_enabled = [&](const Instruction& instruction) {
-    return !instruction.guard || registers_.scalars[instruction.guard->id] != 0;
-  };
-  const RegionTiming& timing = launch_->timings[region];
-  at_.region = &timing;
-  for (const Work& work : launch_->work[region]) {
-    at_.position = work.position;
-    const Instruction& instruction = code[work.position];
-    monitor_.reaches(instruction, registers_.scalars);
-    switch (work.kind) {
-      case Work::Kind::run:
-        if (is_enabled(instruction)) execute(instruction);
-        break;
-      case Work::Kind::check_access:
-        monitor_.accesses(instruction, locate(view_of_access(instruction), registers_.scalars));
-        break;
-      case Work::Kind::store_anywhere: monitor_.stores_anywhere(view_of_access(instruction)); break;
-    }
+template <Opcode opcode>
+[[gnu::always_inline]] inline void ScalarCore::perform_as(const Decoded& decoded) {
+  const auto scalar = [&](size_t operand) -> int32_t& { return registers_.scalars[decoded.scalars[operand]]; };
+  if constexpr (opcode == Opcode::s_move) {
+    scalar(0) = scalar(1);
+  } else if constexpr (opcode == Opcode::s_select) {
+    scalar(0) = scalar(scalar(1) != 0 ? 2 : 3);
+  } else if constexpr (takes_two_scalars(opcode)) {
+    if (is_scalar_division(opcode) && scalar(2) == 0) fault("this divides {} by zero", scalar(1));
+    constexpr auto compute = scalar_operations[opcode];
+    scalar(0) = static_cast<int32_t>(compute(scalar(1), scalar(2)));
+  } else if constexpr (opcode == Opcode::dma || opcode == Opcode::dma_block) {
+    if (!fetch_quickly(decoded)) start_dma(launch_->stage.code[decoded.position]);
+  } else if constexpr (info(opcode).cost != Cost::branch && info(opcode).cost != Cost::semaphore) {
+    if (opcode == Opcode::s_load && load_scalar_quickly(decoded)) return;
+    if (decoded.kind != Work::Kind::run) return check_access(decoded);
+    execute(launch_->stage.code[decoded.position]);
   }
-  at_.position = launch_->regions[region].end - 1;
-  at_.region = nullptr;
-  launch_->run.tell(&Listener::region_ran, at_.core, region, timing, at_.now);
+}
+
+[[gnu::always_inline]] inline void ScalarCore::perform(const Decoded& decoded) {
+  switch (decoded.opcode) {
+#define INSTRUCTION(name, ...) \
+  case Opcode::name:           \
+    return perform_as<Opcode::name>(decoded);
+#include "isa/instructions.def"
+#undef INSTRUCTION
+  }
+}
+
+int ScalarCore::run_region(int region) {
+  at_.region = &launch_->timings[region];
+  for (const Decoded& decoded : launch_->decoded.regions[region].work) {
+    at_.position = decoded.position;
+    if (monitor_.has_suspects()) [[unlikely]] {
+      recorder_.abandon();
+      monitor_.reaches(launch_->stage.code[decoded.position], registers_.scalars);
+    }
+    if (recorder_.is_recording()) [[unlikely]]
+      recorder_.reaches(decoded, registers_.scalars);
+    if (registers_.scalars[decoded.guard] != 0) perform(decoded);
+  }
+  return end_region(region);
+}
+
+inline int ScalarCore::end_region(int number) {
+  const DecodedRegion& region = launch_->decoded.regions[number];
+  const RegionTiming& timing = *std::exchange(at_.region, nullptr);
+  const Decoded& last = region.last;
+  at_.position = last.position;
+  ++tally_->region_runs[number];
+  launch_->run.tell_followers(&Listener::region_ran, at_.core, number, timing, at_.now);
   at_.now += timing.length;
 
-  const Instruction& last = code[at_.position];
-  if (info(last.opcode).cost == Cost::semaphore && is_enabled(last)) use_semaphore(last);
-  if (info(last.opcode).cost != Cost::branch) return region + 1;
+  const Cost cost = info(last.opcode).cost;
+  if (cost == Cost::semaphore && registers_.scalars[last.guard] != 0 && !wait_quickly(last))
+    use_semaphore(launch_->stage.code[last.position]);
+  monitor_.ran(region.span);
+  if (cost != Cost::branch) return number + 1;
   const bool is_taken = last.opcode == Opcode::jump ||
-                        (registers_.scalar(last.operands[0]) != 0) == (last.opcode == Opcode::branch_if_set);
-  return is_taken ? launch_->region_of_label[std::get<Label>(last.operands.back()).id] : region + 1;
+                        (registers_.scalars[last.scalars[0]] != 0) == (last.opcode == Opcode::branch_if_set);
+  return is_taken ? region.target : number + 1;
+}
+
+inline bool ScalarCore::load_scalar_quickly(const Decoded& load) {
+  Corners element;
+  if (load.views < 0 || !launch_->decoded.accesses[load.views].find(registers_.scalars.data(), element)) return false;
+  if (!monitor_.loads_scalar(element)) return false;
+  registers_.scalars[load.scalars[0]] = smem->read_word(element);
+  return true;
+}
+
+void ScalarCore::check_access(const Decoded& access) {
+  const Instruction& instruction = launch_->stage.code[access.position];
+  Corners place;
+  if (access.views >= 0 && launch_->decoded.accesses[access.views].find(registers_.scalars.data(), place)) {
+    monitor_.accesses_vmem(instruction, place);
+  } else if (access.kind == Work::Kind::check_access) {
+    monitor_.accesses(instruction, locate(view_of_access(instruction), registers_.scalars));
+  } else {
+    monitor_.stores_anywhere(view_of_access(instruction));
+  }
 }
 
 void ScalarCore::execute(const Instruction& instruction) {
   const std::vector<Operand>& operands = instruction.operands;
-  const auto operand = [&](size_t i) __attribute__((always_inline)) { return registers_.scalar(operands[i]); };
+  const auto operand = [&](size_t i) { return registers_.scalar(operands[i]); };
   if (is_tile_instruction(instruction.opcode)) {
     execute_tile(instruction);
     return;
   }
   switch (instruction.opcode) {
-    case Opcode::s_move: registers_.set_scalar(operands[0], operand(1)); break;
-    case Opcode::s_select: registers_.set_scalar(operands[0], operand(operand(1) != 0 ? 2 : 3)); break;
     case Opcode::s_core: registers_.set_scalar(operands[0], within_chip(at_.core)); break;
     case Opcode::s_chip: registers_.set_scalar(operands[0], chip_of(at_.core)); break;
     case Opcode::s_load: {
@@ -128,19 +184,8 @@ void ScalarCore::execute(const Instruction& instruction) {
     case Opcode::assert_multiple: monitor_.promises_multiple(instruction, operand(0)); break;
     case Opcode::step: begin_step(instruction); break;
     case Opcode::print: print_line(instruction); break;
-    case Opcode::dma:
-    case Opcode::dma_block: start_dma(instruction); break;
     case Opcode::dma_remote: start_remote_dma(instruction); break;
-    case Opcode::wait:
-    case Opcode::signal:
-    case Opcode::take:
-    case Opcode::s_semaphore:
-    case Opcode::jump:
-    case Opcode::branch_if_zero:
-    case Opcode::branch_if_set: break;  // these act when the region has ended
-    default:
-      if (is_scalar_division(instruction.opcode) && operand(2) == 0) fault("this divides {} by zero", operand(1));
-      registers_.set_scalar(operands[0], compute_scalar(instruction.opcode, operand(1), operand(2)));
+    default: break;  // perform_as() does the rest, but for those that act when the region has ended
   }
 }
 
@@ -158,7 +203,9 @@ void ScalarCore::begin_step(const Instruction& instruction) {
   at_.step.clear();
   for (const Operand& index : instruction.operands) at_.step.push_back(registers_.scalar(index));
   monitor_.begins_step();
-  launch_->run.tell(&Listener::step_began, at_.core, std::span<const int32_t>(at_.step), at_.now);
+  ++tally_->steps;
+  launch_->run.tell(&Listener::advanced, 1);
+  launch_->run.tell_followers(&Listener::step_began, at_.core, std::span<const int32_t>(at_.step), at_.now);
 }
 
 void ScalarCore::print_line(const Instruction& instruction) {

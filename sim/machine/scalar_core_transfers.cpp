@@ -7,7 +7,7 @@ namespace tpusim::sim {
 Counter ScalarCore::locate_counter(const Operand& view, int core, std::string_view action) const {
   const Place place = locate(std::get<View>(view), registers_.scalars);
   check_bounds(launch_->run.program, launch_->stage, place, action);
-  return {core, semaphores->number_of(place), place};
+  return {core, semaphores->number_of(corners_of(place)), place};
 }
 
 int ScalarCore::target_core(const Instruction& instruction) const {
@@ -28,13 +28,45 @@ int64_t ScalarCore::signal_count(const Instruction& instruction) const {
   return count;
 }
 
+bool ScalarCore::fetch_quickly(const Decoded& dma_instruction) {
+  if (dma_instruction.views < 0) return false;
+  const DecodedFetch& decoded = launch_->decoded.fetches[dma_instruction.views];
+  const int32_t* const scalars = registers_.scalars.data();
+  Corners source;
+  Corners destination;
+  Corners counter;
+  if (!decoded.source.find(scalars, source) || !decoded.destination.find(scalars, destination) ||
+      !decoded.semaphore.find(scalars, counter))
+    return false;
+  const int semaphore = semaphores->number_of(counter);
+  const Cycles when = at_.now + at_.timing().end;
+  monitor_.fetches(source, destination, semaphore, decoded.fetch.signalled_bytes);
+  if (recorder_.is_recording()) recorder_.fetches(dma_instruction.views, semaphore, when);
+  dma->start(decoded.fetch, semaphore, when);
+  return true;
+}
+
+bool ScalarCore::wait_quickly(const Decoded& wait) {
+  if (wait.views < 0) return false;
+  const DecodedWait& decoded = launch_->decoded.waits[wait.views];
+  Corners counter;
+  if (!decoded.semaphore.find(registers_.scalars.data(), counter)) return false;
+  const int semaphore = semaphores->number_of(counter);
+  if (decoded.bytes > semaphores->promised(semaphore)) return false;
+  monitor_.waits(semaphore, decoded.bytes);
+  await(semaphore, decoded.bytes);
+  return true;
+}
+
 void ScalarCore::start_dma(const Instruction& instruction) {
   Copy copy = locate_copy(launch_->run.program, launch_->stage, at_.position, registers_.scalars);
   const Counter counter = locate_counter(instruction.operands[2], at_.core, "DMA signals");
   copy.semaphore = counter.semaphore;
   if (copy.source.elements() == 0) return;
   monitor_.starts(copy, counter);
-  monitor_.carries(copy, dma->start(copy, at_.now + at_.timing().end));
+  const Cycles when = at_.now + at_.timing().end;
+  if (recorder_.is_recording()) recorder_.copies(at_.position, copy.semaphore, when, registers_.scalars);
+  monitor_.carries(copy, dma->start(copy, when));
 }
 
 void ScalarCore::start_remote_dma(const Instruction& instruction) {
@@ -70,14 +102,23 @@ void ScalarCore::take(const Counter& counter, int64_t amount) {
   monitor_.takes(counter, amount);
   awaited_ = &counter;
   awaited_amount_ = amount;
-  const Semaphores::Arrival last = semaphores->take(counter.semaphore, amount);
+  await(counter.semaphore, amount);
   awaited_ = nullptr;
-  const Cycles arrived = current_cycle(*launch_);
-  if (arrived <= at_.now) return;
-  const Cause cause = last.other_core < 0 || last.other_core == at_.core ? Cause::dma_wait : Cause::chip_wait;
-  launch_->run.tell(&Listener::waited, at_.core, Wait{at_.position, cause, last.transfer, last.other_core}, at_.now,
-                    arrived);
-  at_.now = arrived;
+}
+
+void ScalarCore::await(int semaphore, int64_t amount) {
+  const Cycles began = at_.now;
+  const int64_t& held = semaphores->held(semaphore);
+  if (launch_->is_lone_core && held < amount) hbm->run_until(held, amount);
+  const Semaphores::Arrival last = semaphores->take(semaphore, amount);
+  at_.now = std::max(began, current_cycle(*launch_));
+  if (recorder_.is_recording()) recorder_.waited(at_.position, semaphore, amount, began, at_.now);
+  if (at_.now == began) return;
+  const bool is_own = last.other_core < 0 || last.other_core == at_.core;
+  Tally::Waits& waits = tally_->waits[at_.position];
+  (is_own ? waits.for_dmas : waits.for_chips) += at_.now - began;
+  const Wait wait{at_.position, is_own ? Cause::dma_wait : Cause::chip_wait, last.transfer, last.other_core, held < 0};
+  launch_->run.tell_followers(&Listener::waited, at_.core, wait, began, at_.now);
 }
 
 std::optional<StuckCore> ScalarCore::waiting() const {

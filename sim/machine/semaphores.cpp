@@ -16,25 +16,10 @@ void Semaphores::launch(const Launch& launch) {
   semaphores_.assign(count, {});
 }
 
-void Semaphores::add(int number, int64_t amount, const Arrival& arrival) {
-  Semaphore& semaphore = semaphores_[number];
-  semaphore.held += amount;
-  semaphore.last = arrival;
-  if (awaited_ != &semaphore || semaphore.held < awaited_amount_) return;
-  awaited_ = nullptr;
-  arrived_.notify();
-}
-
-Semaphores::Arrival Semaphores::take(int number, int64_t amount) {
-  Semaphore& semaphore = semaphores_[number];
-  if (semaphore.held < amount) {
-    awaited_ = &semaphore;
-    awaited_amount_ = amount;
-    sc_core::wait(arrived_);
-  }
-  semaphore.held -= amount;
-  semaphore.promised -= amount;
-  return semaphore.last;
+void Semaphores::block(const Semaphore& semaphore, int64_t amount) {
+  awaited_ = &semaphore;
+  awaited_amount_ = amount;
+  sc_core::wait(arrived_);
 }
 
 void Semaphores::give_up() {

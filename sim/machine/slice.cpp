@@ -97,13 +97,18 @@ Cycles run_on_slice(Run& run, int stage, Cycles start) {
   run.tell(&Listener::vmem_allocated, space.declared_bytes, space.spill_bytes, start);
   run.tell(&Listener::stage_began, stage, start);
   for (TensorCore* core : cores) core->scalar_core.launch(launch);
-  sc_core::sc_start();  // until no event is left
+  sc_core::sc_start();                                                 // until no event is left
+  if (launch.is_lone_core) slice.devices.front().hbm.run_until(0, 1);  // what nothing waited for
   const bool is_deadlock = end_waits(launch, cores);
   for (TensorCore* core : cores) core->vmem.release();
   if (launch.exchanges && !is_deadlock) check_exchanges(launch);
 
   const auto time_of = [](const TensorCore* core) { return core->scalar_core.moment().now; };
   const Moment& end = (*std::ranges::max_element(cores, {}, time_of))->scalar_core.moment();
+  for (const TensorCore* core : cores) {
+    const int number = core->scalar_core.moment().core;
+    if (!run.failure) run.tell(&Listener::counted, number, launch.tallies[number], std::span(launch.timings));
+  }
   if (!run.failure) run.tell(&Listener::stage_ended, stage, end.core, end.now);
   if (run.failure) std::rethrow_exception(run.failure);
   return end.now;

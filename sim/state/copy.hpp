@@ -20,6 +20,14 @@ struct Copy {
   int instruction = 0;
 };
 
+// All that the timing needs of a DMA that reads HBM into VMEM.
+struct Fetch {
+  int tensor = 0;
+  int64_t bytes = 0;
+  int64_t pieces = 0;  // as count_pieces() has them
+  int64_t signalled_bytes = 0;
+};
+
 // A semaphore of some core.
 struct Counter {
   int core = 0;

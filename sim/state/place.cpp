@@ -47,6 +47,20 @@ bool repacked_views_overlap(Place one, Place other) {
 
 }  // namespace
 
+Place Corners::place() const {
+  Place place{view, {view->whole.rank()}};
+  int64_t from = first;
+  int64_t to = last;
+  for (int axis = place.box.rank; axis-- > 0;) {
+    const int64_t size = view->whole.shape[axis];
+    place.box.start[axis] = static_cast<int32_t>(from % size);
+    place.box.size[axis] = static_cast<int32_t>((to % size - from % size) / view->ranges[axis].step + 1);
+    from /= size;
+    to /= size;
+  }
+  return place;
+}
+
 std::string describe(const Program& program, const Stage& stage, const Place& place) {
   std::vector<std::string> indices;
   for (int axis = 0; axis < place.box.rank; ++axis) {

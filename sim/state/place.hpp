@@ -48,6 +48,17 @@ struct Place {
   }
 };
 
+// A place in brief: the indices of its first and last elements. It is inside its buffer, and not empty.
+struct Corners {
+  const View* view = nullptr;
+  int64_t first = 0;
+  int64_t last = 0;
+
+  [[nodiscard]] Place place() const;
+};
+
+inline Corners corners_of(const Place& place) { return {place.view, place.first_element(), place.last_element()}; }
+
 // The place may lie outside its buffer.
 inline Place locate(const View& view, std::span<const int32_t> scalars) {
   Place place{&view, {static_cast<int>(view.ranges.size())}};

@@ -32,10 +32,11 @@ std::string format_tile(const Tile& tile) {
 
 }  // namespace
 
-void Registers::reset(const Stage& stage, std::span<const Lifetime> lifetimes) {
+void Registers::reset(const Stage& stage, std::span<const Lifetime> lifetimes, std::span<const int32_t> literals) {
   stage_ = &stage;
   lifetimes_ = lifetimes;
   scalars.assign(stage.scalar_registers, 0);
+  scalars.insert(scalars.end(), literals.begin(), literals.end());
   free_.clear();
   tiles_ = std::vector<Tile>(stage.tile_types.size());
 }

@@ -15,18 +15,16 @@ namespace tpusim::sim {
 
 class Registers {
  public:
-  std::vector<int32_t> scalars;
+  std::vector<int32_t> scalars;  // the stage's, and then the literals of its decoded instructions
 
-  void reset(const Stage& stage, std::span<const Lifetime> lifetimes);
+  void reset(const Stage& stage, std::span<const Lifetime> lifetimes, std::span<const int32_t> literals);
 
-  // Of a scalar register or an integer. Calls to these two would take a seventh of a timing-only run.
-  [[nodiscard, gnu::always_inline]] int32_t scalar(const Operand& operand) const {
+  // Of a scalar register or an integer.
+  [[nodiscard]] int32_t scalar(const Operand& operand) const {
     const auto* named = std::get_if<ScalarRegister>(&operand);
     return named != nullptr ? scalars[named->id] : static_cast<int32_t>(std::get<int64_t>(operand));
   }
-  [[gnu::always_inline]] void set_scalar(const Operand& result, int32_t value) {
-    scalars[std::get<ScalarRegister>(result).id] = value;
-  }
+  void set_scalar(const Operand& result, int32_t value) { scalars[std::get<ScalarRegister>(result).id] = value; }
 
   // A scalar or literal becomes a tile of `dtype`, which lasts for three more calls.
   const Tile& value(const Operand& operand, DType dtype);

@@ -15,6 +15,7 @@ struct Outcome : sim::Listener {
   std::string output;  // the printed lines, joined by " | "
   std::vector<std::string> warnings;
 
+  [[nodiscard]] bool follows_details() const override { return false; }
   void printed(const std::string& line) override { output += (output.empty() ? "" : " | ") + line; }
   void warned(const Warning& warning) override { warnings.push_back(warning.text()); }
 };

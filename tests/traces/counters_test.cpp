@@ -26,15 +26,12 @@ TEST_CASE("work counts on every core, and causes on the one that finished last")
 
   CounterListener listener(program);
   listener.stage_began(0, 0);
-  for (const int core : {0, 1, 1}) {
-    listener.step_began(core, {}, 0);
-    listener.region_ran(core, 3, region, 0);
-  }
-  listener.waited(0, {.instruction = 2, .transfer = 1}, 10, 12);
-  listener.waited(1, {.instruction = 2, .transfer = 1}, 20, 25);
+  const std::vector timings{sim::RegionTiming(), region};
+  listener.counted(0, {.steps = 1, .region_runs = {0, 1}, .waits = {{}, {}, {.for_dmas = 2}}}, timings);
+  listener.counted(1, {.steps = 2, .region_runs = {0, 2}, .waits = {{}, {}, {.for_dmas = 5}}}, timings);
   listener.stage_ended(0, 1, 25);
   listener.stage_began(1, 25);
-  listener.region_ran(0, 0, region, 25);
+  listener.counted(0, {.region_runs = {0, 1}}, timings);
   listener.stage_ended(1, 0, 35);
 
   const Counters counters = listener.take();
@@ -54,10 +51,13 @@ TEST_CASE("a DMA counts at both of its ends") {
   const Program program = program_with_a_dma();
   CounterListener listener(program);
   listener.stage_began(0, 0);
-  listener.transfer_finished({.tensor = 0, .bytes = 1});
-  listener.transfer_finished({.tensor = 0, .uses_vmem = false, .bytes = 10});
-  listener.transfer_finished({.tensor = 1, .is_write = true, .bytes = 100});
-  listener.transfer_finished({.tensor = -1, .bytes = 1000});
+  sim::Tally tally{.hbm = std::vector<Traffic>(2)};
+  tally.count({.tensor = 0, .bytes = 1});
+  tally.count({.tensor = 0, .uses_vmem = false, .bytes = 10});
+  tally.count({.tensor = 1, .is_write = true, .bytes = 100});
+  tally.count({.tensor = -1, .bytes = 1000});
+  listener.counted(0, tally, {});
+  listener.stage_ended(0, 0, 0);
   const Totals total = listener.take().total();
   CHECK(total.hbm_transfers == 3);
   CHECK(total.hbm[0].read_bytes == 11);
