@@ -1,9 +1,9 @@
 """Measures tpusim beside its peers, and prints the table of docs/performance.md. Exits 1 if a target is missed.
 
-Usage: bench/run speed [GROUP...], where the groups are: matmul values threads prefill decode scatter sweep model
+Usage: bench/run speed [GROUP...]
+The groups are: matmul values threads prefill decode scatter sweep long_runs model
 """
 
-import dataclasses
 import json
 import os
 import subprocess
@@ -11,28 +11,15 @@ import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from measure import Command, Cost, measure
+from long_runs import long_runs
+from measure import Cost, measure
+from rows import BUILD, PREFILL, ROOT, Row, blocks, duration, spent, tpusim
 
-ROOT = Path(__file__).resolve().parent.parent
-BUILD = ROOT / "build"
 PEERS = ROOT / "bench/peers"
 REQUIREMENTS = {
     "scalesim": ["scalesim==3.0.0", "numpy<2"],
     "jax": ["jax", "absl-py", "--constraint", str(ROOT / "python/requirements.txt")],
 }
-PREFILL = ROOT / "configs/jobs/flash_attention_llama3_8b.json"
-
-
-@dataclasses.dataclass
-class Row:
-    work: str
-    measured: str
-    against: str
-    target: str
-    holds: bool
-
-    def __str__(self) -> str:
-        return f"| {self.work} | {self.measured} | {self.against} | {self.target} | {'yes' if self.holds else 'NO'} |"
 
 
 def python_with(peer: str) -> Path:
@@ -46,23 +33,6 @@ def python_with(peer: str) -> Path:
         subprocess.run([*install, *REQUIREMENTS[peer]], check=True, stdout=sys.stderr)
         stamp.write_text(wanted)
     return folder / "bin/python"
-
-
-def tpusim(command: str, job: str | Path, *flags: str, **sections: dict[str, int]) -> Command:
-    settings = [f"--set={name}.{key}={value}" for name, keys in sections.items() for key, value in keys.items()]
-    return [BUILD / "tpusim", command, job, "--json", *flags, *settings]
-
-
-def blocks(size: int) -> dict[str, int]:
-    return {"block_q": size, "block_kv": size, "block_kv_compute": size}
-
-
-def duration(seconds: float) -> str:
-    return f"{seconds:.3g} s" if seconds >= 0.9995 else f"{seconds * 1e3:.3g} ms"
-
-
-def spent(cost: Cost) -> str:
-    return f"{duration(cost.cpu)}, {cost.megabytes:.0f} MB"
 
 
 def bounded(work: str, cost: Cost, seconds: float, megabytes: float) -> Row:
@@ -207,7 +177,7 @@ def model() -> Iterator[Row]:
 
 
 GROUPS: dict[str, Callable[[], Iterator[Row]]] = {
-    group.__name__: group for group in (matmul, values, threads, prefill, decode, scatter, sweep, model)
+    group.__name__: group for group in (matmul, values, threads, prefill, decode, scatter, sweep, long_runs, model)
 }
 
 
