@@ -15,7 +15,7 @@ std::string with_braces_doubled(std::string_view text) {
   return doubled;
 }
 
-// One call prints any number of scalars, or one array at the end of its text.
+// One call prints any number of integers, or one array at the end of its text.
 void translate_print(Writer& writer, const Instruction& instruction) {
   std::string_view text = std::get<std::string>(instruction.operands.front());
   std::string format;
@@ -26,7 +26,9 @@ void translate_print(Writer& writer, const Instruction& instruction) {
   };
   for (size_t i = 1; i < instruction.operands.size(); ++i) {
     const Value own = writer.value(instruction.operands[i]);
-    const Value shown = typed(writer, cast(writer, own, is_float(own.type.dtype) ? DType::f32 : DType::i32));
+    Value shown = typed(writer, cast(writer, own, is_float(own.type.dtype) ? DType::f32 : DType::i32));
+    // JAX 0.10 prints a float only in an array.
+    if (shown.type == Type{DType::f32, {}}) shown = broadcast_to(writer, shown, {1, 1});
     const bool is_array = shown.type.rank() > 0;
     if (is_array && !arguments.empty()) flush();
     const size_t place = text.find("{}");

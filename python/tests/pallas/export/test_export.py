@@ -12,6 +12,7 @@ from exported import Exported
 from jax.experimental.pallas import tpu as pltpu
 
 import tpusim
+import tpusim.pallas
 from tpusim import _executable
 
 KERNELS = Path(__file__).parent / "kernels"
@@ -110,6 +111,15 @@ def test_a_kernel_on_several_chips_runs_on_as_many_devices(job, tmp_path):
     assert done.returncode == 0, done.stderr
 
 
+def test_a_kernel_on_several_chips_takes_the_same_time(tmp_path):
+    exported = Exported(dict(kernel="ring_all_gather", mesh=4, shape=dict(rows=1024, cols=128)), tmp_path)
+    script = "import kernel, tpusim.pallas as p; print(p.run(kernel.ring_all_gather, kernel.INPUTS['x']).time_us)"
+    environment = os.environ | {"JAX_NUM_CPU_DEVICES": "4"}
+    done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True, env=environment)
+    assert done.returncode == 0, done.stderr
+    assert float(done.stdout) == pytest.approx(exported.report["time_us"], rel=0.05)
+
+
 def test_hostile_names_and_text_stay_text(tmp_path):
     attack = r"\"\"\" + exit(7) + \"\"\" \\\" ); exit(7) #\nexit(7) {0.__class__} \\"
     kernel = tmp_path / 'evil"""\nexit(7)\n#.tile'
@@ -122,7 +132,7 @@ kernel jax(class: f32[8, 128], pl: f32[8, 128]) -> (_dot: f32[8, 128]):
     block pl[8, 128] at (0, 0)
     block _dot[8, 128] at (0, 0)
     jnp = class[...] + pl[...]  #@ x\x0cexit(7):1
-    print("{attack}", global)
+    print("{attack}", global, global / 2)
     assert global < 2, "{attack}"
     _dot[...] = jnp * jnp
 ''')
@@ -132,6 +142,7 @@ kernel jax(class: f32[8, 128], pl: f32[8, 128]) -> (_dot: f32[8, 128]):
     exec(source, module)
     with pltpu.force_tpu_interpret_mode():
         assert (module["jax_"](np.ones((8, 128), np.float32), np.ones((8, 128), np.float32)) == 4).all()
+    assert (tpusim.pallas.run(module["jax_"], *[np.ones((8, 128), np.float32)] * 2).output == 4).all()
     assert '""" + exit(7) + """' in module["jax_"].__doc__
 
 
