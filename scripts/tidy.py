@@ -19,7 +19,9 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 PASSED = ROOT / ".cache" / "tidy"
 RULES = ROOT / ".clang-tidy"
-FLAGS = ["--quiet", f"--config-file={RULES}", "--extra-arg=-Wno-unknown-warning-option"]
+FLAGS = ["--quiet", f"--config-file={RULES}"]
+# The commands are GCC's, and some of its options mean nothing to clang.
+FLAGS += ["--extra-arg=-Wno-unknown-warning-option", "--extra-arg=-Wno-unused-command-line-argument"]
 
 
 def output_of(*command: str) -> str:

@@ -265,7 +265,7 @@ Value Header::resolve_dimension(const Entry& dimension) {
   const bool uses_example = request_.use_example_shape && dimension.example != nullptr;
   const Statement* fallback = uses_example ? dimension.example : dimension.declaration;
   if (fallback == nullptr) throw LocatedError(fmt::format("{} needs {}; add it to the job", kernel_.name, key));
-  const Value size = evaluate_(fallback->expressions.front());
+  Value size = evaluate_(fallback->expressions.front());
   if (size.is<None>()) return size;
   // A default may be made of other dimensions, which are shares already.
   return uses_example ? splits_.share_of(dimension.name, read_size(size, key)) : read_size(size, key);

@@ -94,19 +94,19 @@ class Pipeliner {
     const ir::Axis* split = cores > 1 ? ir::split_axis(code_, cores) : nullptr;
 
     Operand has_steps = one;
-    for (auto axis = axes.begin(); axis != axes.end(); ++axis) {
-      Span span{zero, axis->extent};
-      if (&*axis == split) {
+    for (const ir::Axis& axis : axes) {
+      Span span{zero, axis.extent};
+      if (&axis == split) {
         code_.stage.cores = static_cast<int>(cores);
         const ScalarRegister core = builder_.new_scalar();
         builder_.emit(Opcode::s_core, {core});
-        const Operand share = scalar(Opcode::s_divide, scalar(Opcode::s_add, axis->extent, cores - 1), cores);
+        const Operand share = scalar(Opcode::s_divide, scalar(Opcode::s_add, axis.extent, cores - 1), cores);
         span.begin = scalar(Opcode::s_multiply, core, share);
-        span.end = scalar(Opcode::s_minimum, scalar(Opcode::s_add, span.begin, share), axis->extent);
+        span.end = scalar(Opcode::s_minimum, scalar(Opcode::s_add, span.begin, share), axis.extent);
       }
-      if (constant_of(axis->extent).value_or(0) < 1)
+      if (constant_of(axis.extent).value_or(0) < 1)
         has_steps = both(has_steps, scalar(Opcode::s_less, span.begin, span.end));
-      code_.stage.grid.push_back({axis->name, constant_of(axis->extent).value_or(0)});
+      code_.stage.grid.push_back({axis.name, constant_of(axis.extent).value_or(0)});
       spans_.push_back(span);
     }
     return has_steps;

@@ -160,7 +160,7 @@ Value on_scalars(Writer& writer, const Instruction& instruction) {
 
   const auto* twin = std::ranges::find(twins, instruction.opcode, &std::pair<Opcode, Opcode>::first);
   const Opcode opcode = twin != twins.end() ? twin->second : instruction.opcode;
-  const Value left = operand(1);
+  Value left = operand(1);
   const Value right = operand(2);
   if (left.type.dtype == DType::boolean && right.is(0) && opcode == Opcode::equal) return inverted(writer, left);
   if (left.type.dtype == DType::boolean && right.is(0) && opcode == Opcode::not_equal) return left;
@@ -221,7 +221,7 @@ Value translate_arithmetic(Writer& writer, const Instruction& instruction) {
       is_comparison(opcode) ? writer.stage().type_of(operands[has_left_tile ? 1 : 2]).dtype : type.dtype;
   const Value left = cast(writer, writer.value(operands[1]), dtype);
   const Value right = cast(writer, writer.value(operands[2]), dtype);
-  const Value result = arithmetic(writer, opcode, left, right);
+  Value result = arithmetic(writer, opcode, left, right);
   const bool may_divide_by_zero = (opcode == Opcode::quotient || opcode == Opcode::remainder) && !is_float(dtype) &&
                                   (right.variable || right.is(0));
   if (!may_divide_by_zero) return result;

@@ -16,7 +16,7 @@ void Agenda::at(const sc_core::sc_time& time, Action action) {
 }
 
 void Agenda::carry_out() {
-  const sc_core::sc_time now = sc_core::sc_time_stamp();
+  const sc_core::sc_time& now = sc_core::sc_time_stamp();
   while (!actions_.empty() && actions_.begin()->first <= now) actions_.extract(actions_.begin()).mapped()();
   if (!actions_.empty()) due_.notify(actions_.begin()->first - now);
 }

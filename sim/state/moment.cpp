@@ -7,7 +7,7 @@
 namespace tpusim::sim {
 
 std::string describe_core(const Program& program, const Stage& stage, int core) {
-  const std::string on_chip = fmt::format("core {}", within_chip(core));
+  std::string on_chip = fmt::format("core {}", within_chip(core));
   if (program.chips() == 1) return on_chip;
   return fmt::format("{}chip {}", stage.cores > 1 ? on_chip + " of " : "", chip_of(core));
 }

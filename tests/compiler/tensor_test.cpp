@@ -39,11 +39,11 @@ TEST_CASE("a block's buffer is named after its tensor, whatever a function calls
         x, y = whole(x), whole(y)
         y[...] = x[...]
   )");
-  std::vector<std::string> names;
+  std::vector<std::string> in_vmem;
   for (const Buffer& buffer : ran.compiled.program.stages.front().buffers) {
-    if (buffer.space == Space::vmem) names.push_back(buffer.name);
+    if (buffer.space == Space::vmem) in_vmem.push_back(buffer.name);
   }
-  CHECK(names == std::vector<std::string>{"x", "y"});
+  CHECK(in_vmem == std::vector<std::string>{"x", "y"});
 }
 
 }  // namespace tpusim::testing
