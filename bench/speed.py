@@ -1,7 +1,7 @@
 """Measures tpusim beside its peers, and prints the table of docs/performance.md. Exits 1 if a target is missed.
 
 Usage: bench/run speed [GROUP...]
-The groups are: matmul values threads prefill decode scatter sweep long_runs model
+The groups are: matmul values threads prefill decode scatter slices sweep long_runs model
 """
 
 import json
@@ -145,6 +145,23 @@ def scatter() -> Iterator[Row]:
     )
 
 
+def slices() -> Iterator[Row]:
+    gather = tpusim(
+        "run", "ring_all_gather", "--timing-only", "--set=slice=v5e-64", shape={"rows": 32768, "cols": 1024}
+    )
+    yield bounded("Ring all-gather of 64 MiB on 64 chips, timing", measure(gather)[0], 5, 200)
+
+    def layer_on_each(chips: int) -> Command:
+        splits = [f"--set=split.{tensor}=chips" for tensor in ("q", "k", "v", "out")]
+        return tpusim("run", PREFILL, "--timing-only", f"--set=mesh={chips}", *splits, shape={"batch": chips})
+
+    few, many = measure(layer_on_each(8), layer_on_each(64))
+    slower, larger = many.cpu / few.cpu, many.megabytes / few.megabytes
+    measured = f"{spent(many)}: {slower:.1f} times the time, {larger:.1f} times the memory"
+    against = f"8 chips: {spent(few)}"
+    yield Row("A prefill layer on each of 64 chips, timing", measured, against, "8 times", max(slower, larger) <= 8)
+
+
 def sweep() -> Iterator[Row]:
     (ours,) = measure(tpusim("sweep", PREFILL, "--timing-only"), cores=2)
     legal = sum(point["status"] == "ok" for point in json.loads(ours.output)["points"])
@@ -177,7 +194,8 @@ def model() -> Iterator[Row]:
 
 
 GROUPS: dict[str, Callable[[], Iterator[Row]]] = {
-    group.__name__: group for group in (matmul, values, threads, prefill, decode, scatter, sweep, long_runs, model)
+    group.__name__: group
+    for group in (matmul, values, threads, prefill, decode, scatter, slices, sweep, long_runs, model)
 }
 
 
