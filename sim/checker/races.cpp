@@ -111,6 +111,7 @@ void RaceChecker::check_ends_apart(const Flight& flight) const {
 }
 
 void RaceChecker::started(const Flight& flight) {
+  streak_.semaphore = -1;
   const bool source_can_change = can_change(*flight.source.view);
   if (source_can_change) check(flight.source, false, "DMA reads");
   check(flight.destination, true, "DMA overwrites");
@@ -126,15 +127,28 @@ void RaceChecker::started(const Flight& flight) {
   } else if (!are_of_one_kind(group.flights.back(), flight)) {
     group.is_mixed = true;
   }
-  group.flights.push_back(flight);
-  group.flights.back().serial = ++started_;
-  ++in_flight_;
+  add(group, flight);
   if (!index_.empty()) add_to_index(group.flights.back());
   if (source_can_change) cover(flight.semaphore, flight.source, false);
   cover(flight.semaphore, flight.destination, true);
 }
 
+void RaceChecker::begin_streak(Flight flight) {
+  started(flight);
+  const int buffer = flight.destination.view->index;
+  const std::vector<Hull>& hulls = hulls_[buffer];
+  if (can_change(*flight.source.view) || hulls.size() > few) return;
+  const auto own = std::ranges::find_if(
+      hulls, [&](const Hull& hull) { return hull.semaphore == flight.semaphore && hull.is_write; });
+  streak_ = {flight.semaphore, flight.source.view->index, buffer, static_cast<size_t>(own - hulls.begin()), own->end,
+             INT64_MAX};
+  for (const Hull& hull : hulls) {
+    if (hull.end > own->end) streak_.free_end = std::min(streak_.free_end, hull.begin);
+  }
+}
+
 void RaceChecker::waited(int semaphore, int64_t bytes) {
+  streak_.semaphore = -1;
   if (semaphore >= std::ssize(groups_) || groups_[semaphore].flights.empty()) return;
   Group& group = groups_[semaphore];
   std::vector<Flight>& flights = group.flights;

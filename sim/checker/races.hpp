@@ -39,6 +39,16 @@ class RaceChecker {
   }
   // It gives the flight its serial.
   void started(const Flight& flight);
+  // The same for a DMA from HBM to VMEM. Pages are fetched by the dozen into rising places, which takes no search.
+  [[gnu::always_inline]] void started_fetch(const Flight& flight) {
+    const Extent written = extent_of(flight.destination, true);
+    const bool is_alike = flight.semaphore == streak_.semaphore && flight.source.view->index == streak_.tensor &&
+                          flight.destination.view->index == streak_.buffer;
+    if (!is_alike || written.begin < streak_.free_begin || written.end > streak_.free_end || !index_.empty())
+      return begin_streak(flight);
+    hulls_[streak_.buffer][streak_.hull].end = streak_.free_begin = written.end;
+    add(groups_[flight.semaphore], flight);
+  }
   // DMAs of one kind end in order, so the semaphore's oldest are the ones that were waited for. Where reads, writes and
   // local copies share a semaphore, none is known to have ended until all have.
   void waited(int semaphore, int64_t bytes);
@@ -84,6 +94,23 @@ class RaceChecker {
     std::vector<HullPosition> hulls;
   };
 
+  // Of the last DMA, if it was a fetch from a tensor that cannot change, and nothing has been waited for since.
+  struct Streak {
+    int semaphore = -1;
+    int tensor = 0;
+    int buffer = 0;
+    size_t hull = 0;  // its position
+    // No DMA touches the bits from the end of that hull to the next.
+    int64_t free_begin = 0;
+    int64_t free_end = 0;
+  };
+
+  [[gnu::always_inline]] void add(Group& group, const Flight& flight) {
+    group.flights.push_back({flight.source, flight.destination, flight.instruction, flight.semaphore, flight.started,
+                             flight.unclaimed, ++started_});
+    ++in_flight_;
+  }
+  void begin_streak(Flight flight);
   [[nodiscard]] size_t memory_of(const View& view) const {
     return view.index + (view.space == Space::hbm ? buffer_count_ : 0);
   }
@@ -116,6 +143,7 @@ class RaceChecker {
   std::vector<std::vector<Hull>> hulls_;  // by memory: the buffers, and then the tensors
   int64_t started_ = 0;
   size_t in_flight_ = 0;
+  Streak streak_;
 
   // By memory, its reads and its writes. It is built when a search would be long, and is empty until then.
   std::vector<std::array<PlaceIndex, 2>> index_;

@@ -19,7 +19,7 @@ void DmaEngine::launch(Launch& launch) {
   idle_.clear();
 }
 
-inline DmaEngine::Transaction& DmaEngine::open(int semaphore, int64_t signalled_bytes) {
+[[gnu::always_inline]] inline DmaEngine::Transaction& DmaEngine::open(int semaphore, int64_t signalled_bytes) {
   if (idle_.empty()) {
     check_in_flight(transactions_.size());
     idle_.push_back(transactions_.emplace_back(std::make_unique<Transaction>()).get());
@@ -32,7 +32,7 @@ inline DmaEngine::Transaction& DmaEngine::open(int semaphore, int64_t signalled_
   return transaction;
 }
 
-inline void DmaEngine::close(Transaction& transaction, int64_t id) {
+[[gnu::always_inline]] inline void DmaEngine::close(Transaction& transaction, int64_t id) {
   semaphores->add(transaction.semaphore, transaction.signalled_bytes, {id});
   idle_.push_back(&transaction);
 }

@@ -56,10 +56,10 @@ class Monitor {
     races_.check(element, false, "reads");
     return smem_.is_written(element);
   }
-  void fetches(const Corners& source, const Corners& destination, int semaphore, int64_t bytes) {
+  [[gnu::always_inline]] void fetches(const Corners& source, const Corners& destination, int semaphore, int64_t bytes) {
     runaway_.started_dma();
     if (!checks_) return;
-    races_.started({source, destination, at_.position, semaphore, at_.cycle(), bytes});
+    races_.started_fetch({source, destination, at_.position, semaphore, at_.cycle(), bytes});
     contents_.written(destination);
   }
   void waits(int semaphore, int64_t bytes) { races_.waited(semaphore, bytes); }

@@ -155,6 +155,14 @@ std::string random_wandering_kernel(Dice& dice) {
       copy + "\nif not (" + here + "):\n    " + wait,
       "if " + here + ":\n    " + wait,
       "if j == 1:\n    " + copy + "\nif j == last(j) and not " + odd + ":\n    " + wait,
+      "for i in range(4):\n    start_copy(z.at[0:2], a.at[ds(i * (1 if " + here + " else 2), 2)], done.at[0])\n" + wait,
+      "start_copy(z.at[0:2], a.at[6:8], done.at[1])\nfor i in range(3):\n"
+      "    start_copy(z.at[0:2], a.at[ds(i * (3 if " +
+          here +
+          " else 2), 2)], done.at[0])\n"
+          "wait_copy(a.at[0:6], done.at[0])\nwait_copy(a.at[6:8], done.at[1])",
+      "for i in range(4):\n    start_copy(z.at[0:2], a.at[ds(2 * i, 2)], done.at[0])\nif " + here +
+          ":\n    a[7] = 1\n" + wait,
       "b[h // 2] = 1\nb[h] = 2",
       "b[(100 // (h - 9)) % 8] = 1",
       "b[unwritten[0] % 8 if " + here + " else 0] = 1",
