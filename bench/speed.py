@@ -191,6 +191,10 @@ def model() -> Iterator[Row]:
     ratio = scaled.cpu / ours.cpu
     yield Row("… twice the layers on 32 times the chips", f"{ratio:.2f} times the time", "", "1.2 times", ratio <= 1.2)
     yield bounded("… every sharding and mesh", searched, 60, 200)
+    command = tpusim("model", "deepseek_v3")
+    ours, searched = measure(command, [*command, "--set=sharding=auto"])
+    yield bounded("A training step of DeepSeek V3 on v7x-512", ours, 10, 200)
+    yield bounded("… every sharding and mesh", searched, 60, 200)
 
 
 GROUPS: dict[str, Callable[[], Iterator[Row]]] = {

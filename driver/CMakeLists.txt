@@ -4,6 +4,7 @@ file(GLOB_RECURSE embedded CONFIGURE_DEPENDS
   ${PROJECT_SOURCE_DIR}/kernels/*.tile
   ${PROJECT_SOURCE_DIR}/exporter/runtime/*.py
   ${PROJECT_SOURCE_DIR}/configs/chips/*.json
+  ${PROJECT_SOURCE_DIR}/configs/families.json
   ${PROJECT_SOURCE_DIR}/configs/measurements/*
   ${PROJECT_SOURCE_DIR}/configs/models/*.json)
 set(viewer

@@ -9,6 +9,7 @@
 #include "cli/text/settings.hpp"
 #include "cli/text/table.hpp"
 #include "cli/text/terminal.hpp"
+#include "studies/transformer/shard.hpp"
 #include "support/text.hpp"
 
 namespace tpusim::cli {
@@ -33,10 +34,33 @@ std::string topology_text(const std::vector<sim::Axis>& all_axes) {
   return join(lengths, "x") + (rings > 0 ? " torus" : " mesh");
 }
 
-std::string step_text(const transformer::ModelJob& job) {
-  return fmt::format("batch={} seq_len={} attention={} ", job.batch, job.seq_len, name(job.attention)) +
-         (job.trains() ? fmt::format("remat={} optimizer={}", job.remat, name(job.optimizer))
-                       : fmt::format("page_size={}", job.page_size));
+std::string step_text(const transformer::ModelJob& job, int64_t loss_chunks) {
+  std::string text = fmt::format("batch={} seq_len={} attention={} ", job.batch, job.seq_len, name(job.attention));
+  if (!job.trains()) return text + fmt::format("page_size={}", job.page_size);
+  text += fmt::format("{} optimizer={}", to_string(job.remat), name(job.optimizer));
+  return loss_chunks > 1 ? text + fmt::format(" loss_chunks={}", loss_chunks) : text;
+}
+
+std::string layers_text(const transformer::Architecture& model) {
+  std::vector<std::string> parts;
+  for (const transformer::LayerKind& kind : model.kinds) {
+    std::string text = std::to_string(kind.count);
+    if (model.experts)
+      text += kind.has_experts ? fmt::format(" with {} of {} experts", model.experts->chosen, model.experts->count)
+                               : " dense";
+    if (kind.window || !model.experts)
+      text += kind.window ? fmt::format(" in a window of {}", *kind.window) : " with full attention";
+    parts.push_back(text);
+  }
+  return join(parts, "; ");
+}
+
+std::string types_text(const transformer::ModelJob& job) {
+  using transformer::type_name;
+  const transformer::Quantization& types = job.types;
+  return fmt::format("{} weights{}, {} activations, {} {}", type_name(types.weights.dtype),
+                     types.experts_only ? " in the experts" : "", type_name(types.activations),
+                     job.trains() ? name(job.master) : type_name(types.cache), job.trains() ? "master" : "cache");
 }
 
 std::string sharding_text(const transformer::Estimate& best) {
@@ -52,16 +76,26 @@ std::string setup_text(const ModelReport& report) {
   const transformer::ModelWork& work = report.work;
   const int64_t chips = job.slice.chips();
   Table table("ll");
-  table.add({"model", fmt::format("{}, {} parameters, {} layers of width {}", job.model.type,
-                                  format_count(parameter_count(job)), job.model.layers, job.model.width)});
-  table.add({"step", step_text(job)});
+  const transformer::ParameterCounts parameters = count_parameters(job);
+  table.add(
+      {"model", fmt::format("{}, {} parameters{}, {} layers of width {}", job.model.type, format_count(parameters.all),
+                            job.model.experts ? fmt::format(" ({} active)", format_count(parameters.active)) : "",
+                            job.model.layers, job.model.width)});
+  if (job.model.experts || job.model.kinds.back().window) table.add({"layers", layers_text(job.model)});
+  table.add({"step", step_text(job, report.best().layout.loss_chunks)});
+  table.add({"types", types_text(job)});
   table.add({"slice", fmt::format("{} chip{}, {}", chips, chips == 1 ? "" : "s", topology_text(report.topology))});
   table.add({"sharding", sharding_text(report.best())});
+  if (job.expert_parallel > 1)
+    table.add({"experts", "shared out over a " + topology_text(report.best().placement.expert)});
   table.add({"MFU", fmt::format("{} tokens x ({}FLOP in weights + {}FLOP in attention) / ({} x {}FLOP/s x {})",
                                 format_count(work.tokens), format_metric(work.weight_flops),
                                 format_metric(work.attention_flops), chips, format_metric(report.peak_flops_per_s),
                                 format_time(report.best().schedule.microseconds()))});
   if (!job.trains()) table.add({"KV cache", format_bytes(report.kv_cache_bytes()) + " on the whole slice"});
+  if (const std::optional<double> price = report.price_per_million_tokens())
+    table.add({"price", fmt::format("{} per million tokens, at {} a chip-hour", transformer::format_price(*price),
+                                    *job.chip_hour_price)});
   return "\n" + table.text();
 }
 
@@ -76,6 +110,8 @@ std::string shardings_text(const ModelReport& report) {
   }
   return "\n" + table.text();
 }
+
+std::string kernel_text(const KernelReport& entry) { return std::filesystem::path(entry.each.job.kernel).filename(); }
 
 // Kernels that are shown as one. Their utilizations are weighted by time.
 struct Sum {
@@ -113,8 +149,7 @@ std::string time_text(const ModelReport& report) {
   if (schedule.exposed_microseconds() > 0) add({"exposed collectives", schedule.exposed_microseconds()});
   table.add({});
   table.add_heading({"Kernels"});
-  for (const Sum& sum : sums_by(report.kernels, [](const KernelReport& entry) { return entry.each.job.kernel; }))
-    add(sum);
+  for (const Sum& sum : sums_by(report.kernels, [](const KernelReport& entry) { return kernel_text(entry); })) add(sum);
   return "\n" + table.text();
 }
 
@@ -125,7 +160,7 @@ std::string launches_text(const ModelReport& report) {
     const driver::Job& job = entry.each.job;
     table.add({entry.name, entry.pass, format_count(entry.count), format_time(entry.each.microseconds),
                time_or_dash(entry.microseconds()), share_or_dash(entry.share_of_peak),
-               job.kernel + " " + settings_text(job.shape), settings_text(job.tiling)});
+               kernel_text(entry) + " " + settings_text(job.shape), settings_text(job.tiling)});
   }
   return "\n" + table.text();
 }
@@ -135,22 +170,22 @@ std::string collectives_text(const ModelReport& report) {
   Table table("lllrrrr");
   table.add_heading({"Collectives", "", "axis", "count", "size", "exposed", "hidden"});
   for (const transformer::CollectiveEntry& entry : report.collectives) {
-    table.add({entry.name, std::string(name(entry.collective)), entry.axis, format_count(entry.count),
-               format_bytes(entry.bytes), time_or_dash(entry.exposed_microseconds),
-               time_or_dash(entry.hidden_microseconds)});
+    table.add({entry.name, entry.collective, entry.axis, format_count(entry.count), format_bytes(entry.bytes),
+               time_or_dash(entry.exposed_microseconds), time_or_dash(entry.hidden_microseconds)});
   }
   return "\n" + table.text();
 }
 
 std::string memory_text(const ModelReport& report) {
   const transformer::Memory& memory = report.best().memory;
-  const int64_t capacity = hbm_capacity(report.job);
+  const int64_t capacity = usable_hbm(report.job);
   Table table("llr");
-  table.add_heading({fmt::format("HBM on each chip: {} of {} ({})", format_bytes(memory.total()),
+  table.add_heading({fmt::format("HBM on each chip: {} of {} usable ({})", format_bytes(memory.total()),
                                  format_bytes(capacity), format_share(share_of(memory.total(), capacity)))});
   for (const auto& [part, bytes] : memory.parts()) {
     if (bytes > 0) table.add({std::string(part), format_bar(share_of(bytes, capacity)), format_bytes(bytes)});
   }
+  if (memory.on_host > 0) table.add({"and on the host", "", format_bytes(memory.on_host)});
   return "\n" + table.text();
 }
 

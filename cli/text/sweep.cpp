@@ -21,11 +21,16 @@ using Points = std::vector<const Point*>;
 
 constexpr size_t most_rows = 20;
 
+std::string objection_to(const Point& point) {
+  if (point.timed().is_too_slow) return "too slow";
+  return point.prepared.upstream_refusals.empty() ? "" : "refused upstream";
+}
+
 std::string marks_of(const Point& point, bool is_best) {
   std::vector<std::string> marks;
   if (point.standing.tied) marks.emplace_back(is_best ? "best" : "tied");
   if (point.standing.pareto) marks.emplace_back("Pareto");
-  if (!point.prepared.upstream_refusals.empty()) marks.emplace_back("refused upstream");
+  if (!objection_to(point).empty()) marks.push_back(objection_to(point));
   return join(marks);
 }
 
@@ -39,7 +44,7 @@ class RankingText {
   RankingText(const sweep::Ranking& ranking, bool lists_all)
       : ranking_(ranking), lists_all_(lists_all), keys_(ranking.swept_keys()) {
     for (const Point& point : ranking.points) (point.is_ok() ? timed_ : rejected_).push_back(&point);
-    std::ranges::stable_sort(timed_, [](const Point* a, const Point* b) { return is_better(*a, *b); });
+    sort_best_first(timed_);
     std::ranges::copy_if(keys_, std::back_inserter(tuned_keys_), ranking.criteria.is_tuned);
   }
 
@@ -50,8 +55,14 @@ class RankingText {
  private:
   using Remark = std::function<std::string(const Point& point)>;
 
+  void sort_best_first(Points& points) const {
+    std::ranges::stable_sort(points, [&](const Point* a, const Point* b) {
+      return ranking_.criteria.merit_is_cost ? is_better_overall(*a, *b, ranking_.criteria) : is_better(*a, *b);
+    });
+  }
+
   [[nodiscard]] std::string tables() const {
-    if (tuned_keys_.empty()) return "\n" + table(keys_, timed_, [](const Point& /*point*/) { return ""; });
+    if (tuned_keys_.empty()) return "\n" + table(keys_, timed_, objection_to);
     if (ranking_.groups.size() == 1) return paste_text(ranking_.groups[0]) + "\n" + group_table(ranking_.groups[0]);
 
     std::string text = "\n" + winners();
@@ -120,10 +131,8 @@ class RankingText {
       if (group.best_upstream)
         calls += "  " + printable(sweep::values_text(group.values)) + "\n" + paste_text(group, "    ");
     }
-    const Remark refusal = [](const Point& point) {
-      return point.prepared.upstream_refusals.empty() ? "" : "refused upstream";
-    };
-    return styled(Style::bold, "The best of each group") + "\n" + table(keys_, bests, refusal) +
+    if (ranking_.criteria.merit_is_cost) sort_best_first(bests);
+    return styled(Style::bold, "The best of each group") + "\n" + table(keys_, bests, objection_to) +
            (calls.empty() ? "" : "\n" + styled(Style::bold, "To paste") + "\n" + calls);
   }
 

@@ -50,6 +50,8 @@ constexpr auto references = std::to_array<Reference>({
     {"add", add, matrix_axes},
     {"cache_write", cache_write, "head page slot channel"},
     {"column_sum", column_sum, matrix_axes, for_column_sums},
+    {"combine_experts", combine_experts, matrix_axes},
+    {"combine_experts_backward", combine_experts_gradients, "expert row column"},
     {"conv_pool", convolution_and_pooling, "image row column channel", for_convolutions},
     {"cross_entropy", cross_entropy, matrix_axes, for_logits},
     {"embedding", embedding, matrix_axes},

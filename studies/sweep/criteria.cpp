@@ -23,7 +23,8 @@ Json layout_of(const Json& report) {
 
 // These change how a step is run, and not what it computes.
 bool is_tuned_in_model(const std::string& key) {
-  static const std::set<std::string> keys{"sharding", "mesh", "remat", "attention", "page_size", "tiling"};
+  static const std::set<std::string> keys{
+      "sharding", "mesh", "remat", "attention", "page_size", "tiling", "expert_parallel", "loss_chunks", "kernels"};
   return keys.contains(key.substr(0, key.find('.')));
 }
 
@@ -43,17 +44,25 @@ Criteria kernel_criteria() {
           .tuned_noun = "tiling"};
 }
 
-Criteria model_criteria() {
+Criteria model_criteria(Goal goal) {
   const Figure mfu{"mfu", "MFU", Form::share, figure_at("/mfu")};
-  return {.figures = {{"step_ms", "step", Form::milliseconds, figure_at("/step_ms")},
-                      {"hbm_bytes_per_chip", "HBM", Form::bytes, figure_at("/hbm_bytes_per_chip")},
-                      mfu,
-                      {"tokens_per_s", "tokens/s", Form::number, figure_at("/tokens_per_s")},
-                      {"exposed_ms", "exposed", Form::milliseconds, figure_at("/exposed_ms")},
-                      {"layout", "layout", Form::word, layout_of}},
-          .merit = mfu,
-          .is_tuned = is_tuned_in_model,
-          .tuned_noun = "settings"};
+  Criteria criteria{.figures = {{"step_ms", "step", Form::milliseconds, figure_at("/step_ms")},
+                                {"hbm_bytes_per_chip", "HBM", Form::bytes, figure_at("/hbm_bytes_per_chip")},
+                                mfu,
+                                {"tokens_per_s", "tokens/s", Form::number, figure_at("/tokens_per_s")},
+                                {"exposed_ms", "exposed", Form::milliseconds, figure_at("/exposed_ms")},
+                                {"layout", "layout", Form::word, layout_of}},
+                    .merit = mfu,
+                    .is_tuned = is_tuned_in_model,
+                    .tuned_noun = "settings"};
+  if (goal == Goal::highest_mfu) return criteria;
+  criteria.merit = goal == Goal::lowest_price ? Figure{"price_per_million_tokens", "per million tokens", Form::price,
+                                                       figure_at("/price_per_million_tokens")}
+                                              : Figure{"chip_hours_per_million_tokens", "chip-hours per million tokens",
+                                                       Form::price, figure_at("/chip_hours_per_million_tokens")};
+  criteria.merit_is_cost = true;
+  criteria.figures.push_back(*criteria.merit);
+  return criteria;
 }
 
 Json group_values(const Json& values, const Criteria& criteria) {

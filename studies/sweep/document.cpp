@@ -58,6 +58,7 @@ void write_document(const Ranking& ranking, Layout layout, const std::function<v
                   {"kind", "sweep"},
                   {"version", TPUSIM_VERSION},
                   {"headline", headline_of(ranking)},
+                  {"ranked_by", ranking.criteria.merit.value_or(ranking.criteria.time()).name},
                   {"verified", verdict.is_verified},
                   {"notes", driver::to_json(notes)},
                   {"best", point_json(ranking.best_point(), ranking)}};

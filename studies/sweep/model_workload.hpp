@@ -10,6 +10,6 @@ namespace tpusim::sweep {
 transformer::ModelFile model_at(transformer::ModelFile file, const Json& values);
 
 // The file must outlive the result.
-Workload model_workload(const transformer::ModelFile& file);
+Workload model_workload(const transformer::ModelFile& file, const std::vector<Json>& combinations);
 
 }  // namespace tpusim::sweep

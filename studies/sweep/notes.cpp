@@ -1,7 +1,9 @@
 #include "studies/sweep/notes.hpp"
 
 #include <algorithm>
+#include <cmath>
 
+#include "studies/transformer/report.hpp"
 #include "support/figures.hpp"
 #include "support/text.hpp"
 
@@ -61,7 +63,8 @@ std::string figure_text(const Figure& figure, const Json& value) {
     case Figure::Form::milliseconds: return format_time(1e3 * value.get<double>());
     case Figure::Form::bytes: return format_bytes(value);
     case Figure::Form::share: return format_share(value);
-    default: return format_count(value);
+    case Figure::Form::price: return transformer::format_price(value);
+    default: return format_count(std::llround(value.get<double>()));
   }
 }
 
@@ -81,6 +84,8 @@ std::vector<Note> notes_on(const Ranking& ranking) {
         {"gain", Level::info,
          fmt::format("{} the speed of the job's own {}", format_ratio(*gain, 1), ranking.criteria.tuned_noun)});
   }
+  if (ranking.best_point().timed().is_too_slow)
+    notes.push_back({"too_slow", Level::caution, "No point is within max_step_ms, so the best is the fastest."});
   if (!ranking.is_complete) {
     notes.push_back({"incomplete", Level::caution, "Interrupted: this ranks only the points that were timed."});
   }

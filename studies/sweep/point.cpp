@@ -10,6 +10,7 @@ namespace {
 Timed read_timed(const Json& report, const Criteria& criteria) {
   Timed timed{.time = criteria.time().of(report), .space = criteria.space().of(report), .report = PackedJson(report)};
   if (criteria.merit) timed.merit = criteria.merit->of(report);
+  timed.is_too_slow = report.value("fast_enough", Json()) == false;
   timed.figures.reserve(criteria.figures.size());
   for (const Figure& figure : criteria.figures) timed.figures.push_back(figure.of(report));
   if (const Json error = report.value(Json::json_pointer("/trust/median_error"), Json()); error.is_number())

@@ -30,6 +30,7 @@ struct Timed {
   double time = 0;
   double space = 0;
   double merit = 0;
+  bool is_too_slow = false;              // for the longest step that a model file allows
   std::vector<Json> figures;             // one for each of the criteria's
   std::optional<double> measured_error;  // the model's median error on real chips, for runs like this one
   PackedJson report;

@@ -43,12 +43,16 @@ void compare_within(Group& group, std::vector<Point>& points) {
   }
 }
 
-bool is_better_overall(const Point& a, const Point& b) {
-  const bool merits_differ = a.is_ok() && b.is_ok() && a.timed().merit != b.timed().merit;
-  return merits_differ ? a.timed().merit > b.timed().merit : is_better(a, b);
-}
-
 }  // namespace
+
+bool is_better_overall(const Point& a, const Point& b, const Criteria& criteria) {
+  if (!a.is_ok() || !b.is_ok()) return a.is_ok();
+  const Timed& ours = a.timed();
+  const Timed& theirs = b.timed();
+  if (ours.is_too_slow != theirs.is_too_slow) return theirs.is_too_slow;
+  if (ours.is_too_slow || ours.merit == theirs.merit) return is_better(a, b);
+  return criteria.merit_is_cost ? ours.merit < theirs.merit : ours.merit > theirs.merit;
+}
 
 std::vector<std::string> Ranking::swept_keys() const {
   std::vector<std::string> keys;
@@ -81,7 +85,8 @@ Ranking rank(std::vector<Point> points, std::vector<Point> baselines, const Crit
   check_any_runs(points);
   ranking.groups = groups_of(points, std::move(baselines), criteria);
   for (Group& group : ranking.groups) compare_within(group, points);
-  ranking.best = std::ranges::min_element(points, is_better_overall) - points.begin();
+  const auto precedes = [&](const Point& a, const Point& b) { return is_better_overall(a, b, criteria); };
+  ranking.best = std::ranges::min_element(points, precedes) - points.begin();
   ranking.points = std::move(points);
   return ranking;
 }

@@ -30,6 +30,9 @@ struct Ranking {
   [[nodiscard]] std::vector<std::string> swept_keys() const;
 };
 
+// Between points of any groups: by merit among those that are fast enough, and then the others by time.
+bool is_better_overall(const Point& a, const Point& b, const Criteria& criteria);
+
 // Throws the error that best explains a sweep in which every point was rejected.
 void check_any_runs(const std::vector<Point>& points);
 

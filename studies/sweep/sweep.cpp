@@ -91,7 +91,7 @@ Ranking sweep_model(const transformer::ModelFile& file, const Options& options) 
     if (sweep.empty()) refuse("it has no \"sweep\"; give one, as with --set 'sweep.batch=[64, 128]'");
     return checked_axes(sweep, options, [&](const Json& values) { model_at(file, values); });
   });
-  return sweep_product(model_workload(file), axes, options);
+  return sweep_product(model_workload(file, product_of(axes)), axes, options);
 }
 
 Ranking rank_timed(const Json& timed, const std::string& name) {

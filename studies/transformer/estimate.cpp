@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <tuple>
-#include <variant>
+
+#include "studies/transformer/capacity.hpp"
+#include "studies/transformer/step/step.hpp"
 
 namespace tpusim::transformer {
 namespace {
@@ -13,12 +15,8 @@ constexpr const char* fewer_layouts = "with sharding and mesh set, only one layo
 void time_kernels(const ModelJob& job, const std::vector<Layout>& layouts, const Progress& progress) {
   std::vector<KernelCall> calls;
   for (const Layout& layout : layouts) {
-    if (memory_of(job, layout).total() > hbm_capacity(job)) continue;
-    for (const Block& block : step_of(job, layout)) {
-      for (const Operation& operation : block.operations) {
-        if (const auto* call = std::get_if<KernelCall>(&operation.work)) calls.push_back(*call);
-      }
-    }
+    if (memory_of(job, layout).total() > usable_hbm(job)) continue;
+    std::ranges::move(calls_of(step_of(job, layout)), std::back_inserter(calls));
   }
   Phase phase(progress, "Timing the kernels", std::ssize(calls),
               layouts.size() > 1 ? fewer_layouts : "a kernel whose tiling is set is timed only once");
@@ -28,12 +26,19 @@ void time_kernels(const ModelJob& job, const std::vector<Layout>& layouts, const
   }
 }
 
+std::vector<Placement> placements_for(const ModelJob& job, const Mesh& mesh) {
+  std::vector<Placement> placements;
+  for (const Placement& placement : placements_of(topology_of(job.slice, job.chip.figures), mesh.model))
+    std::ranges::move(with_experts(placement, job.expert_parallel, job.trains()), std::back_inserter(placements));
+  return placements;
+}
+
 Estimate estimate_layout(const ModelJob& job, const Layout& layout) {
   Estimate best{layout, memory_of(job, layout)};
-  if (best.memory.total() > hbm_capacity(job)) return best;
+  if (best.memory.total() > usable_hbm(job)) return best;
 
   const std::vector<Block> step = step_of(job, layout);
-  for (const Placement& placement : placements_of(topology_of(job.slice, job.chip.figures), layout.mesh.model)) {
+  for (const Placement& placement : placements_for(job, layout.mesh)) {
     Schedule schedule = schedule_step(step, job, placement);
     if (best.fits && schedule.microseconds() >= best.schedule.microseconds()) continue;
     best.fits = true;
@@ -47,7 +52,7 @@ Estimate estimate_layout(const ModelJob& job, const Layout& layout) {
 
 std::vector<Estimate> estimate(const ModelJob& job, const Progress& progress) {
   check_hbm_capacity(job);
-  const std::vector<Layout> layouts = layouts_of(job);
+  const std::vector<Layout> layouts = chunked_layouts(job);
   time_kernels(job, layouts, progress);
   Phase phase(progress, "Timing the collectives", std::ssize(layouts), layouts.size() > 1 ? fewer_layouts : "");
   std::vector<Estimate> estimates;

@@ -7,7 +7,9 @@
 #include <tuple>
 
 #include "driver/run/run.hpp"
+#include "studies/transformer/kernel_job.hpp"
 #include "studies/transformer/tilings.hpp"
+#include "support/text.hpp"
 #include "support/within.hpp"
 
 namespace tpusim::transformer {
@@ -20,24 +22,13 @@ struct StageTotals {
   Cycles cycles = 0;
   int64_t flops = 0;
   int64_t hbm_bytes = 0;
+  Cycles waiting = 0;
 };
 
 struct Trial {
   Settings tiling;
   std::vector<StageTotals> stages;
 };
-
-driver::Job job_of(const ModelJob& step, const KernelCall& call) {
-  driver::Job job{.name = call.kernel,
-                  .kernel = call.kernel,
-                  .chip = step.chip,
-                  .shape = call.shape,
-                  .params = call.params,
-                  .vmem_limit_mib = std::numeric_limits<double>::infinity()};
-  if (call.has_bias) job.inputs["bias"] = driver::InlineTensor();
-  if (step.tilings.contains(call.kernel)) job.tiling = step.tilings.at(call.kernel);
-  return job;
-}
 
 Trial simulate(const driver::Job& job) {
   const driver::CompiledJob compiled = driver::compile_job(job);
@@ -47,6 +38,7 @@ Trial simulate(const driver::Job& job) {
   for (size_t index = 0; index < compiled.program.stages.size(); ++index) {
     const traces::StageCounters& counters = result.counters.stages[index];
     StageTotals stage{compiled.program.stages[index].name, counters.cycles, counters.flops};
+    stage.waiting = counters.causes[static_cast<size_t>(sim::Cause::dma_wait)];
     for (const traces::Traffic& traffic : counters.hbm) stage.hbm_bytes += traffic.read_bytes + traffic.write_bytes;
     trial.stages.push_back(std::move(stage));
   }
@@ -54,7 +46,7 @@ Trial simulate(const driver::Job& job) {
 }
 
 std::vector<Trial> try_tilings(driver::Job job) {
-  if (!job.tiling.empty()) return {within("tiling." + job.kernel, [&] { return simulate(job); })};
+  if (!job.tiling.empty()) return {within("tiling." + job.name, [&] { return simulate(job); })};
 
   std::vector<Trial> trials;
   std::exception_ptr first_overflow;
@@ -71,35 +63,50 @@ std::vector<Trial> try_tilings(driver::Job job) {
   return trials;
 }
 
-const std::vector<Trial>& remembered_trials(const driver::Job& job) {
-  std::vector<double> figures;
-  for (const ChipFigure& figure : chip_figures()) figures.push_back(figure.get(job.chip.figures));
-  auto key = std::tuple(job.kernel, job.shape, job.params, job.tiling, job.inputs.size(), std::move(figures));
+struct Search {
+  driver::Job job;
+  std::vector<Trial> trials;
+};
 
-  static std::map<decltype(key), std::vector<Trial>> remembered;
+const Search& remembered_search(const ModelJob& step, const KernelCall& call) {
+  std::vector<double> figures;
+  for (const ChipFigure& figure : chip_figures()) figures.push_back(figure.get(step.chip.figures));
+  const auto entry_in = [&]<typename Value>(const std::map<std::string, Value>& by_kernel) {
+    return by_kernel.contains(call.kernel) ? by_kernel.at(call.kernel) : Value();
+  };
+  auto key = std::tuple(call.kernel, call.shape, call.params, call.has_bias, call.group_sizes,
+                        entry_in(step.own_kernels), entry_in(step.tilings), std::move(figures));
+
+  static std::map<decltype(key), Search> remembered;
   if (const auto found = remembered.find(key); found != remembered.end()) return found->second;
   if (remembered.size() == most_remembered) remembered.clear();
-  return remembered.emplace(std::move(key), try_tilings(job)).first->second;
+  const driver::Job job = kernel_job(step, call);
+  return remembered.emplace(std::move(key), Search{job, try_tilings(job)}).first->second;
 }
 
 }  // namespace
 
 TimedKernel time_kernel(const ModelJob& job, const KernelCall& call) {
-  TimedKernel best{.job = job_of(job, call), .microseconds = std::numeric_limits<double>::infinity()};
-  for (const Trial& trial : remembered_trials(best.job)) {
-    StageTotals sum;
+  const Search& search = remembered_search(job, call);
+  TimedKernel best{.microseconds = std::numeric_limits<double>::infinity()};
+  for (const Trial& trial : search.trials) {
+    TimedKernel timed;
+    Cycles cycles = 0;
     for (const StageTotals& stage : trial.stages) {
       if (!call.stages.empty() && std::ranges::find(call.stages, stage.name) == call.stages.end()) continue;
-      sum.cycles += stage.cycles;
-      sum.flops += stage.flops;
-      sum.hbm_bytes += stage.hbm_bytes;
+      if (!call.stages.empty()) timed.stages.push_back(stage.name);
+      cycles += stage.cycles;
+      timed.waiting_microseconds += job.chip.figures.microseconds(stage.waiting);
+      timed.flops += stage.flops;
+      timed.hbm_bytes += stage.hbm_bytes;
     }
-    const double microseconds = job.chip.figures.microseconds(sum.cycles);
-    if (microseconds >= best.microseconds) continue;
-    best.job.tiling = trial.tiling;
-    best.microseconds = microseconds;
-    best.flops = sum.flops;
-    best.hbm_bytes = sum.hbm_bytes;
+    if (!call.stages.empty() && timed.stages.empty())
+      refuse("kernels.{} has no stage named {}, as the library's has", call.kernel, join(call.stages, " or "));
+    timed.microseconds = job.chip.figures.microseconds(cycles);
+    if (timed.microseconds >= best.microseconds) continue;
+    timed.job = search.job;
+    timed.job.tiling = trial.tiling;
+    best = std::move(timed);
   }
   return best;
 }

@@ -4,14 +4,17 @@
 #include <cstdint>
 
 #include "driver/job/job.hpp"
-#include "studies/transformer/step.hpp"
+#include "studies/transformer/model_job.hpp"
+#include "studies/transformer/step/block.hpp"
 
 namespace tpusim::transformer {
 
 // The time and work of one launch.
 struct TimedKernel {
-  driver::Job job;  // with its tiling
+  driver::Job job;                  // with its tiling
+  std::vector<std::string> stages;  // those that count; all if empty
   double microseconds = 0;
+  double waiting_microseconds = 0;  // for HBM
   int64_t flops = 0;
   int64_t hbm_bytes = 0;
 };

@@ -2,179 +2,127 @@
 
 #include <algorithm>
 #include <cmath>
-#include <utility>
 
-#include "support/error.hpp"
-#include "support/text.hpp"
+#include "studies/transformer/shard.hpp"
+#include "studies/transformer/step/step.hpp"
 
 namespace tpusim::transformer {
 namespace {
 
-constexpr double bf16 = element_bytes;
-constexpr double f32 = 4;
-
-// Sizes are summed as doubles, since those of a job that is far too large overflow an integer.
-double times(auto... factors) { return (static_cast<double>(factors) * ...); }
 int64_t whole_bytes(double bytes) { return std::llround(std::min(bytes, 0x1p60)); }
 
-template <typename Measure>
-double over_all_weights(const ModelJob& job, const Shard& shard, Measure measure) {
-  return times(measure(shard.embedding)) + times(job.model.layers, measure(shard.layer)) + times(measure(shard.head));
-}
+// What a block holds at one moment.
+struct WorkingSet {
+  double activations = 0;
+  double weights = 0;
+  double gradients = 0;
 
-// An f32 master copy, and the optimizer's statistics.
-double optimizer_bytes(const ModelJob& job, const Weights& weights) {
-  const bool is_adam = job.optimizer == Optimizer::adam;
-  double elements = times(3, weights.vector_elements);
-  for (const Projection& matrix : weights.matrices)
-    elements += times(is_adam ? 3 * matrix.elements() : matrix.elements() + matrix.inputs + matrix.outputs);
-  return f32 * elements;
-}
-
-double activation_bytes(const ModelJob& job, const Shard& shard) {
-  const Architecture& model = job.model;
-  const double residual = times(bf16, shard.residual_rows, model.width);
-  const double scores = job.attention == Attention::naive
-                            ? times(shard.tokens, shard.q_heads, job.trains() ? job.seq_len : job.context())
-                            : 0;
-  // The inputs of a layer's norms and projections, and the outputs of the two projections that widen.
-  double layer = (2 * residual) + (bf16 * scores) + times(bf16, shard.tokens, shard.qkv.outputs + shard.mlp_up.outputs);
-  for (const Projection& matrix : shard.layer.matrices) layer += times(bf16, shard.tokens, matrix.inputs);
-  if (!job.trains()) return layer + (f32 * scores) + times(bf16, shard.sequences, model.vocab);
-
-  const double row_statistic = job.attention == Attention::flash ? times(f32, 128, shard.tokens, shard.q_heads) : 0;
-  layer += 2 * row_statistic;
-  const double attention_gradients =
-      ((f32 + bf16) * scores) + row_statistic + times(bf16, shard.tokens, shard.qkv.outputs + shard.output.inputs);
-  const double mlp_gradients = times(bf16, shard.tokens, shard.mlp_up.outputs + shard.mlp_width);
-  const double gradients = std::max(attention_gradients, mlp_gradients) + residual;
-  const double head = residual + times(2, bf16, shard.tokens, model.width + shard.logits.outputs);
-  if (job.remat) return times(model.layers, residual) + std::max(layer + gradients, head);
-  return times(model.layers, layer) + std::max(gradients, head);
-}
-
-// The job's layout that needs the least HBM.
-Layout leanest_layout(const ModelJob& job) {
-  return std::ranges::min(layouts_of(job), {}, [&](const Layout& layout) { return memory_of(job, layout).total(); });
-}
-
-bool fits(const ModelJob& job) {
-  try {
-    return memory_of(job, leanest_layout(job)).total() <= hbm_capacity(job);
-  } catch (const Error&) {
-    return false;
+  double& of(Array::Use use) {
+    return use == Array::Use::activation ? activations : use == Array::Use::weights ? weights : gradients;
   }
-}
+  [[nodiscard]] double total() const { return activations + weights + gradients; }
+};
 
-// The largest multiple of `unit` with which, as its `key`, the job fits in HBM; 0 if there is none.
-int64_t largest_that_fits(ModelJob job, int64_t ModelJob::*key, int64_t unit) {
-  int64_t fitting = 0;
-  for (int64_t too_many = divide_up(job.*key, unit); too_many - fitting > 1;) {
-    const int64_t middle = fitting + (too_many - fitting) / 2;
-    job.*key = middle * unit;
-    (fits(job) ? fitting : too_many) = middle;
+// The operations from the one that first writes an array to the one that last needs it. Moment 2i + 1 is when
+// operation i starts, and 2i + 2 when it ends.
+struct Lifetime {
+  size_t first = 0;
+  size_t last = 0;
+};
+
+std::vector<std::optional<Lifetime>> lifetimes_in(const Block& block) {
+  std::vector<std::optional<Lifetime>> lifetimes(block.arrays.size());
+  for (size_t index = 0; index < block.operations.size(); ++index) {
+    const Operation& operation = block.operations[index];
+    const size_t start = (2 * index) + 1;
+    for (const ArrayId array : operation.reads) {
+      // A layer's gathered weights all stay until it ends.
+      const size_t last = block.arrays[array].use == Array::Use::weights ? 2 * block.operations.size() : start;
+      lifetimes[array] = {lifetimes[array].value_or(Lifetime()).first, last};
+    }
+    for (const ArrayId array : operation.writes)
+      lifetimes[array] = {lifetimes[array].value_or(Lifetime{operation.in_place ? start + 1 : start}).first, start + 1};
   }
-  return fitting * unit;
+  return lifetimes;
 }
 
-std::vector<std::string> ways_out(const ModelJob& job, const Layout& layout) {
-  std::vector<std::string> ways;
-  const auto offer = [&](const std::string& assignment, auto change) {
-    ModelJob changed = job;
-    change(changed);
-    const bool helps = fits(changed);
-    if (helps) ways.push_back("--set " + assignment);
-    return helps;
-  };
-  const std::string free_mesh = job.mesh ? " --set mesh=null" : "";
-  offer("remat=true", [](ModelJob& changed) { changed.remat = true; });
-  offer("attention=flash", [](ModelJob& changed) { changed.attention = Attention::flash; });
-  offer("optimizer=adafactor", [](ModelJob& changed) { changed.optimizer = Optimizer::adafactor; });
-  offer("sharding=auto" + free_mesh, [](ModelJob& changed) {
-    changed.sharding = Sharding::automatic;
-    changed.mesh.reset();
-  });
-  if (const int64_t batch = largest_that_fits(job, &ModelJob::batch, layout.mesh.data); batch > 0)
-    ways.push_back(fmt::format("--set batch={}", batch));
-  if (const int64_t length = largest_that_fits(job, &ModelJob::seq_len, 128); length > 0)
-    ways.push_back(fmt::format("--set seq_len={}", length));
-  for (const Slice& slice : usual_slices(job.slice.generation)) {
-    const auto grow = [&](ModelJob& changed) {
-      changed.slice = slice;
-      changed.mesh.reset();
-    };
-    if (slice.chips() > job.slice.chips() && offer("slice=" + slice.name + free_mesh, grow)) break;
+WorkingSet peak_of(const Block& block) {
+  const std::vector<std::optional<Lifetime>> lifetimes = lifetimes_in(block);
+  WorkingSet peak;
+  for (size_t moment = 1; moment <= 2 * block.operations.size(); ++moment) {
+    // While this layer runs, a neighbour's activations cross the host's link.
+    WorkingSet held{block.operations[(moment - 1) / 2].scratch_bytes + block.offloaded_bytes + block.reloaded_bytes};
+    for (ArrayId array = 0; array < lifetimes.size(); ++array) {
+      if (lifetimes[array] && lifetimes[array]->first <= moment && moment <= lifetimes[array]->last)
+        held.of(block.arrays[array].use) += block.arrays[array].bytes;
+    }
+    if (held.total() > peak.total()) peak = held;
   }
-  return ways;
+  return peak;
 }
 
-// When no one change is enough: the smallest slice that holds the batch, or else one sequence on each chip, as
-// thriftily as can be.
-std::string last_resort(ModelJob job) {
-  std::string thrift;
-  if (std::exchange(job.sharding, Sharding::automatic) != Sharding::automatic) thrift += " --set sharding=auto";
-  if (std::exchange(job.mesh, std::nullopt)) thrift += " --set mesh=null";
-  if (std::exchange(job.attention, Attention::flash) != Attention::flash) thrift += " --set attention=flash";
-  if (job.trains() && !std::exchange(job.remat, true)) thrift += " --set remat=true";
-  for (const bool keeps_batch : {true, false}) {
-    for (const Slice& slice : usual_slices(job.slice.generation)) {
-      job.slice = slice;
-      if (!keeps_batch) job.batch = slice.chips();
-      if (!fits(job)) continue;
-      return fmt::format("No one change makes it fit. This does:\n  --set slice={}{}{}", slice.name,
-                         keeps_batch ? "" : fmt::format(" --set batch={}", job.batch), thrift);
+// One chip's share of the weights as they are stored, and of the optimizer's statistics.
+std::pair<double, double> state_bytes(const ModelJob& job, const Layout& layout, const Shard& shard) {
+  const double each = job.trains() ? byte_size(job.master) : element_bytes;
+  double weights = 0;
+  double statistics = 0;
+  for (const Weights& part : shard.weights()) {
+    const double vectors = times(each, part.count, part.vector_elements) / times(shards_of({}, job, layout));
+    weights += vectors;
+    statistics += 2 * vectors;
+    for (const Projection& matrix : part.matrices) {
+      const double share = times(part.count) / times(shards_of(matrix, job, layout));
+      weights += share * (job.trains() ? each * matrix.elements() : matrix.stored_bytes());
+      statistics += share * (job.optimizer == Optimizer::adam
+                                 ? 2 * each * matrix.elements()
+                                 : times(sizeof(float), matrix.copies(), matrix.inputs + matrix.outputs));
     }
   }
-  return fmt::format("No slice of {} holds it; shorten seq_len, or choose a chip with more HBM.", job.slice.generation);
+  return {weights, statistics};
+}
+
+double cache_bytes(const ModelJob& job, const Shard& shard) {
+  const Architecture& model = job.model;
+  const int64_t each = byte_size(job.types.cache);
+  const int64_t scale = each < element_bytes ? element_bytes : 0;  // for each key and value
+  const double token = model.latent ? times(each, model.latent->cached_elements())
+                                    : times(2, shard.kv_heads, (each * model.head_dim) + scale);
+  double bytes = 0;
+  for (const LayerKind& kind : model.kinds)
+    bytes += times(kind.count, shard.sequences, divide_up(job.context(kind), job.page_size), job.page_size, token);
+  return bytes;
 }
 
 }  // namespace
 
 Memory memory_of(const ModelJob& job, const Layout& layout) {
-  const Shard shard(job, layout.mesh);
-  const auto shards = static_cast<double>(layout.weight_shards());
-  double weights = bf16 * over_all_weights(job, shard, std::mem_fn(&Weights::elements)) / shards;
-  if (shards > 1) {
-    // The block that runs is whole, and so is the next one, which is arriving; likewise their gradients.
-    const int64_t layer = shard.layer.elements();
-    weights += times(bf16, layer + std::max(layer, shard.embedding.elements()));
+  WorkingSet peak;
+  double kept = 0;
+  double offloaded = 0;
+  for (const Block& block : step_of(job, layout)) {
+    kept += times(block.repeats, block.kept_bytes);
+    offloaded += times(block.repeats, block.offloaded_bytes);
+    if (const WorkingSet held = peak_of(block); held.total() > peak.total()) peak = held;
   }
-
-  Memory memory{.parameters = whole_bytes(weights), .activations = whole_bytes(activation_bytes(job, shard))};
-  if (job.trains()) {
-    memory.gradients = memory.parameters;
-    memory.optimizer = whole_bytes(
-        over_all_weights(job, shard, [&](const Weights& part) { return optimizer_bytes(job, part); }) / shards);
-  } else {
-    const int64_t slots = divide_up(job.context(), job.page_size) * job.page_size;
-    memory.cache =
-        whole_bytes(times(2, bf16, job.model.layers, shard.sequences, slots, shard.kv_heads, job.model.head_dim));
-  }
-  return memory;
+  const Shard shard(job, layout.mesh, job.expert_parallel);
+  const auto [weights, statistics] = state_bytes(job, layout, shard);
+  return {.parameters = whole_bytes(weights + peak.weights),
+          .gradients = job.trains() ? whole_bytes(weights + peak.gradients) : 0,
+          .optimizer = job.trains() ? whole_bytes(statistics) : 0,
+          .activations = whole_bytes(kept + peak.activations),
+          .cache = job.trains() ? 0 : whole_bytes(cache_bytes(job, shard)),
+          .on_host = whole_bytes(offloaded)};
 }
 
 int64_t hbm_capacity(const ModelJob& job) { return whole_bytes(job.chip.figures.hbm.capacity_gib * 0x1p30); }
 
-int64_t parameter_count(const ModelJob& job) {
-  return std::llround(over_all_weights(job, Shard(job, {}), std::mem_fn(&Weights::elements)));
-}
-
-void check_hbm_capacity(const ModelJob& job) {
-  const Layout layout = leanest_layout(job);
-  const Memory memory = memory_of(job, layout);
-  if (memory.total() <= hbm_capacity(job)) return;
-
-  std::string message = fmt::format("{}{} needs {} of HBM on each chip of {}, which has {}\n",
-                                    job.sharding == Sharding::automatic ? "no sharding fits; the leanest, " : "",
-                                    to_string(layout) + (job.sharding == Sharding::automatic ? "," : ""),
-                                    format_bytes_beside(memory.total(), hbm_capacity(job)), job.slice.name,
-                                    format_bytes_beside(hbm_capacity(job), memory.total()));
-  for (const auto& [part, bytes] : memory.parts()) {
-    if (bytes > 0) message += fmt::format("  {:<12}{:>12}\n", part, format_bytes(bytes));
-  }
-  const std::vector<std::string> ways = ways_out(job, layout);
-  throw Error(ErrorKind::does_not_fit,
-              message + (ways.empty() ? last_resort(job) : "Any one of these makes it fit:\n  " + join(ways, "\n  ")));
+int64_t usable_hbm(const ModelJob& job) {
+  const Chip::Hbm& hbm = job.chip.figures.hbm;
+  const Chip::Hbm& shipped = driver::shipped_chip(job.slice.generation).figures.hbm;
+  // Shrinking only the capacity shrinks the reserve with it, which could otherwise take all.
+  const double scale =
+      hbm.reserved_gib == shipped.reserved_gib ? std::min(hbm.capacity_gib / shipped.capacity_gib, 1.0) : 1;
+  return whole_bytes(std::max(hbm.capacity_gib - (scale * hbm.reserved_gib), 0.0) * 0x1p30);
 }
 
 }  // namespace tpusim::transformer

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <utility>
 
-#include "studies/transformer/shard.hpp"
+#include "studies/transformer/layout.hpp"
 
 namespace tpusim::transformer {
 
@@ -17,6 +17,7 @@ struct Memory {
   int64_t optimizer = 0;
   int64_t activations = 0;
   int64_t cache = 0;
+  int64_t on_host = 0;  // offloaded activations, which take no HBM
 
   [[nodiscard]] int64_t total() const { return parameters + gradients + optimizer + activations + cache; }
   [[nodiscard]] std::array<std::pair<std::string_view, int64_t>, 5> parts() const {
@@ -29,12 +30,9 @@ struct Memory {
 };
 
 Memory memory_of(const ModelJob& job, const Layout& layout);
+
 int64_t hbm_capacity(const ModelJob& job);
-
-// Of the whole model, counting a tied table once.
-int64_t parameter_count(const ModelJob& job);
-
-// Throws ErrorKind::does_not_fit if no layout of the job fits, with what takes the space and what would make room.
-void check_hbm_capacity(const ModelJob& job);
+// What the runtime leaves of it.
+int64_t usable_hbm(const ModelJob& job);
 
 }  // namespace tpusim::transformer

@@ -5,85 +5,21 @@
 #include <nlohmann/json.hpp>
 
 #include "driver/job/kernel_source.hpp"
-#include "support/embedded.hpp"
+#include "studies/transformer/config/caveats.hpp"
 #include "support/error.hpp"
-#include "support/files.hpp"
 #include "support/text.hpp"
 #include "support/within.hpp"
 
 namespace tpusim::transformer {
 namespace {
 
-namespace fs = std::filesystem;
-using Names = std::vector<std::string>;
-
 constexpr std::array mode_names{"train", "prefill", "decode"};
 constexpr std::array sharding_names{"data", "fsdp", "tensor", "2d", "auto"};
-constexpr std::array attention_names{"flash", "naive"};
+constexpr std::array attention_names{"flash", "naive", "splash", "splash_fused", "fast"};
 constexpr std::array optimizer_names{"adam", "adafactor"};
 
 constexpr int64_t largest_count = int64_t{1} << 24;
 constexpr int64_t longest_default_sequence = 2048;
-
-std::optional<std::string_view> find_shipped(const std::string& name) {
-  return find_embedded("configs/models/" + name + ".json");
-}
-
-// A file, a folder with a config.json, or a shipped model.
-std::pair<Json, fs::path> read_document(const std::string& reference, const fs::path& folder) {
-  fs::path file = resolve_path(folder, reference);
-  if (const auto shipped = find_shipped(reference); shipped && !file_exists(file))
-    return {parse_json(*shipped, reference), folder};
-  if (file_exists(file / "config.json")) file /= "config.json";
-  if (!file_exists(file) && fs::path(reference).extension() != ".json") {
-    refuse("'{}' is neither a file nor a shipped model; {} For any other, give its config.json", reference,
-           suggest(reference, shipped_model_names()) + ".");
-  }
-  return {read_json(file), file.parent_path()};
-}
-
-// The Hugging Face config that a `model` stands for. Another model file stands for its own.
-Json config_of(const Json& value, const fs::path& folder, bool follows_model_file = true) {
-  if (!value.is_string()) return as_object(value, "model");
-  const auto [document, its_folder] = read_document(value.get<std::string>(), folder);
-  const bool is_model_file = follows_model_file && document.contains("model") && !document.contains("model_type");
-  return is_model_file ? config_of(document["model"], its_folder, false) : as_object(document, "model");
-}
-
-void assign(Json& keys, std::string_view dotted, const Json& value, const fs::path& folder) {
-  static const Names known{"format",    "description", "model",    "slice", "chip",  "mode",
-                           "batch",     "seq_len",     "sharding", "mesh",  "remat", "attention",
-                           "optimizer", "page_size",   "tiling",   "sweep"};
-  const size_t dot = dotted.find('.');
-  const std::string key(dotted.substr(0, dot));
-  if (std::ranges::find(known, key) == known.end())
-    refuse("a model file has no key '{}'; {}", key, suggest(key, known));
-  if (dot == std::string_view::npos) {
-    keys[key] = key == "model" ? config_of(value, folder) : value;
-    return;
-  }
-  const std::string entry(dotted.substr(dot + 1));
-  if (key == "model" && keys.contains("model") && !keys["model"].contains(entry)) {
-    // A config may hold any key, so a misspelt override would change nothing in silence.
-    const Names read = architecture_keys(keys["model"]);
-    if (std::ranges::find(read, entry) == read.end()) refuse_key(entry, read, "model");
-  }
-  if (key == "sweep") {
-    set_path(keys, key, keys.contains(key) && keys[key].is_object() ? keys[key] : Json::object());
-    keys[key][entry] = value;
-    if (value.is_null()) keys[key].erase(entry);
-  } else if (key == "model" || key == "chip" || key == "tiling") {
-    set_path(keys, dotted, value);
-  } else {
-    refuse("a model file has no key '{}'; set {}", dotted, key);
-  }
-}
-
-void assign_in(ModelFile& file, std::string_view key, const Json& value, const fs::path& folder) {
-  Json keys = *file.keys;
-  assign(keys, key, value, folder);
-  file.keys = std::make_shared<const Json>(std::move(keys));
-}
 
 // Null for a key that is absent or null.
 const Json* given(const Json& keys, const char* key) {
@@ -143,6 +79,75 @@ std::map<std::string, Settings> read_tilings(const Json& value) {
   return tilings;
 }
 
+std::map<std::string, std::string> read_own_kernels(const Json& value) {
+  check_keys(value, driver::library_kernel_names(), "kernels");
+  std::map<std::string, std::string> kernels;
+  for (const auto& [kernel, file] : value.items()) {
+    if (file.is_null()) continue;
+    kernels[kernel] = file.get<std::string>();
+    if (driver::kernel_file_form(kernels[kernel]).value_or(driver::KernelForm::source) != driver::KernelForm::source)
+      refuse("kernels.{} is assembled for one shape, but a step needs several; give its .tile source", kernel);
+  }
+  return kernels;
+}
+
+// It takes the kernel language's spellings too, such as "bfloat16" and "float8_e4m3fn".
+std::optional<DType> read_type(const Json& keys, const char* key, std::span<const NumberType> types) {
+  const Json* value = given(keys, key);
+  if (value == nullptr) return std::nullopt;
+  const std::string text = lower_case(as_text(*value, key));
+  std::vector<std::string> names;
+  for (const NumberType& type : types) {
+    if (text == type.name || parse_dtype(text) == type.dtype) return type.dtype;
+    names.emplace_back(type.name);
+  }
+  refuse("{} is '{}'; give one of {}", key, text, join(names));
+}
+
+void read_types(const Json& keys, ModelJob& job) {
+  constexpr std::array master_types{NumberType{"f32", DType::f32}, NumberType{"bf16", DType::bf16}};
+  const auto whole_bytes = std::span(number_types).first(3);
+  job.types =
+      quantization_of(*job.config,
+                      {read_type(keys, "weight_dtype", number_types), read_type(keys, "activation_dtype", whole_bytes),
+                       read_type(keys, "kv_dtype", whole_bytes)},
+                      job.chip.figures);
+  job.master = read_type(keys, "master_dtype", master_types).value_or(job.master);
+}
+
+double as_positive(const Json& value, std::string_view what) {
+  const double number = as_number(value, what);
+  if (!(number > 0 && number < 1e12)) refuse("{} is {}; give a positive number", what, excerpt(value));
+  return number;
+}
+
+// One price, or one for each chip by its name.
+double read_price(const Json& value, const Slice& slice) {
+  if (!value.is_object()) return as_positive(value, "chip_hour_price");
+  std::optional<double> price;
+  for (const auto& entry : value.items()) {
+    const std::string chip = within("chip_hour_price", [&] { return driver::shipped_chip(entry.key()).shipped; });
+    if (chip == slice.generation) price = as_positive(entry.value(), "chip_hour_price." + entry.key());
+  }
+  if (!price) refuse("chip_hour_price has no price for {}; add one", slice.generation);
+  return *price;
+}
+
+// Refuses keys that are each right, but do not go together.
+void check_agreement(const ModelJob& job) {
+  if (job.model.learned_positions && job.seq_len > job.model.positions) {
+    refuse("seq_len is {}, but the model has learned only {} positions; lower it, or raise model.n_positions",
+           job.seq_len, job.model.positions);
+  }
+  if (job.expert_parallel > 1 && !job.model.experts)
+    refuse("expert_parallel is {}, but the model has no experts; give 1", job.expert_parallel);
+  if (job.attention != Attention::naive) return;
+  if (job.model.latent && job.mode != Mode::prefill)
+    refuse("attention is naive, which has no {} kernel for latent attention; give flash or splash", name(job.mode));
+  if (job.mode == Mode::decode && job.types.cache != DType::bf16)
+    refuse("attention is naive, which reads no {} cache; give flash, or kv_dtype bf16", type_name(job.types.cache));
+}
+
 ModelJob job_from(const Json& keys) {
   if (const Json* format = given(keys, "format")) check_format(*format, "format");
   if (!keys.contains("model"))
@@ -159,20 +164,16 @@ ModelJob job_from(const Json& keys) {
   job.seq_len = read_count(keys, "seq_len", std::min(job.model.positions, longest_default_sequence));
   job.page_size = read_count(keys, "page_size", job.page_size);
   if (const Json* mesh = given(keys, "mesh")) job.mesh = read_mesh(*mesh, job.slice);
-  if (const Json* remat = given(keys, "remat")) job.remat = as_boolean(*remat, "remat");
+  job.expert_parallel = read_count(keys, "expert_parallel", job.expert_parallel);
+  read_types(keys, job);
+  if (const Json* remat = given(keys, "remat")) job.remat = read_remat(*remat);
+  if (const Json* chunks = given(keys, "loss_chunks")) job.loss_chunks = as_count(*chunks, "loss_chunks");
+  if (const Json* kernels = given(keys, "kernels")) job.own_kernels = read_own_kernels(*kernels);
   if (const Json* tilings = given(keys, "tiling")) job.tilings = read_tilings(*tilings);
-  if (job.model.learned_positions && job.seq_len > job.model.positions) {
-    refuse("seq_len is {}, but the model has learned only {} positions; lower it, or raise model.n_positions",
-           job.seq_len, job.model.positions);
-  }
+  if (const Json* limit = given(keys, "max_step_ms")) job.max_step_ms = as_positive(*limit, "max_step_ms");
+  if (const Json* price = given(keys, "chip_hour_price")) job.chip_hour_price = read_price(*price, job.slice);
+  check_agreement(job);
   return job;
-}
-
-bool is_model_report(const Json& document) { return document.contains("step_ms") && document.contains("job"); }
-
-bool is_model_document(const Json& document) {
-  return document.contains("model_type") || is_model_report(document) ||
-         (document.contains("model") && !document.contains("kernel"));
 }
 
 }  // namespace
@@ -182,64 +183,13 @@ std::string_view name(Sharding sharding) { return sharding_names.at(static_cast<
 std::string_view name(Attention attention) { return attention_names.at(static_cast<size_t>(attention)); }
 std::string_view name(Optimizer optimizer) { return optimizer_names.at(static_cast<size_t>(optimizer)); }
 
-std::vector<std::string> shipped_model_names() { return embedded_names("configs/models", ".json"); }
-
-ModelFile load_model_file(const std::string& argument) {
-  if (argument == "-") return read_model_file(parse_json(read_file("/dev/stdin"), "the model file"));
-  const auto [document, folder] = read_document(argument, ".");
-  return read_model_file(document, folder, argument);
-}
-
-ModelFile read_model_file(const Json& document, const fs::path& folder, const std::string& name) {
-  if (is_model_report(as_object(document, name))) {
-    if (document.contains("format")) check_format(document["format"], name + ": format");
-    return read_model_file(document["job"], folder, name);
-  }
-  if (document.contains("model_type")) return read_model_file({{"model", document}}, folder, name);
-  if (document.contains("kernel")) refuse("{} is the job of one kernel; give it to `tpusim run`", name);
-
-  Json keys = Json::object();
-  // Whole keys go first, so that they cannot undo a dotted one.
-  for (const bool dotted : {false, true}) {
-    for (const auto& item : document.items()) {
-      if (dotted != (item.key().find('.') != std::string::npos)) continue;
-      within(name, [&] { assign(keys, item.key(), item.value(), folder); });
-    }
-  }
-  return {name, folder, std::make_shared<const Json>(std::move(keys))};
-}
-
-std::variant<driver::Job, ModelFile> load_job_or_model(const std::string& argument) {
-  if (find_shipped(argument)) return load_model_file(argument);
-  const bool is_piped = argument == "-";
-  if (!is_piped && !driver::names_json_file(argument)) return driver::example_job(argument);
-  const std::string name = is_piped ? "the job" : argument;
-  const Json document = parse_json(read_file(is_piped ? "/dev/stdin" : argument), name);
-  return read_job_or_model(document, is_piped ? "." : resolve_path(".", argument).parent_path(), name);
-}
-
-std::variant<driver::Job, ModelFile> read_job_or_model(const Json& document, const fs::path& folder,
-                                                       const std::string& name) {
-  if (is_model_document(document)) return read_model_file(document, folder, name);
-  return driver::read_job(document, folder, name);
-}
-
-void set_key(ModelFile& file, std::string_view key, const Json& value) { assign_in(file, key, value, file.folder); }
-
-void apply_assignments(ModelFile& file, const std::vector<std::string>& assignments) {
-  for (const std::string& assignment : assignments) {
-    const std::pair<std::string, Json> parsed = parse_assignment(assignment);
-    within("--set " + parsed.first, [&] { assign_in(file, parsed.first, parsed.second, "."); });
-  }
-}
-
 ModelJob read_model_job(const ModelFile& file) {
   return within(file.name, [&] { return job_from(*file.keys); });
 }
 
 Json to_json(const ModelJob& job) {
   Json config;
-  for (const std::string& key : architecture_keys(*job.config)) {
+  for (const std::string& key : keys_that_count(*job.config)) {
     if (job.config->contains(key)) config[key] = job.config->at(key);
   }
   Json document{{"format", 1},
@@ -249,11 +199,20 @@ Json to_json(const ModelJob& job) {
                 {"batch", job.batch},
                 {"seq_len", job.seq_len},
                 {"sharding", name(job.sharding)},
-                {"remat", job.remat},
+                {"expert_parallel", job.expert_parallel},
+                {"weight_dtype", type_name(job.types.weights.dtype)},
+                {"activation_dtype", type_name(job.types.activations)},
+                {"kv_dtype", type_name(job.types.cache)},
+                {"master_dtype", name(job.master)},
+                {"remat", to_json(job.remat)},
                 {"attention", name(job.attention)},
                 {"optimizer", name(job.optimizer)},
                 {"page_size", job.page_size}};
   if (job.mesh) document["mesh"] = {job.mesh->data, job.mesh->model};
+  if (job.loss_chunks) document["loss_chunks"] = *job.loss_chunks;
+  if (job.max_step_ms) document["max_step_ms"] = *job.max_step_ms;
+  if (job.chip_hour_price) document["chip_hour_price"] = *job.chip_hour_price;
+  if (!job.own_kernels.empty()) document["kernels"] = job.own_kernels;
   for (const std::string& key : driver::modified_figures(job.chip))
     set_path(document, "chip." + key, chip_figure(key).get(job.chip.figures));
   for (const auto& [kernel, tiling] : job.tilings) document["tiling"][kernel] = driver::to_json(tiling);

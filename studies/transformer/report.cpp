@@ -7,27 +7,47 @@
 #include <nlohmann/json.hpp>
 
 #include "driver/report/chip_changes.hpp"
+#include "studies/transformer/config/caveats.hpp"
+#include "studies/transformer/shard.hpp"
 #include "support/figures.hpp"
 
 namespace tpusim::transformer {
 namespace {
 
 constexpr double us_per_s = 1e6;
+constexpr double s_per_hour = 3600;
 
 ModelWork work_of(const ModelJob& job) {
-  const Shard whole(job, {});
+  const Shard whole(job, {}, 1);
   const Architecture& model = job.model;
+  const std::vector<Weights> parts = whole.weights();
+  double weights = whole.logits.elements() / times(job.mode == Mode::prefill ? job.seq_len : 1);
+  for (const Weights& layer : std::span(parts).subspan(1, model.kinds.size())) {
+    for (const Projection& matrix : layer.matrices)
+      weights += times(layer.count, matrix.experts > 0 ? model.experts->chosen : 1, matrix.inputs, matrix.outputs);
+  }
+  double keys = 0;
+  for (const LayerKind& kind : model.kinds) {
+    const auto context = static_cast<double>(job.context(kind));
+    const double unseen = job.mode == Mode::decode ? 0 : context * (context - 1) / 2 / times(job.seq_len);
+    keys += times(kind.count, context - unseen);
+  }
   const double passes = job.trains() ? 3 : 1;
-  double weights = static_cast<double>(model.layers * (whole.layer.elements() - whole.layer.vector_elements));
-  weights +=
-      static_cast<double>(whole.logits.elements()) / (job.mode == Mode::prefill ? static_cast<double>(job.seq_len) : 1);
-
-  const auto context = static_cast<double>(job.context());
-  const double unseen = job.mode == Mode::decode ? 0 : context * (context - 1) / 2 / static_cast<double>(job.seq_len);
   return {.tokens = job.batch * job.new_tokens_per_sequence(),
           .weight_flops = passes * 2 * weights,
-          .attention_flops =
-              passes * 4 * static_cast<double>(model.layers * model.q_heads * model.head_dim) * (context - unseen)};
+          .attention_flops = times(passes, 2, model.q_heads, model.head_dim + model.v_head_dim, keys)};
+}
+
+// Other people's MFU on v7x is of the peak in Cloud TPU's documentation, which needs the clock of its top power state.
+std::optional<driver::Note> note_on_peak(const ModelReport& report) {
+  constexpr double published_ghz = 2.2;
+  const double ghz = report.job.chip.figures.clock_ghz;
+  if (report.job.slice.generation != "v7x" || ghz == published_ghz) return std::nullopt;
+  return driver::Note{"peak", driver::Note::Level::info,
+                      fmt::format("MFU is of the bf16 peak at the simulated {} GHz, {}FLOP/s a core. Of the published "
+                                  "peak, at {} GHz, it is {}",
+                                  ghz, format_metric(report.peak_flops_per_s), published_ghz,
+                                  format_mfu(report.mfu(report.best()) * ghz / published_ghz))};
 }
 
 KernelReport kernel_report(const KernelEntry& entry, const Chip& chip) {
@@ -38,16 +58,15 @@ KernelReport kernel_report(const KernelEntry& entry, const Chip& chip) {
 
 std::vector<Warning> warnings_of(const ModelJob& job, const Schedule& schedule) {
   std::vector<Warning> warnings;
-  if (job.config->contains("quantization_config"))
-    warnings.push_back(
-        {WarningKind::ignored_key, "the config's quantization is left out; weights and the cache are bf16"});
-  for (const auto& tiling : job.tilings) {
-    const auto is_tiled = [&](const KernelEntry& entry) { return entry.each.job.kernel == tiling.first; };
-    if (std::ranges::any_of(schedule.kernels, is_tiled)) continue;
-    warnings.push_back(
-        {WarningKind::ignored_key,
-         fmt::format("tiling.{} has no effect, since this step does not run that kernel", tiling.first)});
-  }
+  for (std::string& caveat : caveats_of(*job.config, job.trains()))
+    warnings.push_back({WarningKind::ignored_key, std::move(caveat)});
+  const auto check_used = [&](const char* key, const std::string& kernel) {
+    if (std::ranges::find(schedule.kernels, kernel, &KernelEntry::library_kernel) != schedule.kernels.end()) return;
+    warnings.push_back({WarningKind::ignored_key,
+                        fmt::format("{}.{} has no effect, since this step does not run that kernel", key, kernel)});
+  };
+  for (const auto& tiling : job.tilings) check_used("tiling", tiling.first);
+  for (const auto& own : job.own_kernels) check_used("kernels", own.first);
   return warnings;
 }
 
@@ -62,6 +81,18 @@ double ModelReport::tokens_per_s() const {
   return static_cast<double>(work.tokens) * us_per_s / best().schedule.microseconds();
 }
 
+double ModelReport::chip_hours_per_million_tokens() const {
+  return static_cast<double>(job.slice.chips()) / s_per_hour / tokens_per_s() * 1e6;
+}
+
+std::optional<double> ModelReport::price_per_million_tokens() const {
+  return job.chip_hour_price ? std::optional(*job.chip_hour_price * chip_hours_per_million_tokens()) : std::nullopt;
+}
+
+std::optional<bool> ModelReport::is_fast_enough() const {
+  return job.max_step_ms ? std::optional(best().schedule.microseconds() / 1e3 <= *job.max_step_ms) : std::nullopt;
+}
+
 std::string ModelReport::headline() const {
   return fmt::format("{} on {}{}: {} a step, {} MFU, {} tokens/s", name(job.mode),
                      driver::modified_figures(job.chip).empty() ? "" : "modified ", job.slice.name,
@@ -72,8 +103,12 @@ std::string ModelReport::headline() const {
 std::vector<driver::Note> ModelReport::notes() const {
   std::vector<driver::Note> notes{
       {"accuracy", driver::Note::Level::info,
-       "Accuracy: few whole steps were measured, and a real one can be much slower; see docs/accuracy.md"}};
+       "Accuracy: every kernel here is tuned, so a real step is more often slower than faster; see docs/accuracy.md"}};
   if (const auto overrides = driver::note_on_overrides(job.chip)) notes.push_back(*overrides);
+  if (const auto peak = note_on_peak(*this)) notes.push_back(*peak);
+  if (!is_fast_enough().value_or(true))
+    notes.push_back({"too_slow", driver::Note::Level::caution,
+                     fmt::format("Slower than max_step_ms, which is {}", *job.max_step_ms)});
   return notes;
 }
 
@@ -93,5 +128,9 @@ ModelReport report_of(const ModelJob& job, const Progress& progress) {
 }
 
 std::string format_mfu(double mfu) { return fmt::format("{:.1f}%", 100 * mfu); }
+
+std::string format_price(double price) {
+  return fmt::format("{:.{}f}", price, std::clamp(2 - static_cast<int>(std::floor(std::log10(price))), 0, 12));
+}
 
 }  // namespace tpusim::transformer

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -40,11 +41,15 @@ struct ModelReport {
   [[nodiscard]] const Estimate& best() const { return ranking.front(); }
   [[nodiscard]] double mfu(const Estimate& estimate) const;
   [[nodiscard]] double tokens_per_s() const;
+  [[nodiscard]] double chip_hours_per_million_tokens() const;
+  // These two are empty unless the job has a price, or a longest step.
+  [[nodiscard]] std::optional<double> price_per_million_tokens() const;
+  [[nodiscard]] std::optional<bool> is_fast_enough() const;
   [[nodiscard]] int64_t kv_cache_bytes() const { return best().memory.cache * job.slice.chips(); }
 
   // "train on v4-8: 412 ms a step, 38.1% MFU, 79,534 tokens/s"
   [[nodiscard]] std::string headline() const;
-  // How far to trust the time, and how the chip was changed.
+  // How far to trust the time, how the chip was changed, and which peak MFU is of.
   [[nodiscard]] std::vector<driver::Note> notes() const;
 };
 
@@ -53,5 +58,7 @@ ModelReport report_of(const ModelJob& job, const Progress& progress = {});
 
 // "38.1%"
 std::string format_mfu(double mfu);
+// "0.0412", "12.0", "1840": at least three digits, in the user's own currency.
+std::string format_price(double price);
 
 }  // namespace tpusim::transformer

@@ -6,6 +6,7 @@
 
 #include "driver/report/chip_changes.hpp"
 #include "driver/report/report_json.hpp"
+#include "studies/transformer/shard.hpp"
 #include "support/json_list.hpp"
 
 namespace tpusim::transformer {
@@ -21,11 +22,26 @@ Json axes_json(const std::vector<sim::Axis>& axes) {
   });
 }
 
+template <typename Value>
+Json or_null(const std::optional<Value>& value) {
+  return value ? Json(*value) : Json();
+}
+
 Json model_json(const ModelJob& job) {
   const Architecture& model = job.model;
-  return {{"type", model.type},         {"parameters", parameter_count(job)}, {"layers", model.layers},
-          {"width", model.width},       {"q_heads", model.q_heads},           {"kv_heads", model.kv_heads},
-          {"head_dim", model.head_dim}, {"mlp_width", model.mlp_width},       {"vocab", model.vocab}};
+  const ParameterCounts parameters = count_parameters(job);
+  const auto kind_json = [](const LayerKind& kind) -> Json {
+    return {{"layers", kind.count}, {"window", or_null(kind.window)}, {"has_experts", kind.has_experts}};
+  };
+  Json experts;
+  if (const auto& all = model.experts)
+    experts = {
+        {"count", all->count}, {"chosen", all->chosen}, {"width", all->width}, {"shared_width", all->shared_width}};
+  return {
+      {"type", model.type},         {"parameters", parameters.all}, {"active_parameters", parameters.active},
+      {"layers", model.layers},     {"width", model.width},         {"q_heads", model.q_heads},
+      {"kv_heads", model.kv_heads}, {"head_dim", model.head_dim},   {"mlp_width", model.mlp_width},
+      {"vocab", model.vocab},       {"experts", experts},           {"layer_kinds", json_list(model.kinds, kind_json)}};
 }
 
 Json slice_json(const ModelReport& report) {
@@ -40,7 +56,7 @@ Json slice_json(const ModelReport& report) {
 }
 
 Json memory_json(const ModelReport& report) {
-  Json hbm{{"capacity_bytes", hbm_capacity(report.job)}};
+  Json hbm{{"capacity_bytes", hbm_capacity(report.job)}, {"usable_bytes", usable_hbm(report.job)}};
   for (const auto& [part, bytes] : report.best().memory.parts()) hbm[fmt::format("{}_bytes", part)] = bytes;
   return hbm;
 }
@@ -54,13 +70,13 @@ Json kernel_json(const KernelReport& entry) {
           {"ms", entry.microseconds() / us_per_ms},
           {"share_of_peak", entry.share_of_peak},
           {"hbm_utilization", entry.hbm_utilization},
-          {"stages", entry.stages},
+          {"stages", entry.each.stages},
           {"job", driver::to_json(entry.each.job)}};
 }
 
 Json collective_json(const CollectiveEntry& entry) {
   return {{"name", entry.name},
-          {"collective", name(entry.collective)},
+          {"collective", entry.collective},
           {"axis", entry.axis},
           {"bytes", entry.bytes},
           {"count", entry.count},
@@ -97,7 +113,12 @@ Json to_json(const ModelReport& report) {
           {"slice", slice_json(report)},
           {"sharding", name(best.layout.sharding)},
           {"mesh", mesh_json(best.layout.mesh)},
-          {"placement", {{"data", axes_json(best.placement.data)}, {"model", axes_json(best.placement.model)}}},
+          {"expert_parallel", report.job.expert_parallel},
+          {"loss_chunks", best.layout.loss_chunks},
+          {"placement",
+           {{"data", axes_json(best.placement.data)},
+            {"model", axes_json(best.placement.model)},
+            {"expert", axes_json(best.placement.expert)}}},
           {"step_ms", schedule.microseconds() / us_per_ms},
           {"compute_ms", schedule.compute_microseconds() / us_per_ms},
           {"exposed_ms", schedule.exposed_microseconds() / us_per_ms},
@@ -107,8 +128,12 @@ Json to_json(const ModelReport& report) {
           {"flops_per_token", {{"weights", work.weight_flops}, {"attention", work.attention_flops}}},
           {"tokens", work.tokens},
           {"tokens_per_s", report.tokens_per_s()},
+          {"chip_hours_per_million_tokens", report.chip_hours_per_million_tokens()},
+          {"price_per_million_tokens", or_null(report.price_per_million_tokens())},
+          {"fast_enough", or_null(report.is_fast_enough())},
           {"kv_cache_bytes", report.kv_cache_bytes()},
           {"hbm_bytes_per_chip", best.memory.total()},
+          {"host_bytes_per_chip", best.memory.on_host},
           {"hbm", memory_json(report)},
           {"kernels", json_list(report.kernels, kernel_json)},
           {"collectives", json_list(report.collectives, collective_json)},

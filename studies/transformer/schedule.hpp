@@ -1,6 +1,6 @@
-// Lays a step's kernels and collectives out in time. Kernels run one after another. A collective of the model axis
-// holds them up, unless the next one does not need it. While a block runs, the data axis fetches the next block's
-// weights and reduces the last one's gradients; the next block starts when all three are done.
+// Lays a step's kernels and collectives out in time. Kernels run one after another, and so do the collectives of
+// activations and those of weights. Each starts once the arrays that it reads are there. Layers run in a loop, as under
+// JAX's scan, so nothing but the host's link works across the end of a block.
 #pragma once
 
 #include <cstdint>
@@ -9,14 +9,14 @@
 
 #include "studies/transformer/kernel_timer.hpp"
 #include "studies/transformer/slice.hpp"
-#include "studies/transformer/step.hpp"
+#include "studies/transformer/step/block.hpp"
 
 namespace tpusim::transformer {
 
 struct KernelEntry {
   std::string name;
   std::string pass;
-  std::vector<std::string> stages;
+  std::string library_kernel;  // which `each` is, or replaces
   TimedKernel each;
   int64_t count = 0;
 
@@ -25,8 +25,8 @@ struct KernelEntry {
 
 struct CollectiveEntry {
   std::string name;
-  std::string axis;  // of the mesh
-  sim::Collective collective = sim::Collective::all_gather;
+  std::string axis;        // data, model, expert or host
+  std::string collective;  // one of the links', or the host's offload or reload
   int64_t bytes = 0;
   double each_microseconds = 0;
   int64_t count = 0;
@@ -34,6 +34,8 @@ struct CollectiveEntry {
   double hidden_microseconds = 0;
 
   [[nodiscard]] double microseconds() const { return static_cast<double>(count) * each_microseconds; }
+  // Counts `more` of it, each of which holds the kernels up for `exposed` microseconds.
+  void add(int64_t more, double exposed);
 };
 
 struct Schedule {

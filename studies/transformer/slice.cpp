@@ -36,4 +36,11 @@ std::vector<Placement> placements_of(const std::vector<sim::Axis>& topology, int
   return placements;
 }
 
+std::vector<Placement> with_experts(const Placement& placement, int64_t expert_chips, bool takes_from_data) {
+  std::vector<Placement> placements;
+  for (const Placement& parts : placements_of(takes_from_data ? placement.data : placement.model, expert_chips))
+    placements.push_back({placement.data, placement.model, placement.shares_links, parts.model, parts.data});
+  return placements;
+}
+
 }  // namespace tpusim::transformer

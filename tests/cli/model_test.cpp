@@ -86,5 +86,58 @@ TEST_CASE("a model file sweeps like a job") {
   CHECK_THAT(shell(folder, "tpusim sweep study.json --set 'sweep.bacth=[1]'").err, says("did you mean 'batch'?"));
 }
 
+TEST_CASE("with a price, a sweep's best is the cheapest point that is fast enough") {
+  const ScratchFolder folder;
+  folder.write("config.json", config);
+  folder.write("study.json", R"({"model": "config.json", "mode": "decode", "sharding": "tensor",
+      "chip_hour_price": {"v5e": 100, "v6e": 1}, "sweep": {"slice": ["v5e-1", "v6e-1"], "batch": [8, 64, 512]}})");
+  const auto sweep_with = [&](const std::string& flags) {
+    return Json::parse(shell(folder, "tpusim sweep study.json --json " + flags).out);
+  };
+  // So small a model is bound by latencies, which are shorter on v5e.
+  const Json unlimited = sweep_with("");
+  CHECK(unlimited["ranked_by"] == "price_per_million_tokens");
+  CHECK(unlimited["best"]["values"] == Json{{"slice", "v6e-1"}, {"batch", 512}});
+  const Json& middle = unlimited["points"][4]["report"];
+  CHECK(middle["price_per_million_tokens"].get<double>() == Approx(middle["step_ms"].get<double>() / 3.6e6 / 64 * 1e6));
+
+  const std::string limit = "--set max_step_ms=" + middle["step_ms"].dump();
+  CHECK(sweep_with(limit)["best"]["values"] == Json{{"slice", "v6e-1"}, {"batch", 64}});
+  CHECK(sweep_with(limit + " --set chip_hour_price=null")["best"]["values"]["slice"] == "v5e-1");
+  const Finished hopeless = shell(folder, "tpusim sweep study.json --set max_step_ms=0.001");
+  CHECK_THAT(hopeless.out,
+             says("at slice=v5e-1 batch=8") && says("No point is within max_step_ms") && says("too slow"));
+}
+
+TEST_CASE("a model file can name its own kernel in place of the library's") {
+  const ScratchFolder folder;
+  std::filesystem::create_directories(folder / "work");
+  folder.write("work/config.json", config);
+  folder.write("work/step.json", R"({"model": "config.json", "mode": "decode", "slice": "v5e-1", "batch": 8,
+                                     "kernels": {"add": "mine.tile"}, "sweep": {"batch": [8]}})");
+  const auto write_kernel = [&](const std::string& second, const std::string& sum) {
+    folder.write("work/mine.tile",
+                 fmt::format("kernel mine(a: bf16[rows, cols], {0}: bf16[rows, cols]) -> (out: bf16[rows, cols]):\n"
+                             "    grid i: 1\n    block a[rows, cols] at (0, 0)\n"
+                             "    block {0}[rows, cols] at (0, 0)\n    block out[rows, cols] at (0, 0)\n"
+                             "    out[...] = {1}\n",
+                             second, sum));
+  };
+  const auto swept_time = [&] {
+    return Json::parse(
+        shell(folder, "tpusim sweep work/step.json --json --out results").out)["best"]["report"]["step_ms"];
+  };
+  write_kernel("b", "a[...] + b[...]");
+  CHECK_THAT(shell(folder, "tpusim model work/step.json").out, says("mine.tile"));
+  const Json before = swept_time();
+  write_kernel("b", "bf16(log(exp(f32(a[...])) * exp(f32(b[...]))))");
+  CHECK(swept_time() > before);
+
+  write_kernel("other", "a[...] + other[...]");
+  CHECK_THAT(shell(folder, "tpusim model work/step.json").err, says("kernels.add: ") && says("b: bf16[8, 512]"));
+  CHECK_THAT(shell(folder, "tpusim model work/step.json --set kernels.add=null --set kernels.adam=work/mine.tile").err,
+             says("kernels.adam has no effect"));
+}
+
 }  // namespace
 }  // namespace tpusim::testing

@@ -104,6 +104,8 @@ std::vector<std::string> mutated_jobs() {
       R"("adam", "params": {"step": 3}, )" + elements,
       R"("activation_backward", "params": {"gated": true}, )" + elements,
       R"("column_sum", )" + elements,
+      R"("combine_experts", )" + matrix + "}",
+      R"("combine_experts_backward", )" + matrix + "}",
       R"("tiled_sum", )" + elements,
       R"("cross_entropy", "shape": {"rows": 44, "vocab": 300}, "tiling": {"block_rows": 16, "block_vocab": 128})",
   };

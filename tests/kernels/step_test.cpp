@@ -64,6 +64,18 @@ TEST_CASE("the step's kernels of rows and elements match their references") {
     run_verified(job);
   }
 
+  for (const char* kernel : {"adam", "adafactor"}) {
+    Job job = random_matrix_job(kernel, draw);
+    job.params["master_dtype"] = "bf16";
+    run_verified(job);
+  }
+
+  for (const char* kernel : {"combine_experts", "combine_experts_backward"}) {
+    Job job = random_matrix_job(kernel, draw);
+    job.shape["k"] = draw.between(1, 4);
+    run_verified(job);
+  }
+
   Job norm = random_matrix_job("norm_backward", draw);
   norm.params["norm"] = draw.one_of<const char*>({"rms_norm", "layer_norm"});
   norm.params["residual"] = draw.one_in(2);
@@ -101,6 +113,8 @@ TEST_CASE("the step's kernels that index by token match their references") {
                  {"num_pages", 30}};
   write.tiling["block_runs"] = 8;
   run_verified(write);
+  write.params["dtype"] = draw.one_of<const char*>({"i8", "fp8_e4m3"});
+  run_verified(write);
 }
 
 TEST_CASE("the gradients of products match their references") {
@@ -108,6 +122,9 @@ TEST_CASE("the gradients of products match their references") {
   Job weights = random_job("weight_gradient", draw);
   weights.shape = {{"m", draw.between(1, 300)}, {"k", draw.between(1, 300)}, {"n", draw.between(1, 300)}};
   weights.tiling = {{"block_m", draw.one_of({40, 128})}, {"block_k", 128}, {"block_n", draw.one_of({128, 256})}};
+  run_verified(weights);
+  weights.chip = driver::shipped_chip("v6e");
+  weights.params["dtype"] = draw.one_of<const char*>({"i8", "fp8_e4m3"});
   run_verified(weights);
 
   Job attention = random_job("naive_attention_backward", draw);
@@ -123,6 +140,10 @@ TEST_CASE("the references of gradients agree with differences of the forward one
       {"x", wave({3, 7}, 0.9)}, {"weight", wave({7}, 2.1)}, {"bias", wave({7}, 1)}, {"d_out", wave({3, 7}, 1.7)}};
   const reference::Outputs gradients = reference::compute("norm_backward", rows, {{"norm", norm}});
   check_near(gradients.at("dx"), numeric_gradient(norm, rows, "x"));
+  const Tensors results{{"x", wave({2, 3, 7}, 0.9)}, {"weights", wave({3, 2}, 2.1)}, {"d_out", wave({3, 7}, 1.7)}};
+  const reference::Outputs combined = reference::compute("combine_experts_backward", results, {});
+  check_near(combined.at("dx"), numeric_gradient("combine_experts", results, "x"));
+  check_near(combined.at("d_weights"), numeric_gradient("combine_experts", results, "weights"));
   check_near(gradients.at("d_weight"), numeric_gradient(norm, rows, "weight"));
 
   // With the identity for v, attention's output is its probabilities.

@@ -1,9 +1,10 @@
-// Whole models: reading them, cutting them over a slice, and the time and memory of a step.
+// Whole models: cutting them over a slice, and the time and memory of a step.
 #include <nlohmann/json.hpp>
 
 #include "harness/catch.hpp"
 #include "harness/run.hpp"
-#include "studies/transformer/report_json.hpp"
+#include "studies/small_model.hpp"
+#include "studies/transformer/step/step.hpp"
 #include "support/error.hpp"
 
 namespace tpusim::transformer {
@@ -11,32 +12,6 @@ namespace {
 
 using testing::run_job;
 using testing::timing_only;
-using Changes = std::vector<std::string>;
-
-constexpr const char* small = R"({
-  "model": {"model_type": "llama", "hidden_size": 512, "intermediate_size": 1024, "num_hidden_layers": 4,
-            "num_attention_heads": 4, "num_key_value_heads": 2, "vocab_size": 2048},
-  "slice": "v5e-4", "batch": 8, "seq_len": 256, "sharding": "fsdp"})";
-constexpr int64_t layer_weights = (512 * 1024) + (512 * 512) + (3 * 512 * 1024);
-constexpr int64_t tokens = int64_t{8} * 256;
-
-ModelJob job_of(const Changes& changes) {
-  ModelFile file = read_model_file(Json::parse(small), TPUSIM_SOURCE_DIR);
-  apply_assignments(file, changes);
-  return read_model_job(file);
-}
-
-Json report_with(const Changes& changes = {}) { return to_json(report_of(job_of(changes))); }
-double figure(const char* pointer, const Changes& changes = {}) {
-  return report_with(changes).at(Json::json_pointer(pointer));
-}
-
-// Of a field, over the entries whose `key` has that value; over all if there is no key.
-double sum_of(const Json& entries, const char* field, const char* key = nullptr, const std::string& value = "") {
-  double sum = 0;
-  for (const Json& entry : entries) sum += key == nullptr || entry.at(key) == value ? entry.at(field).get<double>() : 0;
-  return sum;
-}
 
 std::string shape_of(const std::vector<sim::Axis>& axes) {
   std::string text;
@@ -58,34 +33,6 @@ TEST_CASE("timing a model's kernels shows its progress, and the report its cavea
 }
 
 }  // namespace
-
-TEST_CASE("published configs give their published parameter counts") {
-  // The two samples are the files of openai-community/gpt2 and HuggingFaceTB/SmolLM2-135M-Instruct, unchanged.
-  const auto [model, count] = GENERATE(table<std::string, int64_t>({
-      {TPUSIM_SOURCE_DIR "/tests/studies/samples/gpt2_config.json", 124'439'808},
-      {TPUSIM_SOURCE_DIR "/tests/studies/samples/smollm2_config.json", 134'515'008},
-      {"llama2_7b", 6'738'415'616},
-      {"llama2_70b", 68'976'648'192},
-      {"llama3_8b", 8'030'261'248},
-      {R"({"model_type": "mistral", "hidden_size": 4096, "intermediate_size": 14336, "num_hidden_layers": 32,
-           "num_attention_heads": 32, "num_key_value_heads": 8, "vocab_size": 32000})",
-       7'241'732'096},
-      {R"({"model_type": "qwen2", "hidden_size": 896, "intermediate_size": 4864, "num_hidden_layers": 24,
-           "num_attention_heads": 14, "num_key_value_heads": 2, "vocab_size": 151936, "tie_word_embeddings": true})",
-       494'032'768},
-  }));
-  INFO(model);
-  CHECK(parameter_count(job_of({"model=" + model})) == count);
-}
-
-TEST_CASE("each family has its own rule for the sliding window") {
-  const auto window = [](const Changes& changes) { return job_of(changes).model.sliding_window.value_or(0); };
-  CHECK(window({"model.model_type=mistral"}) == 4096);
-  CHECK(window({"model.model_type=mistral", "model.sliding_window=null"}) == 0);
-  CHECK(window({"model.model_type=qwen2", "model.sliding_window=128", "model.max_window_layers=0"}) == 0);
-  CHECK(window({"model.model_type=qwen2", "model.sliding_window=128", "model.max_window_layers=0",
-                "model.use_sliding_window=true"}) == 128);
-}
 
 TEST_CASE("slices have Cloud TPU's sizes and shapes") {
   const auto [name, chips, shape] = GENERATE(table<std::string, int64_t, std::string>({
@@ -177,31 +124,62 @@ TEST_CASE("attention that is cut into launches does all of its work") {
 TEST_CASE("collectives hide behind compute only where nothing waits for them") {
   const Changes fast{"batch=64", "chip.ici.link_gb_per_s=1000"};
   const Json fsdp = report_with(fast)["collectives"];
-  CHECK(sum_of(fsdp, "count", "name", "layer weights") == 8);
-  CHECK(sum_of(fsdp, "bytes", "name", "layer gradients") == 2 * (layer_weights + 1024));
-  CHECK(sum_of(fsdp, "exposed_ms", "name", "layer weights") == 0);
-  CHECK(sum_of(fsdp, "exposed_ms", "name", "layer gradients") == 0);
+  CHECK(sum_of(fsdp, "count", "name", "mlp up weights") == 8);
+  CHECK(sum_of(fsdp, "bytes", "name", "mlp up gradients") == 2 * 2 * 512 * 1024);
+  CHECK(sum_of(fsdp, "exposed_ms", "name", "mlp up weights") == 0);
+  CHECK(sum_of(fsdp, "exposed_ms", "name", "mlp up gradients") == 0);
   CHECK(sum_of(fsdp, "hidden_ms", "name", "embedding weights") == 0);
-  CHECK(sum_of(fsdp, "hidden_ms", "name", "embedding gradients") == 0);
 
-  // With slow links they are never idle, but during the update.
+  // Slow links are idle only from a block's last gather to its first gradient, or its end.
   const Json slow = report_with({"chip.ici.link_gb_per_s=0.5"});
-  CHECK(slow["step_ms"].get<double>() ==
-        Approx(sum_of(slow["collectives"], "ms") + sum_of(slow["kernels"], "ms", "pass", "update")));
+  const double idle = slow["step_ms"].get<double>() - sum_of(slow["collectives"], "ms");
+  CHECK(idle > sum_of(slow["kernels"], "ms", "pass", "update"));
+  CHECK(idle < slow["compute_ms"].get<double>() / 2);
 
   CHECK(figure("/hidden_ms", {"sharding=tensor", "mode=prefill"}) == 0);
   const Json tensor = report_with({"sharding=tensor"})["collectives"];
-  CHECK(sum_of(tensor, "hidden_ms", "collective", "all_gather") == 0);
+  CHECK(sum_of(tensor, "exposed_ms", "collective", "all_gather") > 0);
   CHECK(sum_of(tensor, "hidden_ms", "collective", "reduce_scatter") > 0);
   CHECK(report_with({"sharding=data", "mode=decode"})["collectives"].empty());
 }
 
+TEST_CASE("in decode, products fetch their weights during a collective, which saves no more than their wait") {
+  const Changes decode{"sharding=tensor", "mode=decode", "model.hidden_size=2048", "model.intermediate_size=8192"};
+  const Json near = report_with(decode);
+  const Json far = report_with(decode + Changes{"chip.ici.hop_us=500"});
+  CHECK(near["hidden_ms"] > near["exposed_ms"]);
+  CHECK(far["hidden_ms"] >= near["hidden_ms"]);
+  CHECK(far["hidden_ms"] < sum_of(far["kernels"], "ms", "kernel", "matmul"));
+}
+
+TEST_CASE("products that are cut into launches do all of their work") {
+  const ModelJob job = job_of({"model=mixtral_8x7b", "slice=v5p-256", "batch=1024", "seq_len=4096"});
+  double terms = 0;
+  int64_t most_launches = 0;
+  for (const Block& block : step_of(job, layouts_of(job).front())) {
+    for (const Operation& operation : block.operations) {
+      const auto* call = std::get_if<KernelCall>(&operation.work);
+      if (call == nullptr || !call->shape.contains("m") || operation.pass == "recompute") continue;
+      const auto size = [&](const char* name) { return std::get<int64_t>(call->shape.at(name)); };
+      terms += times(block.repeats, call->launches, size("m"), size("k"), size("n"));
+      most_launches = std::max(most_launches, call->launches);
+    }
+  }
+  constexpr double layer = 4096.0 * (6144 + 4096 + 8 + (2 * 3 * 14336));
+  CHECK(terms == 3 * 8 * 4096 * ((32 * layer) + (4096.0 * 32000)));
+  CHECK(most_launches > 1);
+}
+
 TEST_CASE("memory follows the sharding, the optimizer and the cache") {
-  const auto parameters = static_cast<double>(parameter_count(job_of({})));
-  CHECK(figure("/hbm/parameters_bytes", {"sharding=data"}) == 2 * parameters);
-  CHECK(figure("/hbm/optimizer_bytes", {"sharding=data"}) == 12 * parameters);
-  CHECK(figure("/hbm/optimizer_bytes") == 3 * parameters);
-  CHECK(figure("/hbm/optimizer_bytes", {"optimizer=adafactor"}) == Approx(parameters).epsilon(0.01));
+  const auto parameters = static_cast<double>(count_parameters(job_of({})).all);
+  CHECK(figure("/hbm/parameters_bytes", {"sharding=data"}) == 4 * parameters);
+  CHECK(figure("/hbm/gradients_bytes", {"sharding=data"}) == 4 * parameters);
+  CHECK(figure("/hbm/optimizer_bytes", {"sharding=data"}) == 8 * parameters);
+  CHECK(figure("/hbm/optimizer_bytes", {"sharding=data", "master_dtype=bf16"}) == 4 * parameters);
+  CHECK(figure("/hbm/optimizer_bytes") == 2 * parameters);
+  CHECK(figure("/hbm/optimizer_bytes", {"optimizer=adafactor"}) < parameters / 100);
+  CHECK(figure("/hbm/parameters_bytes", {"model.vocab_size=128", "batch=4", "seq_len=8"}) ==
+        times(count_parameters(job_of({"model.vocab_size=128"})).all) + (2 * layer_weights));
   CHECK(figure("/hbm/activations_bytes", {"remat=false"}) > 2 * figure("/hbm/activations_bytes"));
   CHECK(figure("/step_ms", {"remat=false"}) < figure("/step_ms"));
 
@@ -231,32 +209,29 @@ TEST_CASE("a tiling that is given replaces the search") {
 }
 
 TEST_CASE("a model that is bad or does not divide is refused by name") {
-  const auto refused = [](const Changes& changes, const std::string& message) {
-    CHECK_THROWS_WITH(report_with(changes), says(message));
-  };
-  refused({"model.model_type=mixtral"}, "the architecture 'mixtral' is not supported");
-  refused({"model.hidden_size=null"}, "model.hidden_size is missing");
-  refused({"model.hidden_sise=256"}, "did you mean 'hidden_size'?");
-  refused({"model.num_key_value_heads=3"}, "must be a multiple of num_key_value_heads (3)");
-  refused({"model.hidden_act=mish"}, "model.hidden_act is 'mish'");
-  refused({"model=llama3_8"}, "did you mean 'llama3_8b'?");
-  refused({"model=gpt2_2b", "seq_len=2048"}, "has learned only 1024 positions");
-  refused({"slice=v4-12"}, "there is no slice named 'v4-12'; give one of v4-8, v4-16");
-  refused({"slice=v4"}, "such as v4-8");
-  refused({"slice=v9-8"}, "the slice 'v9-8'");
-  refused({"batch=6"}, "the batch of 6 does not divide over the 4 chips of the data axis; 8 does");
-  refused({"batch=0"}, "batch is 0");
-  refused({"mesh=[2, 4]"}, "the mesh [2, 4] has 8 chips, but v5e-4 has 4");
-  refused({"mesh=[2, 2]"}, "fsdp sharding does not use");
-  refused({"sharding=tensor", "slice=v5e-8"}, "the model's 4 heads do not divide over the 8 chips");
-  refused({"sharding=auto", "slice=v5e-8", "batch=1"}, "no mesh divides");
-  refused({"sharding=auto", "slice=v5e-8", "batch=1"}, "on [1, 8], the model's 4 heads do not divide");
-  refused({"model=llama2_70b", "slice=v5e-1", "mode=decode", "batch=1"},
-          "This does:\n  --set slice=v5e-16 --set sharding=auto");
-  refused({"mode=trian"}, "did you mean 'train'?");
-  refused({"chip=v4"}, R"("slice" chooses the chip)");
-  refused({"tiling.matmul.block_k=100"}, "tiling.matmul: ");
-  refused({"batch=16777216", "seq_len=16777216", "attention=naive"}, "No slice of v5e holds it");
+  check_refused({"model.model_type=mamba"}, "the architecture 'mamba' is not supported");
+  check_refused({"model.hidden_size=null"}, "model.hidden_size is missing");
+  check_refused({"model.hidden_sise=256"}, "did you mean 'hidden_size'?");
+  check_refused({"model.num_key_value_heads=3"}, "must be a multiple of num_key_value_heads (3)");
+  check_refused({"model.hidden_act=mish"}, "model.hidden_act is 'mish'");
+  check_refused({"model=llama3_8"}, "did you mean 'llama3_8b'?");
+  check_refused({"model=gpt2_2b", "seq_len=2048"}, "has learned only 1024 positions");
+  check_refused({"slice=v4-12"}, "there is no slice named 'v4-12'; give one of v4-8, v4-16");
+  check_refused({"slice=v4"}, "such as v4-8");
+  check_refused({"slice=v9-8"}, "the slice 'v9-8'");
+  check_refused({"batch=6"}, "the batch of 6 does not divide over the 4 chips of the data axis; 8 does");
+  check_refused({"batch=0"}, "batch is 0");
+  check_refused({"mesh=[2, 4]"}, "the mesh [2, 4] has 8 chips, but v5e-4 has 4");
+  check_refused({"mesh=[2, 2]"}, "fsdp sharding does not use");
+  check_refused({"sharding=tensor", "slice=v5e-8"}, "the model's 4 heads do not divide over the 8 chips");
+  check_refused({"sharding=auto", "slice=v5e-8", "batch=1"}, "no mesh divides");
+  check_refused({"sharding=auto", "slice=v5e-8", "batch=1"}, "on [1, 8], the model's 4 heads do not divide");
+  check_refused({"model=llama2_70b", "slice=v5e-1", "mode=decode", "batch=1"},
+                "This does:\n  --set slice=v5e-16 --set sharding=auto");
+  check_refused({"mode=trian"}, "did you mean 'train'?");
+  check_refused({"chip=v4"}, R"("slice" chooses the chip)");
+  check_refused({"tiling.matmul.block_k=100"}, "tiling.matmul: ");
+  check_refused({"batch=16777216", "seq_len=16777216", "attention=naive"}, "No slice of v5e holds it");
 }
 
 }  // namespace tpusim::transformer

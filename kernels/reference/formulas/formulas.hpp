@@ -41,6 +41,8 @@ Outputs top_k_routing(const Arguments& arguments);
 Outputs add(const Arguments& arguments);
 Outputs sum(const Arguments& arguments);
 Outputs column_sum(const Arguments& arguments);
+Outputs combine_experts(const Arguments& arguments);
+Outputs combine_experts_gradients(const Arguments& arguments);
 
 // norms.cpp
 Outputs rms_norm(const Arguments& arguments);

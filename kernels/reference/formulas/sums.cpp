@@ -1,4 +1,4 @@
-// Sums of two matrices, of all elements, and of each column.
+// Sums of two matrices, of all elements, of each column, and of the results of a token's experts.
 #include <algorithm>
 #include <cmath>
 
@@ -40,6 +40,45 @@ Outputs sum(const Arguments& arguments) {
     out.add_noise(0, columns.noise[column]);
   }
   return single_output(std::move(out));
+}
+
+Outputs combine_experts(const Arguments& arguments) {
+  Expected x = widened(arguments.tensor("x", {any, any, any}));
+  Expected weights = widened(arguments.tensor("weights", {x.shape[1], x.shape[0]}));
+  Expected out = filled({x.shape[1], x.shape[2]}, 0);
+  const double roundoff = arguments.roundoff_in("out");
+  for (int64_t row = 0; row < out.shape[0]; ++row) {
+    for (int64_t expert = 0; expert < x.shape[0]; ++expert) {
+      const std::span<double> result = x.row((expert * x.shape[1]) + row);
+      for (int64_t column = 0; column < out.shape[1]; ++column) {
+        const double term = weights.row(row)[expert] * result[column];
+        out.row(row)[column] += term;
+        out.add_noise((row * out.shape[1]) + column, roundoff * term);
+      }
+    }
+  }
+  return single_output(std::move(out));
+}
+
+Outputs combine_experts_gradients(const Arguments& arguments) {
+  Outputs outputs;
+  Expected& dx = outputs["dx"] = widened(arguments.tensor("x", {any, any, any}));
+  const int64_t k = dx.shape[0];
+  const int64_t rows = dx.shape[1];
+  const Expected weights = widened(arguments.tensor("weights", {rows, k}));
+  Expected d_out = widened(arguments.tensor("d_out", {rows, dx.shape[2]}));
+  Expected& d_weights = outputs["d_weights"] = filled({rows, k}, 0);
+  const double roundoff = arguments.roundoff_in("d_weights");
+  for (int64_t choice = 0; choice < rows * k; ++choice) {
+    const std::span<double> result = dx.row((choice % k * rows) + (choice / k));
+    const std::span<double> gradient = d_out.row(choice / k);
+    for (size_t column = 0; column < result.size(); ++column) {
+      d_weights.values[choice] += gradient[column] * result[column];
+      d_weights.add_noise(choice, roundoff * gradient[column] * result[column]);
+      result[column] = weights.values[choice] * gradient[column];
+    }
+  }
+  return outputs;
 }
 
 }  // namespace tpusim::reference
