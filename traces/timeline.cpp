@@ -233,7 +233,7 @@ std::string Timeline::transfer_label(const sim::Transfer& transfer) const {
 }
 
 void Timeline::waited(int core, const sim::Wait& wait, Cycles from, Cycles to) {
-  const int64_t transfer = wait.transfer;
+  const int64_t transfer = wait.is_endless ? 0 : wait.transfer;
   Core& state = cores_[core];
   state.now = to;
   if (state.step) state.step->waited += to - from;
@@ -248,9 +248,13 @@ void Timeline::waited(int core, const sim::Wait& wait, Cycles from, Cycles to) {
     const int chip = sim::chip_of(wait.other_core);
     name = chip == sim::chip_of(core) ? "wait for the other core" : fmt::format("wait for chip {}", chip);
   }
+  std::string_view category = sim::cause_names[static_cast<size_t>(wait.cause)];
+  if (wait.is_endless) {
+    name = "wait for what never came";
+    category = "stuck";
+  }
   const std::string args = fmt::format(R"({},"dma":{})", origin_args(program_, *stage_, wait.instruction), transfer);
-  file_.slice(track(core, Kind::causes), from, to,
-              slice_label(name, sim::cause_names[static_cast<size_t>(wait.cause)], args));
+  file_.slice(track(core, Kind::causes), from, to, slice_label(name, category, args));
   // A send can end two waits, and an arrow has one head, so it points at the target.
   if (awaited.track && awaited.finished == to)
     file_.flow(transfer, *awaited.track, awaited.finished - 1, track(core, Kind::causes), to - 1);

@@ -76,6 +76,27 @@ TEST_CASE("a trace adds up to its report") {
   CHECK(run.report["grid_steps"] == run.events("X", "indices").size());
 }
 
+TEST_CASE("a trace of many chips is whole, and has the bytes of each link and of each chip") {
+  const Recorded run =
+      record(R"({"kernel": "ring_all_gather", "slice": "v5e-64", "shape": {"rows": 2048, "cols": 128}})");
+  const Json& slice = run.report["slice"];
+  CHECK(run.trace["metadata"]["origins"]["x"][3] == Json{96, 0});
+
+  constexpr int processes_per_chip = 3;
+  std::map<std::pair<int, int>, int64_t> carried;
+  std::map<int, int64_t> received;
+  for (const Json& event : run.events("X", "bytes")) {
+    const Json& args = event["args"];
+    const int process = event["pid"].get<int>() - 1;
+    if (process % processes_per_chip == 0) carried[{args["from"], args["to"]}] += args["bytes"].get<int64_t>();
+    if (event["cat"] == "write" && args.contains("remote"))
+      received[process / processes_per_chip] += args["bytes"].get<int64_t>();
+  }
+  CHECK(carried.size() == slice["links"].size());
+  for (const Json& link : slice["links"]) CHECK(link["bytes"] == carried[{link["from"], link["to"]}]);
+  for (int chip = 0; chip < 64; ++chip) CHECK(slice["chips"][chip]["received_bytes"] == received[chip]);
+}
+
 TEST_CASE("the area under the bandwidth counter is the traffic, and its height stays below the peak") {
   // Reads and writes overlap in both.
   const Recorded run =

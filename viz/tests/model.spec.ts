@@ -1,6 +1,6 @@
 import { expect } from "@playwright/test";
 import type { ModelReport } from "../src/data/model_report";
-import type { Sweep } from "../src/data/sweep";
+import type { Point, Sweep } from "../src/data/sweep";
 import { documentOf, expectQuantity, open, pathOf, percent, save, test, tpusim } from "./support";
 
 const step = {
@@ -64,4 +64,67 @@ test("a model on a modified chip says so, and how far to trust it", async ({ pag
   await expect(page.locator(".settings")).toContainText("chip.hbm.bandwidth_gb_per_s 3000");
   expect(notes.map(({ kind }) => kind)).toContain("accuracy");
   for (const { text } of notes) await expect(page.getByText(text)).toBeInViewport();
+});
+
+const experts = {
+  model_type: "mixtral",
+  hidden_size: 512,
+  intermediate_size: 512,
+  num_attention_heads: 4,
+  num_key_value_heads: 4,
+  num_hidden_layers: 2,
+  vocab_size: 1024,
+  num_local_experts: 8,
+  num_experts_per_tok: 2,
+};
+
+test("a model with experts shows them, their exchange, what it offloads and its price", async ({ page }) => {
+  const job = { model: experts, slice: "v5e-4", batch: 4, seq_len: 256, sharding: "fsdp", expert_parallel: 4 };
+  const file = save("experts.json", { ...job, remat: { offload: ["qkv"] }, chip_hour_price: 2 });
+  const { page: html, json } = documentOf("experts", ["model", file]);
+  const report = json as ModelReport;
+  await open(page, html);
+  const architecture = page.getByRole("region", { name: "Architecture" });
+  await expect(architecture).toContainText(`${(report.model.active_parameters! / 1e6).toPrecision(3)} M are active`);
+  await expect(architecture).toContainText("2 of 8 for each token");
+  await expect(page.getByRole("region", { name: "Collectives" })).toContainText("all-to-all");
+  await expect(page.locator(".settings")).toContainText('"offload":["qkv"]');
+  await expectQuantity(page.getByRole("group", { name: "On the host" }), report.host_bytes_per_chip!);
+  await expect(page.getByRole("group", { name: "Price" })).toContainText(
+    report.price_per_million_tokens!.toPrecision(3),
+  );
+});
+
+test("a serving sweep plots cost against latency, and praises no point that is too slow", async ({ page }) => {
+  const sweep = { slice: ["v5e-1", "v6e-1"], batch: [8, 128] };
+  const job = { model: experts, mode: "decode", seq_len: 1024, sharding: "tensor", max_step_ms: 0.5, sweep };
+  const file = save("serving.json", { ...job, chip_hour_price: { v5e: 1, v6e: 2.5 } });
+  const { page: html, json } = documentOf("serving", ["sweep", file, "--jobs", "1"]);
+  const { points, best } = json as Sweep<ModelReport>;
+  const priceOf = ({ report }: Point<ModelReport>) => report!.price_per_million_tokens!;
+  const slow = points.filter(({ report }) => !report!.fast_enough);
+  expect(Math.min(...slow.map(priceOf))).toBeLessThan(priceOf(best!));
+  await open(page, html);
+
+  const plot = page.getByRole("region", { name: "Cost against latency" });
+  await expect(plot).toContainText(`Cheapest: ${priceOf(best!).toPrecision(3)}`);
+  const limit = Number(await plot.getByLabel("Limit of 500 µs").getAttribute("x1"));
+  const dots = await plot
+    .getByRole("button")
+    .evaluateAll((all) =>
+      all.map((dot) => ({ x: Number(dot.getAttribute("cx")), y: Number(dot.getAttribute("cy")), tip: dot.ariaLabel! })),
+    );
+  expect(dots.filter(({ x }) => x > limit).map(({ tip }) => tip.endsWith("Too slow"))).toEqual(slow.map(() => true));
+  const fromTheTop = dots.sort((a, b) => a.y - b.y).map(({ tip }) => /million tokens: (.*)/.exec(tip)![1]);
+  expect(fromTheTop).toEqual(
+    points
+      .map(priceOf)
+      .sort((a, b) => b - a)
+      .map((price) => price.toPrecision(3)),
+  );
+
+  await expect(page.getByRole("region", { name: "Heat map" }).locator(".best")).toHaveText(
+    priceOf(best!).toPrecision(3),
+  );
+  await expect(page.locator(".tag")).toHaveText(["cheapest", ...slow.map(() => "too slow")]);
 });

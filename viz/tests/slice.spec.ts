@@ -150,6 +150,10 @@ test("a deadlock marks each line that is waited at, with its chips", async ({ pa
   await open(page, file, "source");
   const marked = page.getByLabel("Source lines").locator(".line.failure");
   await expect(marked).toContainText([/ready, 5.*chip 2: waiting/, /ready, 2 if.*chips 0, 1: waiting/s]);
+
+  await page.getByRole("tab", { name: "Timeline" }).click();
+  const stuck = card(page, "Longest waits").getByRole("row", { name: "what never came" });
+  expect((await stuck.locator("td:first-child").allTextContents()).sort()).toEqual(["0", "1", "2"]);
 });
 
 test("wrong values are marked on the chip that holds them, and on no other", async ({ page }) => {

@@ -155,7 +155,6 @@ export interface Report extends Figures {
   kernel: string;
   job: Partial<Record<"shape" | "params" | "tiling", Record<string, unknown>>> & {
     chip?: unknown;
-    mesh?: unknown;
     split?: object;
   };
   timing_only: boolean;

@@ -33,6 +33,11 @@ export function chipCount({ slice }: Report): number {
   return slice?.chips.length ?? 1;
 }
 
+/** As a job gives it: a number of chips, or named axes. */
+export function meshSetting({ mesh, chips }: SliceFigures): number | object {
+  return mesh.chips === chips.length ? chips.length : mesh;
+}
+
 export function sentBytes({ slice }: Report): number {
   return slice?.chips.reduce((sum, chip) => sum + chip.sent_bytes, 0) ?? 0;
 }

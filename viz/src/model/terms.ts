@@ -31,9 +31,9 @@ export const passTerms = {
 };
 
 export const hbmTerms = {
-  parameters: term("Parameters", "This chip's share of the weights."),
+  parameters: term("Parameters", "This chip's share of the weights; in training, of the master weights."),
   gradients: term("Gradients", "This chip's share of the weights' gradients."),
-  optimizer: term("Optimizer", "The optimizer's moments, and any f32 master weights."),
+  optimizer: term("Optimizer", "The optimizer's moments. A report of release 1.0 counts the master weights here too."),
   activations: term("Activations", "Those kept for the backward pass, and the largest working set."),
   cache: term("KV cache", "This chip's share of the keys and values."),
 };

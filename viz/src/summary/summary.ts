@@ -10,7 +10,7 @@ import {
   type StageFigures,
   units,
 } from "../data/report";
-import { allChips, busiestLink, sentBytes } from "../data/slice_figures";
+import { allChips, busiestLink, meshSetting, sentBytes } from "../data/slice_figures";
 import { showChip } from "../links";
 import { chosenStage, stageChange } from "../stage";
 import { address } from "../ui/address";
@@ -32,7 +32,7 @@ import { wrongValuesCard } from "./wrong_values";
 export function jobSettings({ job, slice }: Report): Record<string, unknown> {
   const placement = slice && {
     slice: slice.name,
-    mesh: job.mesh ?? slice.chips.length,
+    mesh: meshSetting(slice),
     ...(job.split && { split: job.split }),
   };
   return { ...placement, ...chipOverrides(job.chip), ...job.shape, ...job.params, ...job.tiling };

@@ -6,8 +6,8 @@ import { color, seriesColor } from "../ui/colors";
 import { h } from "../ui/dom";
 import { card, swatch } from "../ui/widgets";
 import { describePoint, labelOf, rankOf } from "./keys";
-import { ringed } from "./pareto";
 import type { Ranking } from "./ranking";
+import { ringed, scatterFrame } from "./scatter";
 import { isTooSlow, pointTip } from "./subject";
 
 const mostColours = 8;
@@ -43,15 +43,9 @@ export function costPlot<R>({ ranked, variedKeys, subject }: Ranking<R>, pick: (
   const halo = { stroke: color("surface"), fill: color("text"), pointerEvents: "none" };
 
   const plot = chart((width) => ({
-    height: 340,
-    marginLeft: 64,
-    marginTop: 28,
-    marginBottom: 40,
-    marginRight: 28,
+    ...scatterFrame,
     x: { ...logScale(left, right, 10, time.format, Math.floor(width / 80)), label: time.term.name },
     y: { ...logScale(low / 1.1, high, 10, cost.format), label: cost.term.name },
-    color: { type: "identity" },
-    r: { type: "identity" },
     marks: [
       limits.length === 1
         ? Plot.rectX(limits, { x1: Plot.identity, x2: right, fill: color("warning"), fillOpacity: 0.08 })
