@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from long_runs import long_runs
-from measure import Cost, measure
+from measure import Command, Cost, measure
 from rows import BUILD, PREFILL, ROOT, Row, blocks, duration, spent, tpusim
 
 PEERS = ROOT / "bench/peers"
