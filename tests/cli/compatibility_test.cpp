@@ -31,14 +31,20 @@ TEST_CASE("every input of format 1 still runs") {
   check_opens("tpusim run program.tbin --set reference=add", verified);
   check_opens("tpusim run kernel.tile --set chip=chip.json", "on sample");
   check_opens("tpusim run kernel.tile --set chip=whole_chip.json", "on whole");
+  check_opens("tpusim run slice_job.json", "ring_all_gather on 2 x v5e");
+  check_opens("tpusim run slice_program.tasm --set reference=ring_all_gather", "Verified against");
   check_opens("tpusim model model.json --json", "\"step_ms\"");
-  check_opens("tpusim validate measurements.jsonl --json", "\"measured_us\": 2.5");
+  check_opens("tpusim model serving_model.json --json", "\"fast_enough\": true");
+  for (const std::string file : {"measurements.jsonl", "measurements.csv"})
+    check_opens("tpusim validate --json " + file, "\"measured_us\": 2.5");
 }
 
 TEST_CASE("every output of format 1 still opens") {
   check_opens("tpusim compare report.json report.json --json", "\"time_us\": 1.0");
+  check_opens("tpusim compare slice_report.json slice_job.json --json", "\"sent_bytes\": 4096");
   check_opens("tpusim model model_report.json --json", "\"step_ms\"");
-  for (const std::string file : {"report.json", "trace.json.gz", "sweep/sweep.json", "model_report.json"}) {
+  for (const std::string file : {"report.json", "trace.json.gz", "sweep/sweep.json", "model_report.json",
+                                 "slice_report.json", "slice_trace.json.gz", "comparison.json", "function.json"}) {
     check_opens("tpusim view --no-open " + file, file + ".html");
   }
   check_opens("tpusim sweep sweep_job.json --out sweep", "Best of 2 points");
@@ -52,6 +58,8 @@ TEST_CASE("a newer format is refused") {
                                                         {"program.tasm", "run"},
                                                         {"report.json", "run"},
                                                         {"report.json", "view"},
+                                                        {"comparison.json", "view"},
+                                                        {"function.json", "view"},
                                                         {"model.json", "model"},
                                                         {"model_report.json", "model"},
                                                         {"measurements.jsonl", "validate"}}) {

@@ -139,7 +139,7 @@ TEST_CASE("upstream's tiling names stand for ours") {
 
 TEST_CASE("an import is found beside the kernel before the library, however it was saved") {
   const testing::ScratchFolder folder;
-  std::string source = read_kernel("matmul").text;
+  std::string source = read_kernel("activation").text;
   const std::string kernel = folder.write("mine.tile", source);
   CHECK(compile_job(example_job(kernel)).source_texts().contains("kernels/parts/product.tile"));
 
