@@ -22,6 +22,8 @@ import tpusim.pallas
 from support import spec, torch_xla_kernel, torch_xla_source
 
 REFUSALS = (ValueError, TypeError, NotImplementedError, AssertionError, tpusim.InputError, tpusim.CompilerWarning)
+# These are marked for the sake of the releases that have them.
+LIFTED = ["a block of queries must be a multiple of 8, or hold them all"] if jax.__version_info__ >= (0, 12, 2) else []
 DTYPES = {"bf16": jnp.bfloat16, "f32": jnp.float32, "i8": jnp.int8, "i32": jnp.int32}
 
 
@@ -246,8 +248,11 @@ def test_a_line_runs_upstream_unless_it_is_marked(case):
             assert run_upstream(job, call, point).reports, job
             accepted += 1
         elif refusals and len(refusals) == 1 and refusals[0] not in rules:
-            with pytest.raises(REFUSALS):
-                run_upstream(job, call, point)
+            if refusals[0] in LIFTED:
+                assert run_upstream(job, call, point).reports, job
+            else:
+                with pytest.raises(REFUSALS):
+                    run_upstream(job, call, point)
             rules.add(refusals[0])
         if accepted == 2 and len(rules) == CASES[case]:
             return
