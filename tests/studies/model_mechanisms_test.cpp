@@ -102,7 +102,7 @@ TEST_CASE("expert parallelism sends each token to its experts and back, and gath
   const Changes mixtral{"model.model_type=mixtral", "expert_parallel=4"};
   const Json train = report_with(mixtral);
   CHECK(sum_of(train["collectives"], "count", "collective", "all_to_all") == 4 * 3 * 2);
-  CHECK(sum_of(train["collectives"], "bytes", "collective", "all_to_all") == tokens / 4 * 2 * 512 * 2);
+  CHECK(sum_of(train["collectives"], "bytes", "collective", "all_to_all") == tokens * 2 * 512 * 2 / 4.0);
   CHECK(sum_of(train["collectives"], "count", "name", "experts up weights") == 0);
   CHECK(sum_of(train["kernels"], "count", "kernel", "grouped_weight_gradient") == 4 * 3);
   CHECK(sum_of(train["kernels"], "count", "kernel", "top_k_routing") == 4 * 2);
