@@ -65,12 +65,7 @@ std::string trimmed(const std::string& text) {
 
 Header::Header(const Statement& kernel, const Request& request, const Sources& sources, Program& program,
                Evaluate evaluate, const IsDefined& is_defined)
-    : kernel_(kernel),
-      request_(request),
-      sources_(sources),
-      program_(program),
-      evaluate_(std::move(evaluate)),
-      splits_(kernel, request, sources) {
+    : kernel_(kernel), request_(request), sources_(sources), program_(program), evaluate_(std::move(evaluate)) {
   const auto declare_each = [&](std::initializer_list<Statement::Kind> kinds) {
     for (const Statement& statement : kernel.body) {
       if (std::ranges::find(kinds, statement.kind) != kinds.end()) declare(statement);
@@ -181,12 +176,28 @@ void Header::check_job_keys() {
   check(request_.inputs, Sort::tensor, "inputs", "input");
 }
 
+// Made when first needed, since a parameter may choose a tensor's shape. On one chip the choice changes no share.
+const Splits& Header::splits() {
+  if (splits_) return *splits_;
+  return splits_.emplace(kernel_, request_, sources_, [this](const Expression& condition) {
+    if (request_.mesh.empty()) return true;
+    deciding_ = &condition;
+    const bool holds = evaluate_(condition).constant_truth("the condition");
+    deciding_ = nullptr;
+    return holds;
+  });
+}
+
 const Value* Header::find(std::string_view name) {
   Entry* const found = entry(name);
   return found == nullptr ? nullptr : &resolve(*found);
 }
 
 const Value& Header::resolve(Entry& entry) {
+  if (deciding_ != nullptr && (entry.sort == Sort::dimension || entry.sort == Sort::tensor)) {
+    sources_.refuse_at(deciding_->location,
+                       "on several chips, a dimension cannot choose between a tensor's shapes; use a parameter");
+  }
   if (entry.value) return *entry.value;
   if (std::exchange(entry.is_resolving, true)) {
     throw LocatedError(
@@ -222,14 +233,14 @@ Value Header::resolve_tensor(const Entry& tensor) {
                          fmt::format("{} is updated in place, so it stays {}", tensor.name, to_string(type)));
     }
   }
-  const Type whole = splits_.whole_of(tensor.name, type);
+  const Type whole = splits().whole_of(tensor.name, type);
   if (is_supplied && supplied->second.shape.value_or(whole.shape) != whole.shape) {
     throw LocatedError(fmt::format("inputs.{} has the shape {}, but with the other inputs and dimensions {} needs {}",
                                    tensor.name, to_string(supplied->second.shape.value_or(Shape())), kernel_.name,
                                    to_string(whole.shape)));
   }
   program_.tensors.push_back(
-      {.name = tensor.name, .type = whole, .role = tensor.role, .splits = splits_.of_tensor(tensor.name)});
+      {.name = tensor.name, .type = whole, .role = tensor.role, .splits = splits().of_tensor(tensor.name)});
   return Reference{whole_view(Space::hbm, static_cast<int>(program_.tensors.size()) - 1, type)};
 }
 
@@ -249,7 +260,7 @@ std::optional<int64_t> Header::dimension_from_inputs(const std::string& name) {
           fmt::format("inputs.{} has the shape {}, but {} needs {} dimensions; `tpusim kernels` shows the layout",
                       tensor.name, to_string(shape), kernel_.name, type->parts.size() - 1));
     }
-    const Shape shard = splits_.shard_of(tensor.name, shape);
+    const Shape shard = splits().shard_of(tensor.name, shape);
     for (size_t i = 0; i < shape.size(); ++i) {
       if (const std::optional<int64_t> size = solve(without_split(type->parts[i + 1]), name, shard[i])) return size;
     }
@@ -261,14 +272,14 @@ Value Header::resolve_dimension(const Entry& dimension) {
   const std::string key = "shape." + dimension.name;
   if (const std::optional<int64_t> size = dimension_from_inputs(dimension.name)) return read_size(*size, key);
   if (const Setting* given = lookup(request_.shape, dimension.name))
-    return splits_.share_of(dimension.name, read_size(from_setting(*given), key));
+    return splits().share_of(dimension.name, read_size(from_setting(*given), key));
   const bool uses_example = request_.use_example_shape && dimension.example != nullptr;
   const Statement* fallback = uses_example ? dimension.example : dimension.declaration;
   if (fallback == nullptr) throw LocatedError(fmt::format("{} needs {}; add it to the job", kernel_.name, key));
   Value size = evaluate_(fallback->expressions.front());
   if (size.is<None>()) return size;
   // A default may be made of other dimensions, which are shares already.
-  return uses_example ? splits_.share_of(dimension.name, read_size(size, key)) : read_size(size, key);
+  return uses_example ? splits().share_of(dimension.name, read_size(size, key)) : read_size(size, key);
 }
 
 Values Header::choices(const Entry& entry) {
@@ -350,7 +361,7 @@ Signature Header::signature() {
     }
     Option option{entry.name, to_setting(resolve(entry))};
     auto* const size = entry.sort == Sort::dimension ? std::get_if<int64_t>(&option.value) : nullptr;
-    if (size != nullptr) *size *= splits_.parts_of(entry.name);
+    if (size != nullptr) *size *= splits().parts_of(entry.name);
     std::ranges::transform(choices(entry), std::back_inserter(option.choices), to_setting);
     if (entry.declaration != nullptr) {
       option.stage = entry.declaration->option;

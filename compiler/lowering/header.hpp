@@ -59,6 +59,7 @@ class Header {
   Entry* entry(std::string_view name);
   [[nodiscard]] std::vector<std::string> names_of(Sort sort) const;
 
+  const Splits& splits();
   const Value& resolve(Entry& entry);
   Value resolve_tensor(const Entry& tensor);
   Value resolve_dimension(const Entry& dimension);
@@ -73,7 +74,8 @@ class Header {
   const Sources& sources_;
   Program& program_;
   Evaluate evaluate_;
-  Splits splits_;
+  std::optional<Splits> splits_;
+  const Expression* deciding_ = nullptr;  // the condition that making `splits_` is asking about
   std::vector<Entry> entries_;
   std::map<std::string, std::string> aliases_;
 };

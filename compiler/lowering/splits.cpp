@@ -1,7 +1,6 @@
 #include "compiler/lowering/splits.hpp"
 
 #include <numeric>
-#include <span>
 
 #include "support/lookup.hpp"
 
@@ -12,12 +11,13 @@ bool is_split_call(const Expression& size) {
   return size.kind == Expression::Kind::call && size.parts.size() > 1 && size.parts.front().text == "split";
 }
 
-// The sizes in a type such as `f32[rows, cols]`. Of a conditional one, those of its first branch that has any.
-std::span<const Expression> sizes_in(const Expression& type) {
+// The sizes in a type such as `f32[rows, cols]`. A condition is asked only if it chooses between two shapes.
+std::span<const Expression> sizes_in(const Expression& type, const Splits::Holds& holds) {
   if (type.kind == Expression::Kind::subscript) return std::span(type.parts).subspan(1);
   if (type.kind != Expression::Kind::conditional) return {};
-  const std::span<const Expression> first = sizes_in(type.parts[1]);
-  return first.empty() ? sizes_in(type.parts[2]) : first;
+  const std::span<const Expression> first = sizes_in(type.parts[1], holds);
+  const std::span<const Expression> second = sizes_in(type.parts[2], holds);
+  return second.empty() || (!first.empty() && holds(type.parts[0])) ? first : second;
 }
 
 Partition partition_in(std::span<const Expression> sizes, const Sources& sources) {
@@ -48,11 +48,13 @@ std::vector<int> mesh_axes_named(const Mesh& mesh, const std::string& name) {
 
 const Expression& without_split(const Expression& size) { return is_split_call(size) ? size.parts[1] : size; }
 
-Splits::Splits(const Statement& kernel, const Request& request, const Sources& sources) : request_(request) {
+Splits::Splits(const Statement& kernel, const Request& request, const Sources& sources, const Holds& holds)
+    : request_(request) {
   for (const Statement& statement : kernel.body) {
     const bool is_tensor =
         statement.kind == Statement::Kind::input_tensor || statement.kind == Statement::Kind::output_tensor;
-    if (is_tensor && !tensors_.contains(statement.name)) declare(statement, sources);
+    if (is_tensor && !tensors_.contains(statement.name))
+      declare(statement, sizes_in(statement.expressions.front(), holds), sources);
   }
   std::vector<std::string> names;
   for (const auto& [name, declared] : tensors_) names.push_back(name);
@@ -62,9 +64,8 @@ Splits::Splits(const Statement& kernel, const Request& request, const Sources& s
   }
 }
 
-void Splits::declare(const Statement& tensor, const Sources& sources) {
+void Splits::declare(const Statement& tensor, std::span<const Expression> sizes, const Sources& sources) {
   Declared& declared = tensors_[tensor.name];
-  const std::span<const Expression> sizes = sizes_in(tensor.expressions.front());
   for (const Expression& size : sizes) {
     const Expression& bare = without_split(size);
     declared.dimensions.push_back(bare.kind == Expression::Kind::name ? bare.text : "");

@@ -2,7 +2,9 @@
 // A dimension that sizes a split axis is whole in the job, and one chip's share inside the kernel.
 #pragma once
 
+#include <functional>
 #include <map>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -21,8 +23,11 @@ const Expression& without_split(const Expression& size);
 
 class Splits {
  public:
+  // Whether the condition in a tensor's type is true.
+  using Holds = std::function<bool(const Expression&)>;
+
   // The request must outlive it.
-  Splits(const Statement& kernel, const Request& request, const Sources& sources);
+  Splits(const Statement& kernel, const Request& request, const Sources& sources, const Holds& holds);
 
   [[nodiscard]] const std::vector<Split>& of_tensor(const std::string& name) const { return tensors_.at(name).splits; }
   [[nodiscard]] int64_t parts_of(const std::string& dimension) const;
@@ -43,7 +48,7 @@ class Splits {
     std::string tensor;  // one that is split so
   };
 
-  void declare(const Statement& tensor, const Sources& sources);
+  void declare(const Statement& tensor, std::span<const Expression> sizes, const Sources& sources);
 
   const Request& request_;
   std::map<std::string, Declared> tensors_;

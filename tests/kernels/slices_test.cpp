@@ -68,6 +68,29 @@ TEST_CASE("a job can split a kernel that was written for one chip") {
   CHECK(to_json(driver::read_report(report, "report"))["slice"] == report["slice"]);
 }
 
+TEST_CASE("a tensor with two layouts is split in the one that it has") {
+  const auto [is_transposed, split] =
+      GENERATE(table<bool, std::string>({{false, R"([null, "chips"])"}, {true, R"(["chips"])"}}));
+  const auto matmul = [is_transposed = is_transposed](int n, const std::string& keys) {
+    return fmt::format(
+        R"({{"kernel": "matmul", {} "shape": {{"m": 128, "k": 256, "n": {}}}, "params.transpose_b": {}}})", keys, n,
+        is_transposed);
+  };
+  const Ran ran =
+      run_job(matmul(1024, fmt::format(R"("mesh": 2, "split": {{"b": {}, "out": [null, "chips"]}},)", split)));
+  CHECK(ran.verified());
+  CHECK(ran.cycles == run_job(matmul(512, ""), timing_only).cycles);
+}
+
+TEST_CASE("on several chips, a dimension cannot choose a tensor's layout") {
+  const std::string kernel = R"(
+    kernel test(x: f32[m, 128] if m > 8 else f32[128, m]) -> ():
+        shape m = 16
+        pass)";
+  CHECK_NOTHROW(run_kernel(kernel, {}, R"({"shape.m": 32})"));
+  CHECK_THROWS_WITH(run_kernel(kernel, {}, R"({"shape.m": 32, "mesh": 2})"), says("a dimension cannot choose between"));
+}
+
 TEST_CASE("each chip gets its own part of a tensor") {
   std::vector<int32_t> numbers(32);
   std::iota(numbers.begin(), numbers.end(), 0);
