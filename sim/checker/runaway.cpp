@@ -5,9 +5,10 @@
 
 namespace tpusim::sim {
 
-void RunawayChecker::reset(const Stage& stage, int64_t budget) {
+void RunawayChecker::reset(const Stage& stage, int chips, int64_t budget) {
   *this = {};
   budget_ = budget;
+  exchange_cost_ = std::max(dma_cost, 8 * chips);
   steps_left_ = 1;
   for (const GridAxis& axis : stage.grid) steps_left_ *= axis.extent > 0 ? static_cast<double>(axis.extent) : HUGE_VAL;
 }

@@ -17,7 +17,7 @@ void Monitor::launch(const Launch& launch) {
   smem_.reset(*stage_);
   suspects_.reset();
   races_.reset(run_->program, *stage_, uses_);
-  runaway_.reset(*stage_, run_->options.max_instructions_per_step);
+  runaway_.reset(*stage_, run_->program.chips(), run_->options.max_instructions_per_step);
 }
 
 template <typename Describe>
@@ -201,7 +201,7 @@ void Monitor::repeated(int64_t steps, const Knowledge& at_their_end) {
 }
 
 void Monitor::sends(const RemoteCopy& remote, const std::byte* data) {
-  runaway_.started_dma();
+  runaway_.exchanged();
   if (exchanges_ == nullptr) return;
   exchanges_->sent(at_, remote);
   if (remote.copy.destination.view->space != Space::hbm) return;
@@ -212,7 +212,7 @@ void Monitor::sends(const RemoteCopy& remote, const std::byte* data) {
 }
 
 void Monitor::signals(const Counter& counter, int64_t amount) {
-  runaway_.started_dma();
+  runaway_.exchanged();
   if (exchanges_ != nullptr) exchanges_->signalled(at_, counter, amount);
 }
 

@@ -82,6 +82,7 @@ class Monitor {
   // These faults may depend on what other cores do, so most are found from the launch's log, when the stage has ended.
   void sends(const RemoteCopy& remote, const std::byte* data);
   void signals(const Counter& counter, int64_t amount);
+  void polls() { runaway_.exchanged(); }
   void takes(const Counter& counter, int64_t amount) {
     if (exchanges_ != nullptr) follow_taking(counter, amount);
   }

@@ -92,6 +92,7 @@ void ScalarCore::use_semaphore(const Instruction& instruction) {
     remote->signal(at_.core, counter, signal_count(instruction), at_.now);
   } else {
     const Counter counter = locate_counter(operands[1], at_.core, "reads");
+    monitor_.polls();
     // What it holds depends on the time, so the rest of the model must first catch up with this core.
     wait(duration(at_.now - current_cycle(*launch_)));
     registers_.set_scalar(operands[0], static_cast<int32_t>(semaphores->held(counter.semaphore)));
