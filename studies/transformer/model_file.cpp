@@ -1,6 +1,7 @@
 #include "studies/transformer/model_file.hpp"
 
 #include <algorithm>
+#include <array>
 #include <nlohmann/json.hpp>
 
 #include "driver/job/kernel_source.hpp"
@@ -36,7 +37,8 @@ std::pair<Json, fs::path> read_document(const std::string& reference, const fs::
 
 // One without its model_type is still known by other keys, so that it is refused for what it lacks.
 bool is_config(const Json& document) {
-  return document.contains("model_type") || document.contains("architectures") || document.contains("hidden_size");
+  constexpr std::array keys{"model_type", "architectures", "hidden_size", "vocab_size", "text_config"};
+  return std::ranges::any_of(keys, [&](const char* key) { return document.contains(key); });
 }
 
 // The Hugging Face config that a `model` stands for. Another model file stands for its own.
@@ -51,7 +53,7 @@ void assign_config_key(Json& keys, std::string entry, const Json& value) {
   constexpr std::string_view nested = "text_config.";
   if (entry.starts_with(nested)) entry.erase(0, nested.size());
   if (const std::string key = entry.substr(0, entry.find('.'));
-      keys.contains("model") && !keys["model"].contains(key)) {
+      key != "model_type" && keys.contains("model") && !keys["model"].contains(key)) {
     // A config may hold any key, so a misspelt override would change nothing in silence.
     const Names counted = keys_that_count(keys["model"]);
     if (std::ranges::find(counted, key) == counted.end()) refuse_key(key, Config(keys["model"]).keys(), "model");

@@ -65,6 +65,14 @@ TEST_CASE("every family reads from its defaults alone") {
   for (const std::string& type : family_names()) CHECK(read_architecture({{"model_type", type}}).type == type);
 }
 
+TEST_CASE("a config without its model_type is refused for that, and can be given one") {
+  const Json config{{"n_embd", 256}, {"n_head", 2}, {"n_layer", 2}, {"vocab_size", 1024}};
+  ModelFile file = read_model_file(config, ".");
+  CHECK_THROWS_WITH(read_model_job(file), says("model.model_type is missing; the supported ones are"));
+  apply_assignments(file, {"model.model_type=gpt2"});
+  CHECK(read_model_job(file).model.q_heads == 2);
+}
+
 TEST_CASE("an absent key takes the family's default, and a null one does not") {
   const auto kv_heads = [](const char* config) { return read_architecture(Json::parse(config)).kv_heads; };
   CHECK(kv_heads(R"({"model_type": "llama", "num_attention_heads": 64})") == 64);

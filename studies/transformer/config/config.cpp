@@ -36,7 +36,8 @@ std::string type_of(const Json& config) {
 const Json& family_named(const std::string& type) {
   if (families().contains(type)) return families()[type];
   const std::string supported = "the supported ones are " + join(family_names());
-  if (type.empty()) refuse("model.model_type is missing; {}", supported);
+  if (type.empty())
+    refuse("model.model_type is missing; {}. Set it, or give the model's config.json from Hugging Face", supported);
   refuse("the architecture '{}' is not supported; {}. If its layers are like one of theirs, set model.model_type", type,
          supported);
 }
