@@ -1,8 +1,5 @@
 // Picks the command, and turns any failure into a message and an exit status.
 #include <unistd.h>
-#ifdef __GLIBC__
-#include <malloc.h>
-#endif
 
 #include <algorithm>
 #include <csignal>
@@ -88,15 +85,6 @@ void explain_illegal_instruction(int signal) {
   std::signal(signal, SIG_DFL);
 }
 
-// A reference allocates and frees the same few megabytes over and over. By default they go back to the system each
-// time.
-void keep_freed_memory() {
-#ifdef __GLIBC__
-  mallopt(M_MMAP_THRESHOLD, 32 << 20);
-  mallopt(M_TRIM_THRESHOLD, 128 << 20);
-#endif
-}
-
 }  // namespace
 }  // namespace tpusim::cli
 
@@ -104,6 +92,5 @@ int main(int argc, char** argv) {
   // Past a file size limit, a write should fail like one to a full disk.
   std::signal(SIGXFSZ, SIG_IGN);
   std::signal(SIGILL, tpusim::cli::explain_illegal_instruction);
-  tpusim::cli::keep_freed_memory();
   return tpusim::cli::run_to_status({argv + 1, argv + argc});
 }
