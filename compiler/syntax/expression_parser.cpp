@@ -9,10 +9,22 @@
 namespace tpusim::compiler {
 namespace {
 
-// From the loosest to the tightest. `not` and comparisons stand after `and`.
-constexpr std::array<std::array<std::string_view, 5>, 8> binary_operators{
-    {{"or"}, {"and"}, {"|"}, {"^"}, {"&"}, {"<<", ">>"}, {"+", "-"}, {"*", "/", "//", "%", "@"}}};
-constexpr size_t first_arithmetic_level = 2;
+// By level, from the loosest to the tightest. The empty one is that of `not` and the comparisons.
+constexpr std::array<std::array<std::string_view, 5>, 9> binary_operators{
+    {{"or"}, {"and"}, {}, {"|"}, {"^"}, {"&"}, {"<<", ">>"}, {"+", "-"}, {"*", "/", "//", "%", "@"}}};
+constexpr int comparison_level = 2;
+constexpr std::array<std::string_view, 6> comparisons{"==", "!=", "<", "<=", ">", ">="};
+
+// -1 if it is no binary operator.
+int level_of(const Token& token) {
+  for (int level = 0; level < std::ssize(binary_operators); ++level) {
+    for (const std::string_view symbol : binary_operators[level]) {
+      if (symbol.empty()) break;
+      if (token.is(symbol)) return level;
+    }
+  }
+  return -1;
+}
 
 constexpr std::array<std::string_view, 19> reserved_words{
     "and", "or",     "not",  "in",     "is",     "if",    "elif",     "else",   "for", "while",
@@ -118,16 +130,12 @@ Expression ExpressionParser::conditional() {
   return value;
 }
 
-Expression ExpressionParser::binary(size_t level) {
-  const auto operand = [&] {
-    if (level + 1 == first_arithmetic_level) return negation();
-    return level + 1 == binary_operators.size() ? unary() : binary(level + 1);
-  };
-  Expression left = operand();
-  while (std::ranges::any_of(binary_operators[level],
-                             [&](std::string_view symbol) { return !symbol.empty() && at(symbol); })) {
+// Takes the operators of this level and the tighter ones.
+Expression ExpressionParser::binary(int level) {
+  Expression left = level <= comparison_level ? negation() : unary();
+  for (int found = level_of(peek()); found >= level; found = level_of(peek())) {
     const Token& symbol = next();
-    left = make(Expression::Kind::binary, symbol.location, symbol.text, parts_of(std::move(left), operand()));
+    left = make(Expression::Kind::binary, symbol.location, symbol.text, parts_of(std::move(left), binary(found + 1)));
   }
   return left;
 }
@@ -142,21 +150,23 @@ Expression ExpressionParser::negation() {
 }
 
 Expression ExpressionParser::comparison() {
-  std::vector<Expression> links = parts_of(binary(first_arithmetic_level));
+  Expression first = binary(comparison_level + 1);
+  std::vector<Expression> links;
   while (true) {
     const Location location = peek().location;
     const std::string symbol = comparison_operator();
     if (symbol.empty()) break;
-    links.push_back(make(Expression::Kind::unary, location, symbol, parts_of(binary(first_arithmetic_level))));
+    links.push_back(make(Expression::Kind::unary, location, symbol, parts_of(binary(comparison_level + 1))));
   }
-  if (links.size() == 1) return std::move(links.front());
-  const Location location = links[1].location;
+  if (links.empty()) return first;
+  const Location location = links.front().location;
+  links.insert(links.begin(), std::move(first));
   return make(Expression::Kind::comparison, location, "", std::move(links));
 }
 
 std::string ExpressionParser::comparison_operator() {
-  for (const char* symbol : {"==", "!=", "<", "<=", ">", ">="}) {
-    if (accept(symbol)) return symbol;
+  for (const std::string_view symbol : comparisons) {
+    if (accept(symbol)) return std::string(symbol);
   }
   if (accept("is")) return accept("not") ? "is not" : "is";
   if (in_is_operator_ && accept("in")) return "in";

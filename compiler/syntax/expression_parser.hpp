@@ -32,12 +32,7 @@ class ExpressionParser {
     return tokens_[std::min(position_ + ahead, tokens_.size() - 1)];
   }
   const Token& next();
-  // For symbols and words.
-  [[nodiscard]] bool at(std::string_view text, size_t ahead = 0) const {
-    const Token& token = peek(ahead);
-    return (token.kind == Token::Kind::symbol || token.kind == Token::Kind::name) && token.text[0] == text[0] &&
-           token.text == text;
-  }
+  [[nodiscard]] bool at(std::string_view text, size_t ahead = 0) const { return peek(ahead).is(text); }
   bool accept(std::string_view text);
   void expect(std::string_view text);
   std::string expect_name();
@@ -59,7 +54,7 @@ class ExpressionParser {
 
  private:
   Expression conditional();
-  Expression binary(size_t level);
+  Expression binary(int level);
   Expression negation();
   Expression comparison();
   std::string comparison_operator();

@@ -15,6 +15,11 @@ struct Token {
   Kind kind = Kind::end;
   std::string text;  // for a newline, the comment before it
   Location location;
+
+  // For symbols and words.
+  [[nodiscard]] bool is(std::string_view word) const {
+    return (kind == Kind::symbol || kind == Kind::name) && text[0] == word[0] && text == word;
+  }
 };
 
 // `start` is the place of the text's first letter.

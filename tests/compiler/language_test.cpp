@@ -30,6 +30,8 @@ void check_each(const Cases& cases) {
 TEST_CASE("constants follow Python") {
   check_each({
       {"1 + 2 * 3 - 4, 2 ** 3 ** 2, -2 ** 2, 2 ** -1, 7 / 2", "3 512 -4 0.5 3.5"},
+      {"1 | 6 ^ 3 & 5 << 1 + 1, 20 - 4 - 3 * 8 // 5 % 3, 64 >> 1 >> 2 & 12 ^ 5 | 2, 0 or 1 and not 2 | 1 < 3",
+       "7 15 15 True"},
       {"-7 // 2, -7 % 2, 7 // -2, 7 % -2, quot(-7, 2), rem(-7, 2), -7.5 % 2", "-4 1 -4 -1 -3 -1 0.5"},
       {"1 << 40, -9 >> 1, 6 & 3 | 8 ^ 1, ~5, 0xFF, 1_000, shift_logical(-1, 28)", "1099511627776 -5 11 -6 255 1000 15"},
       {"1 < 2 < 3, 3 > 2 > 2, 1 == 1.0, not 1 == 2, None is None, 0 is not None", "True False True True True True"},
