@@ -45,6 +45,7 @@ class RaceChecker {
     const bool is_alike = flight.semaphore == streak_.semaphore && flight.source.view->index == streak_.tensor &&
                           flight.destination.view->index == streak_.buffer;
     if (!is_alike || written.begin < streak_.free_begin || written.end > streak_.free_end || !index_.empty())
+        [[unlikely]]
       return begin_streak(flight);
     hulls_[streak_.buffer][streak_.hull].end = streak_.free_begin = written.end;
     add(groups_[flight.semaphore], flight);
@@ -106,8 +107,15 @@ class RaceChecker {
   };
 
   [[gnu::always_inline]] void add(Group& group, const Flight& flight) {
-    group.flights.push_back({flight.source, flight.destination, flight.instruction, flight.semaphore, flight.started,
-                             flight.unclaimed, ++started_});
+    // Made in place: a copy would read back what was just written, in wider words, which stalls the host.
+    Flight& added = group.flights.emplace_back();
+    added.source = flight.source;
+    added.destination = flight.destination;
+    added.instruction = flight.instruction;
+    added.semaphore = flight.semaphore;
+    added.started = flight.started;
+    added.unclaimed = flight.unclaimed;
+    added.serial = ++started_;
     ++in_flight_;
   }
   void begin_streak(Flight flight);

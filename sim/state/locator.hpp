@@ -25,7 +25,8 @@ class Locator {
     for (int i = 0; i < term_count_; ++i) {
       const Term& term = terms_[i];
       const uint32_t start = static_cast<uint32_t>(scalars[term.scalar]) + term.offset;  // huge if negative
-      if (start > term.last_start) return false;
+      if (start > term.last_start) [[unlikely]]
+        return false;
       first += start * term.stride;
     }
     found = {view_, first, first + reach_};
