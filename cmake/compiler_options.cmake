@@ -31,6 +31,11 @@ if(SKBUILD AND CMAKE_SYSTEM MATCHES "Linux" AND CMAKE_SYSTEM_PROCESSOR STREQUAL 
   option(TPUSIM_AVX2 "Use AVX2 and no later extension, as a wheel runs on other hosts too" ON)
 endif()
 
+# For a target whose own code takes little of a run. It then builds a third sooner.
+function(tpusim_optimise_lightly target)
+  target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-Og>)
+endfunction()
+
 # Optimises a target's arithmetic for the SIMD of the host.
 function(tpusim_vectorise target)
   target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O3> -fno-math-errno -fno-trapping-math)

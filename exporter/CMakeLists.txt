@@ -1,1 +1,2 @@
 tpusim_component(exporter USES driver)
+tpusim_optimise_lightly(exporter)
