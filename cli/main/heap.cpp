@@ -1,4 +1,4 @@
-// Sets up the executable's heap. Page faults would otherwise take a fifth of a small run's time.
+// Sets up the executable's heap. Page faults would otherwise be much of a small run's time.
 #include <sys/mman.h>
 #include <unistd.h>
 

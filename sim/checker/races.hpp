@@ -107,15 +107,7 @@ class RaceChecker {
   };
 
   [[gnu::always_inline]] void add(Group& group, const Flight& flight) {
-    // Made in place: a copy would read back what was just written, in wider words, which stalls the host.
-    Flight& added = group.flights.emplace_back();
-    added.source = flight.source;
-    added.destination = flight.destination;
-    added.instruction = flight.instruction;
-    added.semaphore = flight.semaphore;
-    added.started = flight.started;
-    added.unclaimed = flight.unclaimed;
-    added.serial = ++started_;
+    group.flights.emplace_back(flight).serial = ++started_;
     ++in_flight_;
   }
   void begin_streak(Flight flight);

@@ -52,6 +52,7 @@ Json config_of(const Json& value, const fs::path& folder, bool follows_model_fil
 void assign_config_key(Json& keys, std::string entry, const Json& value) {
   constexpr std::string_view nested = "text_config.";
   if (entry.starts_with(nested)) entry.erase(0, nested.size());
+  // Which keys count depends on model_type, so that one can always be set.
   if (const std::string key = entry.substr(0, entry.find('.'));
       key != "model_type" && keys.contains("model") && !keys["model"].contains(key)) {
     // A config may hold any key, so a misspelt override would change nothing in silence.

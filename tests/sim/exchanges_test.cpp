@@ -5,7 +5,6 @@
 
 #include "harness/catch.hpp"
 #include "harness/outcome.hpp"
-#include "support/error.hpp"
 
 namespace tpusim::testing {
 namespace {
@@ -155,14 +154,9 @@ TEST_CASE("a loop that polls for ever runs away in fewer turns on more chips") {
   const auto cycle_of_fault = [](int chips) {
     const driver::Job job =
         on_chips("while read_semaphore(ready) == 0:\n    pass", fmt::format(R"("mesh": {})", chips));
-    try {
-      run_job(job, {.simulation = {.timing_only = true, .max_instructions_per_step = 100'000}});
-    } catch (const Error& error) {
-      const std::string message = error.what();
-      CHECK_THAT(message, says("test.tile:5: runaway loop"));
-      return std::stod(message.substr(message.rfind(' ')));
-    }
-    return 0.0;
+    const std::string error = outcome_of(job, {.timing_only = true, .max_instructions_per_step = 100'000}).error;
+    REQUIRE_THAT(error, says("test.tile:5: runaway loop"));
+    return std::stod(error.substr(error.rfind(' ')));
   };
   CHECK(cycle_of_fault(32) < cycle_of_fault(4) / 4);
 }
