@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 #include <string>
 
+#include "support/json.hpp"
 #include "support/text.hpp"
 
 namespace tpusim {

@@ -21,12 +21,6 @@ const std::string printing_kernel = R"(kernel twice(x: f32[16, 128]) -> (y: f32[
     y[...] = log(x[...])
 )";
 
-Json json_of(const Finished& finished) {
-  INFO(finished.err);
-  REQUIRE(finished.status == 0);
-  return Json::parse(finished.out);
-}
-
 TEST_CASE("every command has help with an example") {
   const std::string overview = shell("tpusim --help").out;
   for (const std::string command : {

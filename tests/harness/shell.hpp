@@ -4,8 +4,10 @@
 #include <sys/wait.h>
 
 #include <cstdlib>
+#include <nlohmann/json.hpp>
 #include <string>
 
+#include "harness/catch.hpp"
 #include "harness/run.hpp"
 #include "support/files.hpp"
 
@@ -28,5 +30,11 @@ inline Finished shell(const ScratchFolder& folder, const std::string& command) {
 }
 
 inline Finished shell(const std::string& command) { return shell(ScratchFolder(), command); }
+
+inline Json json_of(const Finished& finished) {
+  INFO(finished.err);
+  REQUIRE(finished.status == 0);
+  return Json::parse(finished.out);
+}
 
 }  // namespace tpusim::testing
